@@ -1,0 +1,518 @@
+/* dctile: a block-DCT image and intra-frame video codec for the CPU and CUDA.
+ *
+ * This header is the whole API and needs no CUDA header.
+ *
+ *   dctile_open()           a context on one back end
+ *   dctile_encode_setup()   fix the frames' format and options; allocate the workspace
+ *   dctile_encode()         pixels to bytes, blocking
+ *   dctile_encode_async()   the same on the caller's CUDA stream
+ *   dctile_decode()         bytes to pixels, blocking
+ *   dctile_decode_setup(), dctile_decode_async()
+ *   dctile_transform(), dctile_transform_async()   the block DCT on its own
+ *
+ * Every back end writes the same bytes and decodes the same samples.
+ *
+ * Ownership: the caller owns every buffer. The library keeps no pointer after a blocking call,
+ * nor after the stream has passed an asynchronous one.
+ * Errors: functions return a status; the library never prints or exits.
+ * Threads: use a context from one thread at a time. Contexts share nothing.
+ * Growth: a struct that begins with struct_size may gain members. Start from its *_default()
+ * function, which also gives the default of every member.
+ */
+#ifndef DCTILE_H
+#define DCTILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DCTILE_API __attribute__((visibility("default")))
+
+#define DCTILE_FORMAT_VERSION 1
+#define DCTILE_MAX_SIDE 65535
+#define DCTILE_DEFAULT_MAX_PIXELS ((uint64_t)1 << 30)
+/* The most bytes of ICC profile, of Exif and of PNG chunks, each. */
+#define DCTILE_MAX_METADATA ((size_t)1 << 22)
+/* Every frame begins with these four bytes. */
+#define DCTILE_MAGIC "DCTI"
+/* The bytes that dctile_peek() needs. No frame is shorter. */
+#define DCTILE_PEEK_SIZE 16
+
+typedef enum dctile_status {
+    DCTILE_OK = 0,
+    DCTILE_CONCEALED = 1,        /* decoded, with the damaged rows filled in */
+    DCTILE_ERROR_ARGUMENT = 2,   /* a null pointer, or a value out of range */
+    DCTILE_ERROR_LAYOUT = 3,     /* the layout, depth, sampling or matrix does not suit */
+    DCTILE_ERROR_REGION = 4,     /* the region leaves the frame or splits a chroma sample */
+    DCTILE_ERROR_MEMORY = 5,     /* out of host or device memory */
+    DCTILE_ERROR_BUFFER = 6,     /* the output is too small; the result gives the size needed */
+    DCTILE_ERROR_BUDGET = 7,     /* no frame fits max_bytes; the result gives the smallest */
+    DCTILE_ERROR_PSNR = 8,       /* no lossy frame reaches the PSNR target */
+    DCTILE_ERROR_NOT_DCTILE = 9, /* the data does not begin with a frame */
+    DCTILE_ERROR_VERSION = 10,   /* the frame needs a newer dctile */
+    DCTILE_ERROR_TRUNCATED = 11, /* the data ends inside the frame */
+    DCTILE_ERROR_CHECKSUM = 12,  /* the frame is damaged */
+    DCTILE_ERROR_CORRUPT = 13,   /* the frame contradicts itself */
+    DCTILE_ERROR_LIMIT = 14,     /* too many pixels, or too much metadata */
+    DCTILE_ERROR_SHAPE = 15,     /* the frame is not of the shape that was set up */
+    DCTILE_ERROR_UNINDEXED = 16, /* packed by zlib: use the blocking dctile_decode() */
+    DCTILE_ERROR_SETUP = 17,     /* no set-up call covers this call */
+    DCTILE_ERROR_NO_CUDA = 18,   /* no CUDA in this build, on this machine or in this context */
+    DCTILE_ERROR_POINTER = 19,   /* the device cannot reach that memory */
+    DCTILE_ERROR_CUDA = 20,      /* a CUDA call failed */
+} dctile_status;
+
+/* A constant phrase that names the cause, in lower case and without a full stop. */
+DCTILE_API const char *dctile_status_text(dctile_status status);
+
+/* The library's release, such as "1.0.0". */
+DCTILE_API const char *dctile_version(void);
+
+/* ---- Contexts ---- */
+
+typedef enum dctile_backend {
+    DCTILE_BACKEND_AUTO = 0, /* CUDA where a device is usable, otherwise the CPU */
+    DCTILE_BACKEND_CUDA = 1,
+    DCTILE_BACKEND_CPU = 2,       /* vector instructions and threads */
+    DCTILE_BACKEND_REFERENCE = 3, /* the plain scalar code that defines the format */
+} dctile_backend;
+
+typedef struct dctile_context_options {
+    size_t struct_size;
+    dctile_backend backend;
+    /* The CUDA device, or -1 for the current one. The context binds to the calling thread's CUDA
+     * context if that is on this device, and otherwise to the device's primary context. Later
+     * calls leave the thread's current device and context as they found them. */
+    int device;
+    int threads; /* CPU threads; 0 takes one for each processor */
+    int profile; /* nonzero: time the stages for dctile_stage_times(), at some cost in speed */
+} dctile_context_options;
+
+static inline dctile_context_options dctile_context_options_default(void) {
+    dctile_context_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.device = -1;
+    return options;
+}
+
+typedef struct dctile_context dctile_context;
+
+/* Opens a context; options may be NULL. On failure *context is NULL. */
+DCTILE_API dctile_status dctile_open(const dctile_context_options *options,
+                                     dctile_context **context);
+
+/* Frees a context, which may be NULL. Its asynchronous work must have finished. */
+DCTILE_API void dctile_close(dctile_context *context);
+
+/* The back end that the context uses; never DCTILE_BACKEND_AUTO. */
+DCTILE_API dctile_backend dctile_context_backend(const dctile_context *context);
+
+/* The number of CUDA devices: 0 without a driver, and -1 in a build without CUDA. */
+DCTILE_API int dctile_device_count(void);
+
+/* Copies a device's name, cut to size bytes with its terminator. */
+DCTILE_API dctile_status dctile_device_name(int device, char *name, size_t size);
+
+typedef struct dctile_stage_time {
+    const char *name; /* constant text */
+    double seconds;
+} dctile_stage_time;
+
+/* Waits for the last encode or decode of a CUDA context opened with `profile`, and writes up to
+ * `capacity` of its stages, in order. Returns how many it wrote: 0 for any other context. */
+DCTILE_API size_t dctile_stage_times(dctile_context *context, dctile_stage_time *times,
+                                     size_t capacity);
+
+/* ---- Pixels ---- */
+
+/* A sample of depth 8 is one byte. A deeper one is a little-endian 16-bit word that holds the value
+ * in its low bits, or in its high bits for the layouts marked "high". Values above 2^depth - 1 are
+ * read as 2^depth - 1. Subsampled sizes round up. Alpha is not premultiplied. */
+typedef enum dctile_layout {
+    DCTILE_LAYOUT_GRAY = 1,
+    DCTILE_LAYOUT_GRAY_ALPHA = 2, /* interleaved */
+    DCTILE_LAYOUT_RGB = 3,
+    DCTILE_LAYOUT_BGR = 4,
+    DCTILE_LAYOUT_RGBA = 5,
+    DCTILE_LAYOUT_BGRA = 6,
+    DCTILE_LAYOUT_RGB_PLANAR = 7,  /* planes R, G, B */
+    DCTILE_LAYOUT_RGBA_PLANAR = 8, /* planes R, G, B, A */
+    DCTILE_LAYOUT_YUV420 = 9,      /* planes Y', Cb, Cr */
+    DCTILE_LAYOUT_YUV422 = 10,
+    DCTILE_LAYOUT_YUV444 = 11,
+    DCTILE_LAYOUT_YUVA420 = 12, /* planes Y', Cb, Cr, A */
+    DCTILE_LAYOUT_YUVA422 = 13,
+    DCTILE_LAYOUT_YUVA444 = 14,
+    DCTILE_LAYOUT_NV12 = 15, /* 4:2:0, planes Y' and CbCr; depth 8 */
+    DCTILE_LAYOUT_NV16 = 16, /* 4:2:2, likewise */
+    DCTILE_LAYOUT_P010 = 17, /* NV12 at depths 9 to 16, high: also P012 and P016 */
+    DCTILE_LAYOUT_P210 = 18, /* NV16 at depths 9 to 16, high: also P212 and P216 */
+    DCTILE_LAYOUT_UYVY = 19, /* 4:2:2 in one plane, high; a row holds whole pairs of pixels */
+    DCTILE_LAYOUT_YUYV = 20, /* likewise; at depth 10 this is Y210 */
+} dctile_layout;
+
+/* Pixels in memory. */
+typedef struct dctile_format {
+    uint32_t width, height; /* 1 to DCTILE_MAX_SIDE */
+    uint32_t depth;         /* bits per sample, 8 to 16 */
+    dctile_layout layout;
+} dctile_format;
+
+/* What a frame's planes mean. */
+typedef enum dctile_sampling {
+    DCTILE_SAMPLING_NATIVE = 0, /* in options only: that of the input */
+    DCTILE_SAMPLING_GRAY = 1,
+    DCTILE_SAMPLING_RGB = 2,
+    DCTILE_SAMPLING_444 = 3, /* Y'CbCr */
+    DCTILE_SAMPLING_422 = 4,
+    DCTILE_SAMPLING_420 = 5,
+} dctile_sampling;
+
+/* Pixels as coded. */
+typedef struct dctile_shape {
+    uint32_t width, height, depth;
+    dctile_sampling sampling;
+    uint32_t alpha; /* 0 or 1 */
+} dctile_shape;
+
+/* Where the planes lie. Any alignment and any pitch of at least a row's bytes will do; padding is
+ * neither read nor written. Frame i of a batch has its plane p at data[p] + i * stride[p]. */
+typedef struct dctile_pixels {
+    void *data[4];
+    size_t pitch[4];
+    size_t stride[4];
+} dctile_pixels;
+
+/* Sample (x, y) of a component is at data[plane] + y * pitch[plane] + offset + x * step. */
+typedef struct dctile_component {
+    uint32_t plane, offset, step;
+    uint32_t width, height;
+} dctile_component;
+
+typedef struct dctile_geometry {
+    dctile_shape shape;
+    uint32_t sample_bytes; /* 1 or 2 */
+    uint32_t shift;        /* the unused low bits of a stored sample */
+    uint32_t planes;
+    uint32_t rows[4];
+    size_t row_bytes[4];
+    size_t bytes; /* of all planes without padding */
+    uint32_t components;
+    dctile_component component[4]; /* grey, or R G B, or Y' Cb Cr; then alpha */
+} dctile_geometry;
+
+/* Checks a format and says how its samples are arranged. */
+DCTILE_API dctile_status dctile_describe(const dctile_format *format, dctile_geometry *geometry);
+
+/* Planes one after another at `data`, without padding; frames of a batch follow likewise. */
+DCTILE_API dctile_pixels dctile_packed_pixels(const dctile_geometry *geometry, void *data);
+
+/* ---- Metadata ---- */
+
+typedef enum dctile_range {
+    DCTILE_RANGE_UNSPECIFIED = 0, /* converts as limited for Y'CbCr, and as full for grey */
+    DCTILE_RANGE_LIMITED = 1,
+    DCTILE_RANGE_FULL = 2,
+} dctile_range;
+
+typedef enum dctile_siting {
+    DCTILE_SITING_UNSPECIFIED = 0, /* converts as centre for 4:2:0, and as left for 4:2:2 */
+    DCTILE_SITING_CENTER = 1,      /* JPEG, MPEG-1 */
+    DCTILE_SITING_LEFT = 2,        /* MPEG-2, H.264 */
+    DCTILE_SITING_TOP_LEFT = 3,    /* PAL DV, BT.2020 */
+} dctile_siting;
+
+typedef enum dctile_interlacing {
+    DCTILE_INTERLACING_UNSPECIFIED = 0,
+    DCTILE_INTERLACING_PROGRESSIVE = 1,
+    DCTILE_INTERLACING_TOP_FIRST = 2,
+    DCTILE_INTERLACING_BOTTOM_FIRST = 3,
+    DCTILE_INTERLACING_MIXED = 4,
+} dctile_interlacing;
+
+typedef struct dctile_ratio {
+    uint32_t numerator, denominator; /* both 0, for unspecified, or neither */
+} dctile_ratio;
+
+typedef struct dctile_bytes {
+    const uint8_t *data;
+    size_t size;
+} dctile_bytes;
+
+/* Travels with each frame. Zero means unspecified throughout. The codec applies range, matrix and
+ * siting when it converts between Y'CbCr and RGB, and never applies the rest. */
+typedef struct dctile_metadata {
+    dctile_range range;
+    dctile_siting siting;
+    dctile_interlacing interlacing;
+    /* ITU-T H.273 code points. Conversion knows matrices 1, 4, 5, 6, 7 and 9; it takes 0 and 2 as
+     * BT.709 in frames of more than 576 rows, and as BT.601 in others. */
+    uint8_t matrix, primaries, transfer;
+    dctile_ratio frame_rate; /* frames per second */
+    dctile_ratio aspect;     /* a pixel's width to its height */
+    dctile_ratio time_base;  /* seconds per unit of the timestamp */
+    dctile_bytes icc, exif;
+    /* Ancillary PNG chunks such as gAMA, each as in a PNG file but without its CRC. */
+    dctile_bytes png_chunks;
+} dctile_metadata;
+
+/* ---- Results ---- */
+
+/* What became of one frame. */
+typedef struct dctile_result {
+    uint64_t size;           /* the frame's bytes; see also DCTILE_ERROR_BUFFER and _BUDGET */
+    int32_t status;          /* a dctile_status */
+    uint32_t damaged_slices; /* decoding: among the slices that were needed */
+    uint32_t damaged_top, damaged_bottom; /* rows from the first of those to past the last */
+    uint64_t reserved;
+} dctile_result;
+
+/* ---- Encoding ---- */
+
+typedef enum dctile_tune {
+    DCTILE_TUNE_VISUAL = 0,
+    DCTILE_TUNE_PSNR = 1,
+} dctile_tune;
+
+typedef enum dctile_pack {
+    DCTILE_PACK_HUFFMAN = 0,
+    /* zlib's deflate packs each stream where that is smaller. It runs on the host, so only in
+     * dctile_encode(), and its bytes vary with zlib's version. */
+    DCTILE_PACK_ZLIB = 1,
+} dctile_pack;
+
+/* As a quality: 90, or 100 under max_bytes or psnr. */
+#define DCTILE_QUALITY_DEFAULT (-1.0F)
+
+/* How the limits combine:
+ * - Alpha is lossless unless lossy_alpha is set. Lossless planes are never degraded: they count
+ *   against max_bytes, and if they overflow it the result is DCTILE_ERROR_BUDGET.
+ * - With max_bytes the frame is coded at `quality` if that fits, and otherwise more coarsely.
+ * - psnr replaces `quality`, and is measured over all samples of the input, alpha included.
+ *   With max_bytes too, the byte limit wins. psnr with lossless is DCTILE_ERROR_ARGUMENT. */
+typedef struct dctile_encode_options {
+    size_t struct_size;
+    float quality;      /* 0 to 100; about the fidelity of JPEG at the same number */
+    float psnr;         /* a target in dB, or 0 */
+    uint64_t max_bytes; /* a limit for each whole frame, or 0 */
+    int lossless;
+    int lossy_alpha;
+    dctile_tune tune;
+    int effort;      /* 1 (fastest) to 3 (smallest); default 2 */
+    unsigned blocks; /* the sizes to choose from, such as 8 | 32; 0 leaves it to the effort */
+    /* Codes RGB input as Y'CbCr with centred chroma, by the metadata's matrix and range where
+     * those are given and otherwise as full-range BT.601. Not with lossless. */
+    dctile_sampling sampling;
+    dctile_pack pack;
+    int timestamps;           /* nonzero: each frame stores the timestamp of its controls */
+    dctile_metadata metadata; /* copied by dctile_encode_setup() */
+} dctile_encode_options;
+
+static inline dctile_encode_options dctile_encode_options_default(void) {
+    dctile_encode_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.quality = DCTILE_QUALITY_DEFAULT;
+    options.effort = 2;
+    return options;
+}
+
+/* What may change from frame to frame without another set-up. */
+typedef struct dctile_controls {
+    int64_t timestamp;
+    float quality; /* above 100 counts as 100; negative or NaN keeps the quality of the set-up */
+    uint32_t reserved;
+} dctile_controls;
+
+/* The most bytes that any such frame takes. options may be NULL. Needs no context. */
+DCTILE_API dctile_status dctile_encode_bound(const dctile_format *format,
+                                             const dctile_encode_options *options, size_t *bytes);
+
+/* The device memory that dctile_encode_setup() takes on CUDA. Needs no GPU. */
+DCTILE_API dctile_status dctile_encode_workspace(const dctile_format *format,
+                                                 const dctile_encode_options *options, size_t batch,
+                                                 size_t *bytes);
+
+/* Fixes the format and options (NULL for the defaults) of the frames to come, and allocates for up
+ * to `batch` frames a call (1 to 65535). It may be called again, once earlier asynchronous encodes
+ * have finished; graphs captured from those must not be replayed afterwards. */
+DCTILE_API dctile_status dctile_encode_setup(dctile_context *context, const dctile_format *format,
+                                             const dctile_encode_options *options, size_t batch);
+
+/* Codes `count` frames and returns when they are done. Frame i takes controls[i] (controls may be
+ * NULL), goes to output + i * capacity and reports in results[i]. Returns the first status that is
+ * not DCTILE_OK. The pixels may lie on the host or, in a CUDA context, on the device; the rest is
+ * host memory. A frame that fails writes no output. */
+DCTILE_API dctile_status dctile_encode(dctile_context *context, const dctile_pixels *pixels,
+                                       const dctile_controls *controls, size_t count, void *output,
+                                       size_t capacity, dctile_result *results);
+
+/* Enqueues the same work on `stream`, a cudaStream_t, and returns. It neither waits nor allocates,
+ * and can be captured in a CUDA graph. The planes, controls, output and results lie in device or
+ * pinned host memory, and are read and written in stream order. The return value covers the
+ * arguments and the launches; each frame's own status arrives in its result.
+ * A context's encodes share one workspace, so they must be ordered among themselves: keep them on
+ * one stream, or open a context for each stream. The same holds for its decodes. */
+DCTILE_API dctile_status dctile_encode_async(dctile_context *context, const dctile_pixels *pixels,
+                                             const dctile_controls *controls, size_t count,
+                                             void *output, size_t capacity, dctile_result *results,
+                                             void *stream);
+
+/* ---- Reading headers: no context, no GPU, no allocation ---- */
+
+/* From the first DCTILE_PEEK_SIZE bytes of a frame, the sizes of its header and of the whole. No
+ * checksum has vouched for them yet: pass the header to dctile_read_info() before you allocate for
+ * the frame. The header is at most 3 * DCTILE_MAX_METADATA + 65536 bytes. */
+DCTILE_API dctile_status dctile_peek(const void *data, size_t size, size_t *header_size,
+                                     uint64_t *frame_size);
+
+typedef struct dctile_info {
+    size_t struct_size;
+    uint64_t frame_size;
+    dctile_shape shape;
+    /* The usual layout for the shape: grey and RGB interleaved, Y'CbCr planar. */
+    dctile_format format;
+    uint32_t slices, slice_rows;
+    int lossless;       /* every plane is */
+    int lossless_alpha; /* there is alpha, and it is lossless */
+    int filtered;       /* a filter runs after the inverse transform */
+    int indexed;        /* dctile_decode_async() takes this frame */
+    float step;         /* the quantiser's step in sample values; 0 if lossless */
+    int has_timestamp;
+    int64_t timestamp;
+    dctile_metadata metadata; /* its bytes point into the data given */
+} dctile_info;
+
+static inline dctile_info dctile_info_default(void) {
+    dctile_info info;
+    memset(&info, 0, sizeof info);
+    info.struct_size = sizeof info;
+    return info;
+}
+
+/* Checks the header at `data` and describes its frame. Only the header need be present. */
+DCTILE_API dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info);
+
+/* ---- Decoding ---- */
+
+typedef struct dctile_region {
+    uint32_t x, y, width, height;
+} dctile_region;
+
+typedef struct dctile_decode_options {
+    size_t struct_size;
+    /* 0 for the shape's usual layout. Any layout of the frame's sampling will do, and grey and
+     * Y'CbCr frames also decode to the RGB layouts. Alpha is dropped, or filled in as opaque, to
+     * suit. The depth is always the frame's. */
+    dctile_layout layout;
+    /* 1, 2, 4 or 8: divide the size by this, rounding up. Default 1. */
+    uint32_t scale;
+    /* The part to decode, in pixels after scaling; all zero for the whole. In a subsampled layout
+     * it must begin on a chroma sample. The output equals the crop of a whole decode. */
+    dctile_region region;
+    /* Nonzero: fill damaged slices with opaque mid-grey and give DCTILE_CONCEALED. Without it, the
+     * pixels are unspecified after an error. */
+    int conceal;
+    uint64_t max_pixels; /* larger frames are refused; default DCTILE_DEFAULT_MAX_PIXELS */
+} dctile_decode_options;
+
+static inline dctile_decode_options dctile_decode_options_default(void) {
+    dctile_decode_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.scale = 1;
+    options.max_pixels = DCTILE_DEFAULT_MAX_PIXELS;
+    return options;
+}
+
+/* Checks the options (NULL for the defaults) against a shape, the pixel limit included, and gives
+ * the format that decoding writes. Needs no context. */
+DCTILE_API dctile_status dctile_decode_format(const dctile_shape *shape,
+                                              const dctile_decode_options *options,
+                                              dctile_format *format);
+
+/* Decodes `count` frames of one shape and returns when they are done. Each of frames[] begins with
+ * a frame in host memory; bytes after that frame are ignored. `pixels` must have room for the
+ * format that dctile_decode_format() gives for the first frame, on the host or, in a CUDA context,
+ * on the device. results may be NULL. Returns the first error, or else DCTILE_CONCEALED if any
+ * frame was. It needs no set-up; in a CUDA context that has one, a call that exceeds the set-up's
+ * shape or batch grows the workspace, which counts as another dctile_decode_setup(). */
+DCTILE_API dctile_status dctile_decode(dctile_context *context, const dctile_bytes *frames,
+                                       size_t count, const dctile_decode_options *options,
+                                       const dctile_pixels *pixels, dctile_result *results);
+
+/* The device memory that dctile_decode_setup() takes. Needs no GPU. */
+DCTILE_API dctile_status dctile_decode_workspace(const dctile_shape *shape, size_t batch,
+                                                 size_t *bytes);
+
+/* Prepares dctile_decode_async() for up to `batch` frames a call (1 to 65535), all of this shape.
+ * It may be called again, on the same terms as dctile_encode_setup(). */
+DCTILE_API dctile_status dctile_decode_setup(dctile_context *context, const dctile_shape *shape,
+                                             size_t batch);
+
+/* Enqueues the decoding of `count` frames, on the terms of dctile_encode_async(). With `offsets`
+ * NULL, frame i lies within the `capacity` bytes at input + i * capacity, as dctile_encode_async()
+ * leaves it. Otherwise it begins at input + offsets[i], and `capacity` is the size of all of
+ * `input`. The input, offsets, planes and results lie in device or pinned host memory. The device
+ * checks each header; the options are read during the call. */
+DCTILE_API dctile_status dctile_decode_async(dctile_context *context, const void *input,
+                                             size_t capacity, const uint64_t *offsets, size_t count,
+                                             const dctile_decode_options *options,
+                                             const dctile_pixels *pixels, dctile_result *results,
+                                             void *stream);
+
+/* ---- The transform on its own ---- */
+
+/* Planes of floats. Pitch and stride are in bytes and multiples of 4; plane i is at
+ * data + i * stride. */
+typedef struct dctile_floats {
+    float *data;
+    size_t pitch, stride;
+} dctile_floats;
+
+/* The orthonormal two-dimensional DCT-II of each block, or its inverse. Coefficient (u, v) of a
+ * block lies u to the right of its corner and v below. The sample planes are width by height. The
+ * coefficient planes are that size rounded up to whole blocks, which the forward transform fills by
+ * repeating the last sample. */
+typedef struct dctile_transform_options {
+    size_t struct_size;
+    uint32_t width, height; /* 1 to DCTILE_MAX_SIDE */
+    uint32_t planes;        /* default 1 */
+    uint32_t block;         /* 8, 16 or 32; default 8 */
+    int inverse;
+    /* NULL, or block * block factors by rows, in the same kind of memory as the planes. They
+     * multiply the coefficients of every block: after the forward transform, before the inverse. */
+    const float *weights;
+} dctile_transform_options;
+
+static inline dctile_transform_options dctile_transform_options_default(void) {
+    dctile_transform_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.planes = 1;
+    options.block = 8;
+    return options;
+}
+
+/* Transforms planes in host memory. The output may be the input itself, with the same pitch and
+ * stride, if it has room for whole blocks; otherwise the two must not overlap. */
+DCTILE_API dctile_status dctile_transform(dctile_context *context,
+                                          const dctile_transform_options *options,
+                                          const dctile_floats *input, const dctile_floats *output);
+
+/* Enqueues the same on `stream`, for device or pinned host memory. It needs no set-up. */
+DCTILE_API dctile_status dctile_transform_async(dctile_context *context,
+                                                const dctile_transform_options *options,
+                                                const dctile_floats *input,
+                                                const dctile_floats *output, void *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
