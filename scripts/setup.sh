@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# The set-up that scripts/demo, scripts/test and .ci/run share: install what is missing, and build.
+# Source it. BUILD_DIR in the environment chooses where to build.
+
+source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=$(realpath -m "${BUILD_DIR:-$source_dir/build}")
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu. Going on as if these were installed: $*"
+        return
+    fi
+    for package in "$@"; do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing missing packages with apt-get: ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+install_build_packages() {
+    install_packages build-essential autoconf automake libtool pkg-config zlib1g-dev libpng-dev "$@"
+}
+
+# Puts on PATH a Python that has the modules of the given requirements file. Missing ones go into a
+# virtual environment in the build folder, so that the system's Python stays as it is.
+install_python_modules() {
+    local venv=$build_dir/venv
+    [[ -x $venv/bin/pip ]] || python3 -m venv --system-site-packages "$venv"
+    export PATH=$venv/bin:$PATH
+    echo "Installing missing Python modules of ${1#"$source_dir"/} into $venv"
+    python3 -m pip install -q -r "$1"
+}
+
+# Builds in $build_dir. Arguments go to configure. It runs every time, because a package that has
+# been installed since the last build changes what it finds.
+build() {
+    [[ -x $source_dir/configure ]] || autoreconf -i "$source_dir"
+    mkdir -p "$build_dir"
+    echo "Building in $build_dir"
+    (cd "$build_dir" && "$(realpath --relative-to=. "$source_dir")/configure" "$@") |
+        sed -n '/^configure: dctile/,$p'
+    make -s -C "$build_dir" -j"$(nproc)"
+}
