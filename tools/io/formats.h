@@ -1,0 +1,66 @@
+/* What the reader and the writer need of each type of file. Private to this folder. */
+#ifndef DCTILE_IO_FORMATS_H
+#define DCTILE_IO_FORMATS_H
+
+#include "output.h"
+#include "pictures.h"
+
+/* Checks a size that a file claims against the limits. */
+bool check_picture_size(const char *name, uint32_t width, uint32_t height, uint64_t max_pixels,
+                        problem *why);
+
+/* ---- Raw frames, which are also the body of a Y4M file ---- */
+
+typedef struct raw_stream {
+    dctile_format format;
+    dctile_metadata metadata;
+    size_t frame_bytes;
+    bool big_endian;
+    bool warned; /* of samples above the depth */
+} raw_stream;
+
+/* Checks the format and fills in frame_bytes. */
+bool raw_begin(const input *in, raw_stream *stream, uint64_t max_pixels, problem *why);
+
+/* Reads frame `index`, or passes over it if `frame` is NULL. */
+bool raw_read(input *in, raw_stream *stream, uint64_t index, picture *frame, problem *why);
+bool raw_write(output *out, const picture *frame, bool big_endian, problem *why);
+
+/* ---- Y4M ---- */
+
+#define Y4M_MAGIC "YUV4MPEG2"
+#define Y4M_FRAME_LINE "FRAME\n"
+
+typedef struct y4m_header {
+    char text[160];
+} y4m_header;
+
+bool y4m_read_header(input *in, raw_stream *stream, problem *why);
+bool y4m_read_frame_line(input *in, uint64_t index, problem *why);
+
+/* False if Y4M cannot hold the picture. */
+bool y4m_make_header(const picture *frame, y4m_header *header);
+
+/* ---- PNG ---- */
+
+#define PNG_MAGIC "\x89PNG\r\n\x1a\n"
+
+/* Reads up to the end of IEND. */
+bool read_png(input *in, uint64_t max_pixels, picture *frame, problem *why);
+
+/* Takes grey and RGB in their usual layouts. */
+bool write_png(output *out, const picture *frame, problem *why);
+
+enum {
+    CHUNK_TYPE_BYTES = 4,
+    CHUNK_HEAD_BYTES = 8, /* the length, then the type */
+    CHUNK_CRC_BYTES = 4,
+};
+
+/* Whether a chunk of this type and length travels in dctile_metadata.png_chunks. */
+bool is_carried_chunk(const uint8_t *type, uint32_t length);
+
+/* NULL if a PNG of this kind may hold the ICC profile; otherwise what is wrong with it. */
+const char *profile_fault(dctile_bytes profile, bool gray);
+
+#endif

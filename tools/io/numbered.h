@@ -1,0 +1,27 @@
+/* Names such as shot%04d.png, which stand for a sequence of files. */
+#ifndef DCTILE_IO_NUMBERED_H
+#define DCTILE_IO_NUMBERED_H
+
+#include "messages.h"
+
+#include <stdint.h>
+
+typedef struct numbered_name {
+    const char *path;   /* the caller's */
+    int prefix;         /* the bytes before the % */
+    int digits;         /* the fewest */
+    const char *suffix; /* what follows the d */
+} numbered_name;
+
+/* False unless the last part of the path holds %d or %0Nd, and no file has that very name. */
+bool numbered_parse(const char *path, numbered_name *name);
+
+void numbered_path(const numbered_name *name, uint64_t number, char path[PATH_MAX]);
+
+/* Finds the lowest and highest numbers among the files that exist. False if there are none. */
+bool numbered_range(const numbered_name *name, uint64_t *first, uint64_t *last, problem *why);
+
+/* False if writing `target` would overwrite `source`. Either may be numbered, or "-". */
+bool check_distinct(const char *source, const char *target, problem *why);
+
+#endif

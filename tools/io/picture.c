@@ -1,0 +1,115 @@
+/* A picture's memory, and access to its samples in any layout. */
+#include "pictures.h"
+
+#include <stdlib.h>
+
+bool buffer_resize(byte_buffer *buffer, size_t size) {
+    if (size > buffer->capacity) {
+        uint8_t *larger = realloc(buffer->data, size);
+        if (!larger)
+            return false;
+        buffer->data = larger;
+        buffer->capacity = size;
+    }
+    buffer->size = size;
+    return true;
+}
+
+dctile_status picture_resize(picture *frame, const dctile_format *format) {
+    dctile_status status = dctile_describe(format, &frame->geometry);
+    if (status != DCTILE_OK)
+        return status;
+    if (!buffer_resize(&frame->samples, frame->geometry.bytes))
+        return DCTILE_ERROR_MEMORY;
+    frame->format = *format;
+    frame->pixels = dctile_packed_pixels(&frame->geometry, frame->samples.data);
+    /* An odd row of UYVY or YUYV ends in a luma sample that belongs to no pixel. */
+    if (format->layout == DCTILE_LAYOUT_UYVY || format->layout == DCTILE_LAYOUT_YUYV) {
+        size_t pair = 4 * frame->geometry.sample_bytes;
+        for (size_t y = 1; y <= format->height && format->width % 2; y++)
+            memset(frame->samples.data + y * frame->pixels.pitch[0] - pair, 0, pair);
+    }
+    return DCTILE_OK;
+}
+
+dctile_status picture_set_metadata(picture *frame, const dctile_metadata *metadata) {
+    size_t size = metadata->icc.size + metadata->exif.size + metadata->png_chunks.size;
+    if (!buffer_resize(&frame->metadata_bytes, size))
+        return DCTILE_ERROR_MEMORY;
+    frame->metadata = *metadata;
+    dctile_bytes *parts[] = {&frame->metadata.icc, &frame->metadata.exif,
+                             &frame->metadata.png_chunks};
+    for (size_t i = 0, at = 0; i < sizeof parts / sizeof *parts; at += parts[i++]->size)
+        parts[i]->data =
+            parts[i]->size ? memcpy(frame->metadata_bytes.data + at, parts[i]->data, parts[i]->size)
+                           : NULL;
+    return DCTILE_OK;
+}
+
+void picture_free(picture *frame) {
+    free(frame->samples.data);
+    free(frame->metadata_bytes.data);
+    *frame = (picture){0};
+}
+
+static uint8_t *first_sample(const picture *frame, const dctile_component *part, uint32_t y) {
+    return (uint8_t *)frame->pixels.data[part->plane] + y * frame->pixels.pitch[part->plane] +
+           part->offset;
+}
+
+void picture_get_row(const picture *frame, uint32_t component, uint32_t y, uint16_t *values) {
+    const dctile_component part = frame->geometry.component[component];
+    const uint8_t *at = first_sample(frame, &part, y);
+    uint32_t shift = frame->geometry.shift;
+    if (frame->geometry.sample_bytes == 1)
+        for (uint32_t x = 0; x < part.width; x++, at += part.step)
+            values[x] = *at;
+    else
+        for (uint32_t x = 0; x < part.width; x++, at += part.step)
+            values[x] = (at[0] | at[1] << 8) >> shift;
+}
+
+void picture_set_row(picture *frame, uint32_t component, uint32_t y, const uint16_t *values) {
+    const dctile_component part = frame->geometry.component[component];
+    uint8_t *at = first_sample(frame, &part, y);
+    uint32_t shift = frame->geometry.shift;
+    bool wide = frame->geometry.sample_bytes == 2;
+    for (uint32_t x = 0; x < part.width; x++, at += part.step) {
+        uint32_t stored = (uint32_t)values[x] << shift;
+        at[0] = stored;
+        if (wide)
+            at[1] = stored >> 8;
+    }
+}
+
+dctile_status picture_rearrange(const picture *from, dctile_layout layout, picture *to) {
+    dctile_format format = from->format;
+    format.layout = layout;
+    dctile_status status = picture_resize(to, &format);
+    if (status != DCTILE_OK)
+        return status;
+    if (to->geometry.shape.sampling != from->geometry.shape.sampling ||
+        to->geometry.shape.alpha != from->geometry.shape.alpha)
+        return DCTILE_ERROR_LAYOUT;
+    uint16_t *row = malloc(format.width * sizeof *row);
+    if (!row)
+        return DCTILE_ERROR_MEMORY;
+    for (uint32_t c = 0; c < from->geometry.components; c++)
+        for (uint32_t y = 0; y < from->geometry.component[c].height; y++) {
+            picture_get_row(from, c, y, row);
+            picture_set_row(to, c, y, row);
+        }
+    free(row);
+    return picture_set_metadata(to, &from->metadata);
+}
+
+dctile_layout usual_layout(dctile_sampling sampling, bool alpha) {
+    static const dctile_layout layouts[][2] = {
+        [DCTILE_SAMPLING_GRAY] = {DCTILE_LAYOUT_GRAY, DCTILE_LAYOUT_GRAY_ALPHA},
+        [DCTILE_SAMPLING_RGB] = {DCTILE_LAYOUT_RGB, DCTILE_LAYOUT_RGBA},
+        [DCTILE_SAMPLING_444] = {DCTILE_LAYOUT_YUV444, DCTILE_LAYOUT_YUVA444},
+        [DCTILE_SAMPLING_422] = {DCTILE_LAYOUT_YUV422, DCTILE_LAYOUT_YUVA422},
+        [DCTILE_SAMPLING_420] = {DCTILE_LAYOUT_YUV420, DCTILE_LAYOUT_YUVA420},
+    };
+    return layouts[sampling][alpha];
+}

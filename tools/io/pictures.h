@@ -1,0 +1,147 @@
+/* Pictures in memory, and the PNG, Y4M and raw files that hold them.
+ *
+ *     picture frame = {0};
+ *     problem why;
+ *     if (!picture_load("in.png", NULL, &frame, &why))
+ *         report("%s", why.text);
+ *     ... dctile_encode_setup(context, &frame.format, ...), dctile_encode(context, &frame.pixels...
+ *     picture_free(&frame);
+ *
+ * A call that fails fills in its `problem`. Warnings go to standard error. Frames count from 0.
+ * A path may be "-", or may stand for numbered files with %d or %04d in its last part.
+ */
+#ifndef DCTILE_IO_PICTURES_H
+#define DCTILE_IO_PICTURES_H
+
+#include "input.h"
+#include "messages.h"
+
+#include <dctile.h>
+
+/* ---- Pictures ---- */
+
+/* Bytes on the heap. Start from {0}, and free `data`. */
+typedef struct byte_buffer {
+    uint8_t *data;
+    size_t size, capacity;
+} byte_buffer;
+
+/* Sets the size, keeping the contents. False without memory. */
+bool buffer_resize(byte_buffer *buffer, size_t size);
+
+/* Start from {0}. A picture can be filled again and again, and keeps its memory. */
+typedef struct picture {
+    dctile_format format;
+    dctile_geometry geometry;
+    byte_buffer samples;  /* the planes one after another, without padding */
+    dctile_pixels pixels; /* points into `samples` */
+    dctile_metadata metadata;
+    byte_buffer metadata_bytes; /* what `metadata` points into */
+} picture;
+
+/* Gives a picture this format, with undefined samples. The metadata stays. */
+dctile_status picture_resize(picture *frame, const dctile_format *format);
+
+/* Copies metadata, and the bytes that it points to, from anywhere but this picture. */
+dctile_status picture_set_metadata(picture *frame, const dctile_metadata *metadata);
+
+void picture_free(picture *frame);
+
+/* Row y of a component (grey, R G B, or Y' Cb Cr; then alpha) as plain values, in any layout. */
+void picture_get_row(const picture *frame, uint32_t component, uint32_t y, uint16_t *values);
+void picture_set_row(picture *frame, uint32_t component, uint32_t y, const uint16_t *values);
+
+/* Copies a picture into another layout of the same sampling and alpha. */
+dctile_status picture_rearrange(const picture *from, dctile_layout layout, picture *to);
+
+/* Grey and RGB interleaved, Y'CbCr planar: the layout of PNG and Y4M files. */
+dctile_layout usual_layout(dctile_sampling sampling, bool alpha);
+
+/* ---- Raw video, under ffmpeg's names ---- */
+
+/* The planar RGB formats (gbrp) are green, blue, red in a file, and in order in a picture. */
+typedef struct pixel_format {
+    dctile_layout layout;
+    uint32_t depth;
+    bool big_endian;
+    bool full_range; /* the yuvj names */
+} pixel_format;
+
+typedef struct pixel_format_name {
+    char text[24];
+} pixel_format_name;
+
+bool pixel_format_parse(const char *name, pixel_format *format);
+pixel_format_name pixel_format_spell(const pixel_format *format);
+
+/* The usual layout for a shape, or planar RGB where ffmpeg has only that. */
+pixel_format pixel_format_of_shape(const dctile_shape *shape);
+
+/* ---- Reading ---- */
+
+typedef enum file_type {
+    FILE_UNKNOWN,
+    FILE_PNG,
+    FILE_Y4M,
+    FILE_RAW,
+    FILE_DCTILE, /* recognised, and left to the caller: see reader_input() */
+} file_type;
+
+/* All zero gives the defaults. */
+typedef struct read_options {
+    uint32_t width, height; /* with `raw`: how to read content that is nothing else */
+    pixel_format raw;
+    uint64_t max_pixels;       /* default DCTILE_DEFAULT_MAX_PIXELS */
+    bool assume_dctile;        /* content that is nothing else is a damaged .dcti file */
+    const atomic_bool *cancel; /* see input_open() */
+} read_options;
+
+typedef enum read_result {
+    READ_FAILED,
+    READ_END,
+    READ_FRAME,
+} read_result;
+
+typedef struct picture_reader picture_reader;
+
+/* The content decides the type, never the name. options may be NULL. Returns NULL on failure. */
+picture_reader *reader_open(const char *path, const read_options *options, problem *why);
+
+/* Reads the next frame, or passes over it if `frame` is NULL. */
+read_result reader_next(picture_reader *reader, picture *frame, problem *why);
+
+file_type reader_type(const picture_reader *reader);
+
+/* The number of frames, judged by the file's size or by the files' names; 0 if unknown. */
+uint64_t reader_expected_frames(const picture_reader *reader);
+
+/* The file being read. Nothing has been consumed of a FILE_DCTILE. */
+input *reader_input(picture_reader *reader);
+
+void reader_close(picture_reader *reader); /* takes NULL */
+
+/* Reads the first frame of a file. */
+bool picture_load(const char *path, const read_options *options, picture *frame, problem *why);
+
+/* ---- Writing ---- */
+
+/* By the extension, in either case. */
+file_type file_type_of_name(const char *path);
+
+typedef struct picture_writer picture_writer;
+
+/* `raw` gives a FILE_RAW's layout and byte order; NULL writes each picture's own layout. */
+picture_writer *writer_open(const char *path, file_type type, const pixel_format *raw,
+                            problem *why);
+
+/* Takes any layout of a sampling that the type can hold. `number` names a numbered file. PNG
+ * scales depths 9 to 15 up to 16 bits. */
+bool writer_put(picture_writer *writer, const picture *frame, uint64_t number, problem *why);
+
+/* As output_close(). */
+bool writer_close(picture_writer *writer, bool keep, problem *why);
+
+/* Writes a file of one frame, of the type that the extension gives. */
+bool picture_save(const char *path, const picture *frame, problem *why);
+
+#endif

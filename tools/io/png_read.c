@@ -1,0 +1,178 @@
+/* Reads any PNG as grey or RGB of 8 or 16 bits, with alpha if it has any transparency.
+ *
+ * libpng handles the pixels alone. Metadata is picked out of the bytes on their way to it, because
+ * libpng would reconcile the colour chunks with each other, and they are to be carried unchanged.
+ */
+#include "formats.h"
+
+#include <png.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+typedef struct png_reading {
+    input *in;
+    problem *why;
+    png_structp png;
+    png_infop info;
+    char warning[200]; /* libpng's first, which often holds the cause of the error that follows */
+    bool gathering;    /* the current chunk is metadata */
+    byte_buffer chunk; /* its head and data */
+    byte_buffer carried, icc, exif;
+    dctile_metadata metadata;
+} png_reading;
+
+static void on_error(png_structp png, const char *text) {
+    png_reading *state = png_get_error_ptr(png);
+    problem_set(state->why, "%s: cannot read this PNG: %s%s%s", state->in->name, text,
+                state->warning[0] ? "; " : "", state->warning);
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, const char *text) {
+    png_reading *state = png_get_error_ptr(png);
+    if (!state->warning[0])
+        snprintf(state->warning, sizeof state->warning, "%s", text);
+}
+
+static void append(png_reading *state, byte_buffer *buffer, const uint8_t *data, size_t size) {
+    size_t at = buffer->size;
+    if (at + size > DCTILE_MAX_METADATA + CHUNK_HEAD_BYTES)
+        png_error(state->png, "its metadata is over the limit of 4 MiB");
+    if (!buffer_resize(buffer, at + size))
+        png_error(state->png, "out of memory");
+    if (size)
+        memcpy(buffer->data + at, data, size);
+}
+
+static bool has_type(const uint8_t *head, const char *type) {
+    return !memcmp(head + CHUNK_HEAD_BYTES - CHUNK_TYPE_BYTES, type, CHUNK_TYPE_BYTES);
+}
+
+/* iCCP holds a name, a zero, a compression method of zero, and the deflated profile. */
+static const char *inflate_profile(png_reading *state, const uint8_t *data, size_t size) {
+    size_t start = strnlen((const char *)data, size) + 2;
+    if (start > size || data[start - 1])
+        return "its chunk is malformed";
+    uLongf length = DCTILE_MAX_METADATA;
+    if (!buffer_resize(&state->icc, length))
+        png_error(state->png, "out of memory");
+    int result = uncompress(state->icc.data, &length, data + start, size - start);
+    if (result == Z_BUF_ERROR)
+        png_error(state->png, "its ICC profile is over the limit of 4 MiB");
+    if (result != Z_OK)
+        return "its compressed data is damaged";
+    state->icc.size = length;
+    bool gray = !(png_get_color_type(state->png, state->info) & PNG_COLOR_MASK_COLOR);
+    return profile_fault((dctile_bytes){state->icc.data, length}, gray);
+}
+
+static void keep_chunk(png_reading *state) {
+    const uint8_t *head = state->chunk.data, *data = head + CHUNK_HEAD_BYTES;
+    size_t size = state->chunk.size - CHUNK_HEAD_BYTES;
+    if (has_type(head, "iCCP")) {
+        const char *fault = inflate_profile(state, data, size);
+        if (fault) {
+            report("%s: warning: the ICC profile (iCCP) is left out: %s", state->in->name, fault);
+            state->icc.size = 0;
+        }
+    } else if (has_type(head, "eXIf")) {
+        state->exif.size = 0;
+        append(state, &state->exif, data, size);
+    } else {
+        append(state, &state->carried, head, state->chunk.size);
+    }
+    if (has_type(head, "cICP")) {
+        state->metadata.primaries = data[0];
+        state->metadata.transfer = data[1];
+    }
+}
+
+static void begin_chunk(png_reading *state, const uint8_t *head) {
+    if (has_type(head, "acTL"))
+        png_error(state->png, "it is animated (APNG); convert it to Y4M or to numbered files");
+    state->gathering =
+        has_type(head, "iCCP") || has_type(head, "eXIf") ||
+        is_carried_chunk(head + CHUNK_HEAD_BYTES - CHUNK_TYPE_BYTES, png_get_uint_32(head));
+    state->chunk.size = 0;
+}
+
+/* libpng itself warns of a wrong CRC. */
+static void end_chunk(png_reading *state, const uint8_t *crc) {
+    size_t start = CHUNK_HEAD_BYTES - CHUNK_TYPE_BYTES;
+    if (crc32(0, state->chunk.data + start, state->chunk.size - start) == png_get_uint_32(crc))
+        keep_chunk(state);
+}
+
+/* libpng asks for a chunk's head in one call and for its CRC in one call. */
+static void on_read(png_structp png, png_bytep data, size_t size) {
+    png_reading *state = png_get_io_ptr(png);
+    if (input_read(state->in, data, size) < size)
+        png_error(png, state->in->error ? strerror(state->in->error) : "the file is truncated");
+    png_uint_32 place = png_get_io_state(png) & PNG_IO_MASK_LOC;
+    if (place == PNG_IO_CHUNK_HDR)
+        begin_chunk(state, data);
+    if (state->gathering && place == PNG_IO_CHUNK_CRC)
+        end_chunk(state, data);
+    else if (state->gathering)
+        append(state, &state->chunk, data, size);
+}
+
+static bool read_pixels(png_reading *state, uint64_t max_pixels, picture *frame) {
+    png_structp png = state->png;
+    png_infop info = state->info;
+    png_set_read_fn(png, state, on_read);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_chunk_malloc_max(png, 0); /* ignored chunks take no memory, however long */
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_read_info(png, info);
+    dctile_format format = {.width = png_get_image_width(png, info),
+                            .height = png_get_image_height(png, info)};
+    if (!check_picture_size(state->in->name, format.width, format.height, max_pixels, state->why))
+        return false;
+
+    png_set_expand(png);
+    png_set_swap(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    int type = png_get_color_type(png, info);
+    format.depth = png_get_bit_depth(png, info);
+    format.layout =
+        usual_layout(type & PNG_COLOR_MASK_COLOR ? DCTILE_SAMPLING_RGB : DCTILE_SAMPLING_GRAY,
+                     type & PNG_COLOR_MASK_ALPHA);
+    if (picture_resize(frame, &format) != DCTILE_OK)
+        png_error(png, "out of memory");
+    for (int pass = 0; pass < passes; pass++)
+        for (size_t y = 0; y < format.height; y++)
+            png_read_row(png, frame->samples.data + y * frame->pixels.pitch[0], NULL);
+    png_read_end(png, NULL);
+
+    state->metadata.icc = (dctile_bytes){state->icc.data, state->icc.size};
+    state->metadata.exif = (dctile_bytes){state->exif.data, state->exif.size};
+    state->metadata.png_chunks = (dctile_bytes){state->carried.data, state->carried.size};
+    if (picture_set_metadata(frame, &state->metadata) != DCTILE_OK)
+        png_error(png, "out of memory");
+    return true;
+}
+
+/* Apart from its caller, so that no variable of the function with setjmp() changes after it. */
+static bool read_guarded(png_reading *state, uint64_t max_pixels, picture *frame) {
+    if (setjmp(png_jmpbuf(state->png)))
+        return false;
+    return read_pixels(state, max_pixels, frame);
+}
+
+bool read_png(input *in, uint64_t max_pixels, picture *frame, problem *why) {
+    png_reading state = {.in = in, .why = why};
+    state.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &state, on_error, on_warning);
+    state.info = png_create_info_struct(state.png);
+    bool done = state.info ? read_guarded(&state, max_pixels, frame)
+                           : FAIL(why, "%s: out of memory", in->name);
+    if (done && state.warning[0])
+        report("%s: warning: %s", in->name, state.warning);
+    png_destroy_read_struct(&state.png, &state.info, NULL);
+    free(state.chunk.data);
+    free(state.carried.data);
+    free(state.icc.data);
+    free(state.exif.data);
+    return done;
+}

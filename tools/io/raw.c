@@ -1,0 +1,123 @@
+/* Frames as bare samples: the planes one after another, without padding. */
+#include "formats.h"
+
+#include <inttypes.h>
+
+enum {
+    SWAP_BYTES = 1 << 16, /* swapped at a time on the way out */
+};
+
+bool check_picture_size(const char *name, uint32_t width, uint32_t height, uint64_t max_pixels,
+                        problem *why) {
+    if (!width || !height || width > DCTILE_MAX_SIDE || height > DCTILE_MAX_SIDE)
+        return FAIL(why, "%s: the size %ux%u is outside the limit of 1 to %d pixels a side", name,
+                    width, height, DCTILE_MAX_SIDE);
+    if ((uint64_t)width * height > max_pixels)
+        return FAIL(why, "%s: %ux%u is over the limit of %" PRIu64 " pixels; see --max-pixels",
+                    name, width, height, max_pixels);
+    return true;
+}
+
+bool raw_begin(const input *in, raw_stream *stream, uint64_t max_pixels, problem *why) {
+    if (!check_picture_size(in->name, stream->format.width, stream->format.height, max_pixels, why))
+        return false;
+    dctile_geometry geometry;
+    dctile_status status = dctile_describe(&stream->format, &geometry);
+    if (status != DCTILE_OK)
+        return FAIL(why, "%s: %s", in->name, dctile_status_text(status));
+    stream->frame_bytes = geometry.bytes;
+    return true;
+}
+
+/* The picture's plane that comes at this place in a file. */
+static uint32_t plane_at(dctile_layout layout, uint32_t place) {
+    static const uint32_t green_first[] = {1, 2, 0, 3};
+    bool rgb = layout == DCTILE_LAYOUT_RGB_PLANAR || layout == DCTILE_LAYOUT_RGBA_PLANAR;
+    return rgb ? green_first[place] : place;
+}
+
+static size_t plane_bytes(const picture *frame, uint32_t plane) {
+    return frame->geometry.rows[plane] * frame->geometry.row_bytes[plane];
+}
+
+static void swap_bytes(const uint8_t *from, uint8_t *to, size_t size) {
+    for (size_t i = 0; i < size; i += 2) {
+        uint8_t first = from[i];
+        to[i] = from[i + 1];
+        to[i + 1] = first;
+    }
+}
+
+/* Lowers samples that the depth cannot hold, as the codec would, and says if there were any. */
+static bool clamp_samples(picture *frame) {
+    uint32_t depth = frame->format.depth;
+    if (depth % 8 == 0 || frame->geometry.shift)
+        return false;
+    uint16_t *samples = (uint16_t *)frame->samples.data;
+    size_t count = frame->samples.size / sizeof *samples, i = 0;
+    uint16_t peak = (1U << depth) - 1;
+    /* Four at a time up to the first offender, since there is almost never one. */
+    for (uint64_t four, spare = ~(peak * UINT64_C(0x0001000100010001)); i + 4 <= count; i += 4) {
+        memcpy(&four, samples + i, sizeof four);
+        if (four & spare)
+            break;
+    }
+    bool found = false;
+    for (; i < count; i++)
+        if (samples[i] > peak) {
+            samples[i] = peak;
+            found = true;
+        }
+    return found;
+}
+
+bool raw_read(input *in, raw_stream *stream, uint64_t index, picture *frame, problem *why) {
+    size_t size = stream->frame_bytes;
+    if (!frame) {
+        uint64_t skipped = input_skip(in, size);
+        return skipped == size || input_cut_short(in, index, skipped, size, why);
+    }
+    dctile_status status = picture_resize(frame, &stream->format);
+    if (status != DCTILE_OK)
+        return FAIL(why, "%s: %s", in->name, dctile_status_text(status));
+    frame->metadata = stream->metadata;
+    size_t got = 0;
+    for (uint32_t place = 0; place < frame->geometry.planes; place++) {
+        uint32_t plane = plane_at(frame->format.layout, place);
+        got += input_read(in, frame->pixels.data[plane], plane_bytes(frame, plane));
+    }
+    if (got < size)
+        return input_cut_short(in, index, got, size, why);
+    if (stream->big_endian)
+        swap_bytes(frame->samples.data, frame->samples.data, size);
+    if (clamp_samples(frame) && !stream->warned) {
+        report("%s: warning: frame %" PRIu64 " has samples that do not fit in %u bits; they are "
+               "read as the largest value",
+               in->name, index, frame->format.depth);
+        stream->warned = true;
+    }
+    return true;
+}
+
+static bool write_swapped(output *out, const uint8_t *data, size_t size, problem *why) {
+    uint8_t swapped[SWAP_BYTES];
+    for (size_t at = 0; at < size; at += SWAP_BYTES) {
+        size_t part = size - at < SWAP_BYTES ? size - at : SWAP_BYTES;
+        swap_bytes(data + at, swapped, part);
+        if (!output_write(out, swapped, part, why))
+            return false;
+    }
+    return true;
+}
+
+bool raw_write(output *out, const picture *frame, bool big_endian, problem *why) {
+    for (uint32_t place = 0; place < frame->geometry.planes; place++) {
+        uint32_t plane = plane_at(frame->format.layout, place);
+        const uint8_t *data = frame->pixels.data[plane];
+        size_t size = plane_bytes(frame, plane);
+        if (!(big_endian ? write_swapped(out, data, size, why)
+                         : output_write(out, data, size, why)))
+            return false;
+    }
+    return true;
+}

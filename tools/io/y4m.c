@@ -1,0 +1,200 @@
+/* The text of YUV4MPEG2: the stream's header and the line before each frame. */
+#include "formats.h"
+#include "numbers.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+enum {
+    MAX_LINE = 1 << 16,
+    DEFAULT_RATE = 25, /* written for frames without one, since many readers refuse 0:0 */
+};
+
+#define SEPARATORS " \t\r"
+
+typedef struct colour_space {
+    const char *name;
+    dctile_layout layout;
+    dctile_siting siting;
+    const char *deep; /* what precedes a depth above 8, or NULL if other programs read none */
+} colour_space;
+
+/* The first is the default. For each layout, the last serves any siting. */
+static const colour_space colour_spaces[] = {
+    {"420jpeg", DCTILE_LAYOUT_YUV420, DCTILE_SITING_CENTER, NULL},
+    {"420mpeg2", DCTILE_LAYOUT_YUV420, DCTILE_SITING_LEFT, NULL},
+    {"420paldv", DCTILE_LAYOUT_YUV420, DCTILE_SITING_TOP_LEFT, NULL},
+    {"420", DCTILE_LAYOUT_YUV420, DCTILE_SITING_UNSPECIFIED, "420p"},
+    {"422", DCTILE_LAYOUT_YUV422, DCTILE_SITING_UNSPECIFIED, "422p"},
+    {"444alpha", DCTILE_LAYOUT_YUVA444, DCTILE_SITING_UNSPECIFIED, NULL},
+    {"444", DCTILE_LAYOUT_YUV444, DCTILE_SITING_UNSPECIFIED, "444p"},
+    {"mono", DCTILE_LAYOUT_GRAY, DCTILE_SITING_UNSPECIFIED, "mono"},
+};
+#define COLOUR_SPACES (sizeof colour_spaces / sizeof *colour_spaces)
+
+/* In the order of dctile_interlacing. */
+static const char interlacings[] = "?ptbm";
+
+/* The length of the next line with its newline, unconsumed. 0 if it is too long or unfinished. It
+ * asks for one more byte at a time so as not to wait on a pipe for bytes beyond the line. */
+static size_t peek_line(input *in, const uint8_t **line) {
+    for (size_t length = 1; length <= MAX_LINE && input_peek(in, length, line) == length; length++)
+        if ((*line)[length - 1] == '\n')
+            return length;
+    return 0;
+}
+
+static bool line_fault(input *in, const char *what, problem *why) {
+    const uint8_t *line;
+    if (input_peek(in, MAX_LINE, &line) == MAX_LINE)
+        return FAIL(why, "%s: %s is over the limit of %d bytes", in->name, what, MAX_LINE);
+    return input_check(in, why) &&
+           FAIL(why, "%s: truncated: the input ends inside %s", in->name, what);
+}
+
+static bool parse_side(const char *text, uint32_t *side) {
+    uint64_t value;
+    bool good = take_number(&text, UINT32_MAX, &value) && !*text;
+    *side = (uint32_t)value;
+    return good && value;
+}
+
+/* A zero on either side means unknown. */
+static bool parse_ratio(const char *text, dctile_ratio *ratio) {
+    uint64_t over, under;
+    if (!take_number(&text, UINT32_MAX, &over) || !take_character(&text, ':') ||
+        !take_number(&text, UINT32_MAX, &under) || *text)
+        return false;
+    *ratio = over && under ? (dctile_ratio){(uint32_t)over, (uint32_t)under} : (dctile_ratio){0};
+    return true;
+}
+
+static bool parse_colour_space(const char *text, raw_stream *stream) {
+    for (const colour_space *space = colour_spaces; space < colour_spaces + COLOUR_SPACES;
+         space++) {
+        if (strncasecmp(text, space->name, strlen(space->name)) != 0)
+            continue;
+        const char *rest = text + strlen(space->name);
+        uint64_t depth = 8;
+        if (*rest) {
+            rest += *rest == 'p' || *rest == 'P';
+            if (!take_number(&rest, 16, &depth) || depth < 8 || *rest)
+                return false;
+        }
+        stream->format.layout = space->layout;
+        stream->format.depth = (uint32_t)depth;
+        stream->metadata.siting = space->siting;
+        return true;
+    }
+    return false;
+}
+
+static bool parse_interlacing(const char *text, dctile_interlacing *interlacing) {
+    const char *found = strlen(text) == 1 ? strchr(interlacings, *text) : NULL;
+    if (found)
+        *interlacing = (dctile_interlacing)(found - interlacings);
+    return found != NULL;
+}
+
+/* Returns NULL, or what the tag should have been. Unknown tags are for other programs. */
+static const char *parse_tag(const char *tag, raw_stream *stream) {
+    dctile_metadata *metadata = &stream->metadata;
+    switch (tag[0]) {
+    case 'W':
+        return parse_side(tag + 1, &stream->format.width) ? NULL : "a width of at least 1";
+    case 'H':
+        return parse_side(tag + 1, &stream->format.height) ? NULL : "a height of at least 1";
+    case 'F':
+        return parse_ratio(tag + 1, &metadata->frame_rate) ? NULL : "a frame rate such as F25:1";
+    case 'A':
+        return parse_ratio(tag + 1, &metadata->aspect) ? NULL : "an aspect such as A1:1";
+    case 'I':
+        return parse_interlacing(tag + 1, &metadata->interlacing) ? NULL : "Ip, It, Ib, Im or I?";
+    case 'C':
+        return parse_colour_space(tag + 1, stream)
+                   ? NULL
+                   : "a supported colour space: 420, 422, 444, 444alpha or mono, at 8 to 16 bits";
+    default:
+        if (!strcasecmp(tag, "XCOLORRANGE=FULL"))
+            metadata->range = DCTILE_RANGE_FULL;
+        if (!strcasecmp(tag, "XCOLORRANGE=LIMITED"))
+            metadata->range = DCTILE_RANGE_LIMITED;
+        return NULL;
+    }
+}
+
+bool y4m_read_header(input *in, raw_stream *stream, problem *why) {
+    const uint8_t *line;
+    size_t length = peek_line(in, &line);
+    if (!length)
+        return line_fault(in, "the Y4M header", why);
+    char text[MAX_LINE];
+    input_read(in, text, length);
+    text[length - 1] = 0;
+    if (strlen(text) != length - 1)
+        return FAIL(why, "%s: the Y4M header holds a zero byte", in->name);
+
+    *stream = (raw_stream){0};
+    const char *older = colour_spaces[0].name; /* old files have XYSCSS in place of C */
+    char *rest = text + strlen(Y4M_MAGIC);
+    for (char *tag; (tag = strsep(&rest, SEPARATORS));) {
+        const char *wanted = parse_tag(tag, stream);
+        if (wanted)
+            return FAIL(why, "%s: the Y4M tag '%.40s' is not %s", in->name, tag, wanted);
+        if (!strncmp(tag, "XYSCSS=", strlen("XYSCSS=")))
+            older = tag + strlen("XYSCSS=");
+    }
+    if (!stream->format.layout && !parse_colour_space(older, stream))
+        return FAIL(why, "%s: the Y4M colour space '%.40s' is not supported", in->name, older);
+    if (!stream->format.width || !stream->format.height)
+        return FAIL(why, "%s: the Y4M header lacks the width (W) or the height (H)", in->name);
+    return true;
+}
+
+bool y4m_read_frame_line(input *in, uint64_t index, problem *why) {
+    const size_t word = strlen(Y4M_FRAME_LINE) - 1;
+    const uint8_t *line;
+    size_t got = input_peek(in, word + 1, &line);
+    if (memcmp(line, Y4M_FRAME_LINE, got < word ? got : word) != 0 ||
+        (got > word && !memchr(SEPARATORS "\n", line[word], strlen(SEPARATORS "\n"))))
+        return FAIL(why,
+                    "%s: frame %" PRIu64 " does not begin with FRAME: the header's size or colour "
+                    "space is wrong, or the file is damaged",
+                    in->name, index);
+    size_t length = peek_line(in, &line);
+    if (length)
+        return input_skip(in, length) == length;
+    char what[64];
+    snprintf(what, sizeof what, "the FRAME line of frame %" PRIu64, index);
+    return line_fault(in, what, why);
+}
+
+static const colour_space *colour_space_for(const picture *frame) {
+    const dctile_shape *shape = &frame->geometry.shape;
+    for (const colour_space *space = colour_spaces; space < colour_spaces + COLOUR_SPACES; space++)
+        if (space->layout == usual_layout(shape->sampling, shape->alpha) &&
+            (!space->siting || space->siting == frame->metadata.siting) &&
+            (shape->depth == 8 || space->deep))
+            return space;
+    return NULL;
+}
+
+bool y4m_make_header(const picture *frame, y4m_header *header) {
+    static const char *const ranges[] = {"", " XCOLORRANGE=LIMITED", " XCOLORRANGE=FULL"};
+    const dctile_metadata *metadata = &frame->metadata;
+    const colour_space *space = colour_space_for(frame);
+    if (!space)
+        return false;
+    char name[24];
+    if (frame->format.depth == 8)
+        snprintf(name, sizeof name, "%s", space->name);
+    else
+        snprintf(name, sizeof name, "%s%u", space->deep, frame->format.depth);
+    dctile_ratio rate =
+        metadata->frame_rate.numerator ? metadata->frame_rate : (dctile_ratio){DEFAULT_RATE, 1};
+    snprintf(header->text, sizeof header->text, Y4M_MAGIC " W%u H%u F%u:%u I%c A%u:%u C%s%s\n",
+             frame->format.width, frame->format.height, rate.numerator, rate.denominator,
+             interlacings[metadata->interlacing], metadata->aspect.numerator,
+             metadata->aspect.denominator, name, ranges[metadata->range]);
+    return true;
+}
