@@ -1,0 +1,407 @@
+/* The asynchronous calls, and pixels that the kernels read and write in the caller's own memory. */
+#include "device.h"
+#include "floats.h"
+
+#define SUITE "async"
+
+static void assert_round_trip(const canvas *image, const dctile_encode_options *encoding,
+                              dctile_decode_options decoding, place where, padding spacing) {
+    note(CASE, "case: place %d, padding %d", where, spacing);
+    size_t mark = held();
+    cudaStream_t stream = new_stream();
+    /* An odd capacity puts the frames after the first at unaligned addresses. */
+    size_t capacity = bound_of(image, encoding) | 1;
+    pipeline line = new_pipeline(tested, image, encoding, capacity, decoding, where, spacing);
+    assert_ok(enqueue_encode(tested, &line, stream));
+    assert_ok(enqueue_decode(tested, &line, stream));
+    assert_pipeline_right(&line, encoding);
+    release_to(mark);
+}
+
+/* Whole tiles and partial ones, at addresses that suit vector access and at ones that do not. */
+static void every_layout_is_read_and_written_in_place(void) {
+    for (dctile_layout layout = FIRST_LAYOUT; layout <= LAST_LAYOUT; layout++)
+        for (uint32_t depth = 8; depth <= 16; depth++)
+            for (padding spacing = PACKED; spacing < PADDINGS; spacing++) {
+                bool tried = afforded > SMALL || (spacing != PACKED && (depth == 8 || depth == 10));
+                if (!tried || !has_depth(layout, depth))
+                    continue;
+                dctile_format format =
+                    format_of(spacing == PACKED ? 128 : 67, 64 + depth % 3 / 2, depth, layout);
+                canvas image = scenes(format, 1, spacing);
+                assert_round_trip(&image, NULL, into_layout(layout), ON_DEVICE, spacing);
+            }
+}
+
+static void every_mode_runs_in_device_and_in_pinned_memory(void) {
+    dctile_encode_options modes[] = {at_quality(90), losslessly(),   at_quality(40),
+                                     at_quality(95), at_quality(90), at_quality(90)};
+    modes[0].effort = 1;
+    modes[0].metadata.icc = (dctile_bytes){scratch(333), 333};
+    modes[2].effort = 3;
+    modes[3].max_bytes = 500;
+    modes[3].lossy_alpha = 1;
+    modes[4].psnr = 38;
+    modes[5].sampling = DCTILE_SAMPLING_420;
+    canvas images = scenes(format_of(37, 30, 8, DCTILE_LAYOUT_BGRA), 2, ODD);
+    for (size_t m = 0; m < COUNT(modes); m++)
+        for (place where = ON_DEVICE; where < PLACES; where++)
+            assert_round_trip(&images, &modes[m], into_layout(DCTILE_LAYOUT_RGBA), where, ODD);
+}
+
+static void regions_scales_and_conversion_stay_inside_their_planes(void) {
+    canvas images = scenes(format_of(70, 66, 8, DCTILE_LAYOUT_NV12), 2, ALIGNED);
+    for (uint32_t scale = 1; scale <= 8; scale *= 2)
+        for (int rgb = 0; rgb <= 1; rgb++) {
+            dctile_decode_options options =
+                into_layout(rgb ? DCTILE_LAYOUT_BGR : DCTILE_LAYOUT_NV12);
+            options.scale = scale;
+            options.region = (dctile_region){2 + rgb, 4 + rgb, 45 / scale, 25 / scale};
+            assert_round_trip(&images, NULL, options, ON_DEVICE, scale % 4 ? ALIGNED : ODD);
+        }
+}
+
+static void controls_are_read_from_the_device(void) {
+    canvas images = scenes(format_of(8, 1030, 10, DCTILE_LAYOUT_GRAY), 4, PACKED);
+    dctile_encode_options options = at_quality(70);
+    options.timestamps = 1;
+    pipeline line = new_pipeline(tested, &images, &options, bound_of(&images, &options),
+                                 into_layout(0), ON_DEVICE, PACKED);
+    line.controls[0] = (dctile_controls){.timestamp = INT64_MIN, .quality = 10};
+    line.controls[1] = (dctile_controls){.timestamp = 1, .quality = NAN};
+    line.controls[2] = (dctile_controls){.timestamp = INT64_MAX, .quality = 1000};
+    push(&line.control_copy);
+    /* On the default stream. */
+    assert_ok(enqueue_encode(tested, &line, NULL));
+    assert_ok(enqueue_decode(tested, &line, NULL));
+    assert_pipeline_right(&line, &options);
+
+    line.controls = line.control_copy.copy = NULL;
+    assert_ok(enqueue_encode(tested, &line, NULL));
+    assert_ok(enqueue_decode(tested, &line, NULL));
+    assert_pipeline_right(&line, &options);
+}
+
+static void a_failure_arrives_in_the_frames_own_result(void) {
+    canvas images = scenes(format_of(40, 32, 8, DCTILE_LAYOUT_GRAY), 3, PACKED);
+    canvas middle = frame_of(&images, 1);
+    paint(&middle, NOISE, 0);
+    dctile_encode_options options = losslessly();
+    size_t needed = encode_on(reference, &middle, &options).size;
+    for (int limited = 0; limited <= 1; limited++) {
+        options.max_bytes = limited ? needed - 1 : 0;
+        size_t capacity = limited ? needed : needed - 1;
+        pipeline line =
+            new_pipeline(tested, &images, &options, capacity, into_layout(0), ON_DEVICE, PACKED);
+        assert_ok(enqueue_encode(tested, &line, NULL));
+        assert_ok(enqueue_decode(tested, &line, NULL));
+        pull(&line.bytes);
+        pull(&line.encode_results);
+        pull(&line.decode_results);
+        encoded expected = try_encode_on(reference, &images, &options, NULL, capacity);
+        assert_status(expected.status, limited ? DCTILE_ERROR_BUDGET : DCTILE_ERROR_BUFFER);
+        assert_same_encoding(&line.coded, &expected);
+        for (size_t i = 0; i < images.count; i++)
+            assert_status(line.restored.results[i].status,
+                          i == 1 ? DCTILE_ERROR_NOT_DCTILE : DCTILE_OK);
+    }
+}
+
+/* Decodes on the device from a copy of `input` that has not a byte to spare. */
+static decoded decode_async(dctile_bytes input, uint64_t *offsets, size_t count,
+                            const dctile_shape *shape, const dctile_decode_options *options) {
+    dctile_format format;
+    assert_ok(dctile_decode_format(shape, options, &format));
+    decoded batch = {.image = blank_batch(format, count, ODD),
+                     .results = scratch(count * sizeof(dctile_result))};
+    size_t mark = held();
+    mirror bytes = mirror_of((void *)input.data, input.size, ON_DEVICE);
+    mirror starts = mirror_of(offsets, count * sizeof *offsets, ON_DEVICE);
+    mirror output = mirror_of(batch.image.memory, batch.image.bytes, ON_DEVICE);
+    mirror results = mirror_of(batch.results, count * sizeof(dctile_result), ON_DEVICE);
+    dctile_pixels pixels = pixels_at(&batch.image, output.copy);
+    assert_ok(dctile_decode_setup(tested, shape, count));
+    assert_ok(dctile_decode_async(tested, bytes.copy, input.size, starts.copy, count, options,
+                                  &pixels, results.copy, new_stream()));
+    pull(&output);
+    pull(&results);
+    assert_padding_untouched(&batch.image);
+    release_to(mark);
+    return batch;
+}
+
+/* Joins the frames, last first, and decodes them on the device by their offsets. */
+static decoded decode_joined(const dctile_bytes *frames, size_t count,
+                             const dctile_decode_options *options, bool compared) {
+    size_t size = 0;
+    uint64_t *offsets = scratch(count * sizeof *offsets);
+    for (size_t i = count; i-- > 0; size += frames[i].size)
+        offsets[i] = size;
+    uint8_t *joined = scratch(size);
+    dctile_bytes *rests = scratch(count * sizeof *rests);
+    for (size_t i = 0; i < count; i++) {
+        memcpy(joined + offsets[i], frames[i].data, frames[i].size);
+        rests[i] = (dctile_bytes){joined + offsets[i], size - offsets[i]};
+    }
+    dctile_info info = info_of(frames[0]);
+    decoded actual =
+        decode_async((dctile_bytes){joined, size}, offsets, count, &info.shape, options);
+    if (compared) {
+        decoded expected = try_decode_on(reference, rests, count, options, actual.image.format);
+        assert_same_decoding(&actual, &expected);
+    }
+    return actual;
+}
+
+static void joined_frames_are_found_by_their_offsets(void) {
+    canvas image = scene(50, 35, 8, DCTILE_LAYOUT_YUVA422);
+    dctile_encode_options modes[] = {at_quality(30), losslessly(), at_quality(99)};
+    modes[0].effort = 3;
+    modes[2].metadata = (dctile_metadata){.matrix = 1, .exif = {image.memory, 101}};
+    dctile_bytes frames[COUNT(modes)];
+    for (size_t i = 0; i < COUNT(modes); i++)
+        frames[i] = encode_on(reference, &image, &modes[i]);
+    dctile_decode_options to_rgb = into_layout(DCTILE_LAYOUT_RGBA);
+    decoded batch = decode_joined(frames, COUNT(frames), &to_rgb, true);
+    for (size_t i = 0; i < COUNT(frames); i++)
+        assert_ok(batch.results[i].status);
+}
+
+static void the_device_refuses_frames_that_it_cannot_take(void) {
+    dctile_format format = format_of(192, 64, 8, DCTILE_LAYOUT_GRAY);
+    canvas image = painted(format, CHECKERS, 3), other = scene(192, 65, 8, DCTILE_LAYOUT_GRAY);
+    dctile_encode_options zlib = at_quality(90);
+    zlib.pack = DCTILE_PACK_ZLIB;
+    const dctile_bytes frames[] = {encode_on(reference, &image, NULL),
+                                   encode_on(reference, &other, NULL),
+                                   encode_on(reference, &image, &zlib)};
+    decoded batch = decode_joined(frames, COUNT(frames), NULL, false);
+    assert_ok(batch.results[0].status);
+    assert_status(batch.results[1].status, DCTILE_ERROR_SHAPE);
+    assert_status(batch.results[2].status, DCTILE_ERROR_UNINDEXED);
+}
+
+static void the_device_refuses_an_unknown_matrix(void) {
+    canvas image = scene(20, 12, 8, DCTILE_LAYOUT_YUV420);
+    dctile_encode_options options = at_quality(90);
+    options.metadata.matrix = 8;
+    dctile_bytes frame = encode_on(reference, &image, &options);
+    dctile_decode_options to_rgb = into_layout(DCTILE_LAYOUT_RGB);
+    assert_status(decode_joined(&frame, 1, &to_rgb, true).results->status, DCTILE_ERROR_LAYOUT);
+}
+
+static dctile_bytes small_frame(void) {
+    canvas image = scene(20, 12, 8, DCTILE_LAYOUT_GRAY);
+    dctile_encode_options options = at_quality(60);
+    options.timestamps = 1;
+    return encode_on(reference, &image, &options);
+}
+
+static void the_device_judges_every_flipped_bit_as_the_host_does(void) {
+    dctile_bytes frame = small_frame();
+    size_t interval = afforded == SMALL ? 5 : 1, count = 1 + 8 * frame.size / interval;
+    dctile_bytes *frames = scratch(count * sizeof *frames);
+    frames[0] = frame;
+    for (size_t i = 1; i < count; i++)
+        frames[i] = with_flipped_bit(frame, (i - 1) * interval);
+    note(CASE, "case: frame n has bit %zu (n - 1) flipped", interval);
+    dctile_decode_options options = dctile_decode_options_default();
+    for (options.conceal = 0; options.conceal <= 1; options.conceal++)
+        assert_ok(decode_joined(frames, count, &options, true).results->status);
+}
+
+static void the_device_reports_truncation_and_offsets_past_the_end(void) {
+    dctile_bytes frame = small_frame();
+    dctile_info info = info_of(frame);
+    for (size_t size = 1; size < frame.size; size += afforded == SMALL ? 7 : 1) {
+        note(CASE, "case: %zu of %zu bytes", size, frame.size);
+        uint64_t offsets[] = {0, size, size + 1, UINT64_MAX};
+        decoded batch = decode_async((dctile_bytes){frame.data, size}, offsets, COUNT(offsets),
+                                     &info.shape, NULL);
+        for (size_t i = 0; i < COUNT(offsets); i++)
+            assert_status(batch.results[i].status, DCTILE_ERROR_TRUNCATED);
+    }
+}
+
+static void the_device_conceals_a_damaged_slice(void) {
+    canvas image = scene(6, 2100, 8, DCTILE_LAYOUT_GRAY);
+    dctile_bytes frame = encode_on(reference, &image, NULL);
+    const dctile_bytes frames[] = {with_flipped_bit(frame, 6 * frame.size), frame};
+    dctile_decode_options options = dctile_decode_options_default();
+    options.conceal = 1;
+    decoded batch = decode_joined(frames, COUNT(frames), &options, true);
+    assert_status(batch.results[0].status, DCTILE_CONCEALED);
+    assert_ok(batch.results[1].status);
+}
+
+static void the_blocking_calls_take_pixels_on_the_device(void) {
+    canvas images = scenes(format_of(45, 35, 10, DCTILE_LAYOUT_P010), 2, ODD);
+    dctile_decode_options same_layout = into_layout(images.format.layout);
+    for (place where = ON_DEVICE; where < PLACES; where++)
+        for (dctile_pack pack = DCTILE_PACK_HUFFMAN; pack <= DCTILE_PACK_ZLIB; pack++) {
+            dctile_encode_options options = at_quality(90);
+            options.pack = pack;
+            canvas remote = images, output = blank_batch(images.format, images.count, ODD);
+            remote.pixels = pixels_at(&images, mirror_of(images.memory, images.bytes, where).copy);
+            size_t capacity = bound_of(&images, &options);
+            encoded expected = try_encode_on(reference, &images, &options, NULL, capacity);
+            encoded actual = try_encode_on(tested, &remote, &options, NULL, capacity);
+            assert_same_encoding(&actual, &expected);
+
+            const dctile_bytes frames[] = {frame_at(&actual, 0), frame_at(&actual, 1)};
+            mirror copy = mirror_of(output.memory, output.bytes, where);
+            dctile_pixels pixels = pixels_at(&output, copy.copy);
+            assert_ok(dctile_decode(tested, frames, 2, &same_layout, &pixels, NULL));
+            pull(&copy);
+            decoded restored = try_decode_on(reference, frames, 2, &same_layout, images.format);
+            assert_same_samples(&output, &restored.image);
+            assert_padding_untouched(&output);
+        }
+}
+
+static pipeline small_pipeline(const dctile_encode_options *options) {
+    canvas images = scenes(format_of(24, 20, 8, DCTILE_LAYOUT_NV12), 2, PACKED);
+    return new_pipeline(tested, &images, options, bound_of(&images, options),
+                        into_layout(DCTILE_LAYOUT_NV12), ON_DEVICE, PACKED);
+}
+
+static void assert_still_works(const pipeline *line) {
+    assert_ok(enqueue_encode(tested, line, NULL));
+    assert_ok(enqueue_decode(tested, line, NULL));
+    assert_pipeline_right(line, NULL);
+}
+
+static void a_host_pointer_is_refused_and_cuda_survives(void) {
+    pipeline line = small_pipeline(NULL);
+    mirror *buffers[] = {&line.pixels, &line.control_copy, &line.encode_results,
+                         &line.bytes,  &line.output,       &line.decode_results};
+    const size_t shared = 3; /* the bytes, which both calls take */
+    for (size_t i = 0; i < COUNT(buffers); i++) {
+        note(CASE, "case: buffer %zu", i);
+        mirror good = *buffers[i];
+        buffers[i]->copy = good.host;
+        if (i <= shared)
+            assert_status(enqueue_encode(tested, &line, NULL), DCTILE_ERROR_POINTER);
+        if (i >= shared)
+            assert_status(enqueue_decode(tested, &line, NULL), DCTILE_ERROR_POINTER);
+        *buffers[i] = good;
+    }
+
+    const uint64_t offset = 0;
+    dctile_pixels pixels = pixels_at(&line.restored.image, line.output.copy);
+    assert_status(dctile_decode_async(tested, line.bytes.copy, line.coded.capacity, &offset, 1,
+                                      &line.options, &pixels, line.decode_results.copy, NULL),
+                  DCTILE_ERROR_POINTER);
+    pixels.data[1] = line.image.pixels.data[1];
+    assert_status(dctile_encode_async(tested, &pixels, NULL, 1, line.bytes.copy,
+                                      line.coded.capacity, line.encode_results.copy, NULL),
+                  DCTILE_ERROR_POINTER);
+    assert_still_works(&line);
+}
+
+static void calls_beyond_the_setup_are_refused(void) {
+    pipeline line = small_pipeline(NULL);
+    dctile_context *unprepared = open_backend(DCTILE_BACKEND_CUDA);
+    assert_status(enqueue_encode(unprepared, &line, NULL), DCTILE_ERROR_SETUP);
+    assert_status(enqueue_decode(unprepared, &line, NULL), DCTILE_ERROR_SETUP);
+    assert_ok(dctile_encode_setup(unprepared, &line.image.format, NULL, 1));
+    assert_ok(dctile_decode_setup(unprepared, &line.image.geometry.shape, 1));
+    assert_status(enqueue_encode(unprepared, &line, NULL), DCTILE_ERROR_SETUP);
+    assert_status(enqueue_decode(unprepared, &line, NULL), DCTILE_ERROR_SETUP);
+    assert_status(dctile_decode_setup(unprepared, &line.image.geometry.shape, 0),
+                  DCTILE_ERROR_ARGUMENT);
+}
+
+static void zlib_packing_is_refused(void) {
+    dctile_encode_options options = at_quality(90);
+    options.pack = DCTILE_PACK_ZLIB;
+    pipeline line = small_pipeline(&options);
+    dctile_status status = enqueue_encode(tested, &line, NULL);
+    assert_true(status == DCTILE_ERROR_ARGUMENT || status == DCTILE_ERROR_SETUP ||
+                status == DCTILE_ERROR_UNINDEXED);
+}
+
+static void blocking_calls_within_the_setup_keep_it(void) {
+    pipeline line = small_pipeline(NULL);
+    canvas first = frame_of(&line.image, 0);
+    decode(encode_on(reference, &first, NULL), NULL);
+    assert_still_works(&line);
+}
+
+static void assert_transform_matches(dctile_transform_options options, const planes *input,
+                                     place where) {
+    planes expected = output_for(&options, 0), actual = output_for(&options, 0);
+    assert_ok(dctile_transform(reference, &options, &input->floats, &expected.floats));
+    size_t table_bytes = sizeof(float) * options.block * options.block;
+    if (options.weights)
+        options.weights = mirror_of((void *)options.weights, table_bytes, where).copy;
+    mirror output = mirror_of(actual.floats.data, actual.bytes, where);
+    dctile_floats from = input->floats, to = actual.floats;
+    from.data = mirror_of(from.data, input->bytes, where).copy;
+    to.data = output.copy;
+    assert_ok(dctile_transform_async(tested, &options, &from, &to, new_stream()));
+    pull(&output);
+    assert_memory_equal(actual.floats.data, expected.floats.data, actual.bytes);
+}
+
+static void the_transform_runs_in_device_and_in_pinned_memory(void) {
+    for (uint32_t block = 8; block <= 32; block *= 2)
+        for (uint32_t variant = 0; variant < 4; variant++) {
+            note(CASE, "case: block %u, variant %u", block, variant);
+            bool odd = variant % 2;
+            planes input = random_planes(96, 64, 2, odd);
+            dctile_transform_options options = transform_of(&input, block);
+            options.width -= 3 * odd;
+            options.height -= 5 * odd;
+            options.inverse = variant >= 2;
+            options.weights = odd ? random_planes(block, block, 1, 0).floats.data : NULL;
+            assert_transform_matches(options, &input, odd ? PINNED : ON_DEVICE);
+        }
+}
+
+static void the_transform_refuses_host_pointers(void) {
+    planes set = random_planes(8, 8, 1, 0);
+    dctile_floats remote = set.floats;
+    remote.data = mirror_of(remote.data, set.bytes, ON_DEVICE).copy;
+    dctile_transform_options options = transform_of(&set, 8);
+    assert_status(dctile_transform_async(tested, &options, &set.floats, &remote, NULL),
+                  DCTILE_ERROR_POINTER);
+    assert_status(dctile_transform_async(tested, &options, &remote, &set.floats, NULL),
+                  DCTILE_ERROR_POINTER);
+    options.weights = set.floats.data;
+    assert_status(dctile_transform_async(tested, &options, &remote, &remote, NULL),
+                  DCTILE_ERROR_POINTER);
+    assert_transform_matches(options, &set, ON_DEVICE);
+}
+
+static void a_devices_name_is_cut_to_fit(void) {
+    char whole[256], *cut = scratch(5);
+    assert_ok(dctile_device_name(0, whole, sizeof whole));
+    assert_ok(dctile_device_name(0, cut, 4));
+    assert_int_equal(strlen(cut), 3);
+    assert_memory_equal(cut, whole, 3);
+    assert_untouched(cut + 4, 1);
+}
+
+const test async_tests[] = {
+    TEST(every_layout_is_read_and_written_in_place),
+    TEST(every_mode_runs_in_device_and_in_pinned_memory),
+    TEST(regions_scales_and_conversion_stay_inside_their_planes),
+    TEST(controls_are_read_from_the_device),
+    TEST(a_failure_arrives_in_the_frames_own_result),
+    TEST(joined_frames_are_found_by_their_offsets),
+    TEST(the_device_refuses_frames_that_it_cannot_take),
+    TEST(the_device_refuses_an_unknown_matrix),
+    TEST(the_device_judges_every_flipped_bit_as_the_host_does),
+    TEST(the_device_reports_truncation_and_offsets_past_the_end),
+    TEST(the_device_conceals_a_damaged_slice),
+    TEST(the_blocking_calls_take_pixels_on_the_device),
+    TEST(a_host_pointer_is_refused_and_cuda_survives),
+    TEST(calls_beyond_the_setup_are_refused),
+    TEST(zlib_packing_is_refused),
+    TEST(blocking_calls_within_the_setup_keep_it),
+    TEST(the_transform_runs_in_device_and_in_pinned_memory),
+    TEST(the_transform_refuses_host_pointers),
+    TEST(a_devices_name_is_cut_to_fit),
+    {0},
+};

@@ -1,0 +1,269 @@
+/* Every layout at every depth: where its samples lie, and that they survive coding. */
+#include "coding.h"
+
+#define SUITE "layouts"
+
+/* Odd, and more than a tile even in subsampled chroma. */
+enum {
+    WIDTH = 67,
+    HEIGHT = 35,
+};
+
+#define FOR_LAYOUTS(layout)                                                                        \
+    for (dctile_layout(layout) = FIRST_LAYOUT; (layout) <= LAST_LAYOUT; (layout)++)
+
+/* The header's layouts, written out again: each plane lists the components of one repeating group,
+ * 0 being grey, red or luma, and alpha coming last. */
+static const struct arrangement {
+    const char *planes[4];
+    dctile_sampling sampling;
+    bool alpha, high;
+} arrangements[] = {
+    [DCTILE_LAYOUT_GRAY] = {{"0"}, DCTILE_SAMPLING_GRAY, false, false},
+    [DCTILE_LAYOUT_GRAY_ALPHA] = {{"01"}, DCTILE_SAMPLING_GRAY, true, false},
+    [DCTILE_LAYOUT_RGB] = {{"012"}, DCTILE_SAMPLING_RGB, false, false},
+    [DCTILE_LAYOUT_BGR] = {{"210"}, DCTILE_SAMPLING_RGB, false, false},
+    [DCTILE_LAYOUT_RGBA] = {{"0123"}, DCTILE_SAMPLING_RGB, true, false},
+    [DCTILE_LAYOUT_BGRA] = {{"2103"}, DCTILE_SAMPLING_RGB, true, false},
+    [DCTILE_LAYOUT_RGB_PLANAR] = {{"0", "1", "2"}, DCTILE_SAMPLING_RGB, false, false},
+    [DCTILE_LAYOUT_RGBA_PLANAR] = {{"0", "1", "2", "3"}, DCTILE_SAMPLING_RGB, true, false},
+    [DCTILE_LAYOUT_YUV420] = {{"0", "1", "2"}, DCTILE_SAMPLING_420, false, false},
+    [DCTILE_LAYOUT_YUV422] = {{"0", "1", "2"}, DCTILE_SAMPLING_422, false, false},
+    [DCTILE_LAYOUT_YUV444] = {{"0", "1", "2"}, DCTILE_SAMPLING_444, false, false},
+    [DCTILE_LAYOUT_YUVA420] = {{"0", "1", "2", "3"}, DCTILE_SAMPLING_420, true, false},
+    [DCTILE_LAYOUT_YUVA422] = {{"0", "1", "2", "3"}, DCTILE_SAMPLING_422, true, false},
+    [DCTILE_LAYOUT_YUVA444] = {{"0", "1", "2", "3"}, DCTILE_SAMPLING_444, true, false},
+    [DCTILE_LAYOUT_NV12] = {{"0", "12"}, DCTILE_SAMPLING_420, false, false},
+    [DCTILE_LAYOUT_NV16] = {{"0", "12"}, DCTILE_SAMPLING_422, false, false},
+    [DCTILE_LAYOUT_P010] = {{"0", "12"}, DCTILE_SAMPLING_420, false, true},
+    [DCTILE_LAYOUT_P210] = {{"0", "12"}, DCTILE_SAMPLING_422, false, true},
+    [DCTILE_LAYOUT_UYVY] = {{"1020"}, DCTILE_SAMPLING_422, false, true},
+    [DCTILE_LAYOUT_YUYV] = {{"0102"}, DCTILE_SAMPLING_422, false, true},
+};
+
+static dctile_layout usual_layout(const struct arrangement *frame) {
+    switch (frame->sampling) {
+    case DCTILE_SAMPLING_GRAY:
+        return frame->alpha ? DCTILE_LAYOUT_GRAY_ALPHA : DCTILE_LAYOUT_GRAY;
+    case DCTILE_SAMPLING_RGB:
+        return frame->alpha ? DCTILE_LAYOUT_RGBA : DCTILE_LAYOUT_RGB;
+    case DCTILE_SAMPLING_444:
+        return frame->alpha ? DCTILE_LAYOUT_YUVA444 : DCTILE_LAYOUT_YUV444;
+    case DCTILE_SAMPLING_422:
+        return frame->alpha ? DCTILE_LAYOUT_YUVA422 : DCTILE_LAYOUT_YUV422;
+    default:
+        return frame->alpha ? DCTILE_LAYOUT_YUVA420 : DCTILE_LAYOUT_YUV420;
+    }
+}
+
+/* Checks the components of one plane and returns the bytes of its rows. */
+static size_t assert_plane(const dctile_geometry *geometry, uint32_t plane, const char *group) {
+    dctile_sampling sampling = geometry->shape.sampling;
+    size_t row_bytes = 0;
+    for (const char *each = group; *each; each++) {
+        const dctile_component *component = &geometry->component[*each - '0'];
+        bool chroma = *each == '1' || *each == '2';
+        bool narrow =
+            chroma && (sampling == DCTILE_SAMPLING_420 || sampling == DCTILE_SAMPLING_422);
+        bool shallow = chroma && sampling == DCTILE_SAMPLING_420;
+        size_t repeats = strchr(group, *each) == strrchr(group, *each) ? 1 : 2;
+        assert_int_equal(component->plane, plane);
+        assert_int_equal(component->offset,
+                         (strchr(group, *each) - group) * geometry->sample_bytes);
+        assert_int_equal(component->step, strlen(group) / repeats * geometry->sample_bytes);
+        assert_int_equal(component->width, narrow ? (WIDTH + 1) / 2 : WIDTH);
+        assert_int_equal(component->height, shallow ? (HEIGHT + 1) / 2 : HEIGHT);
+        assert_int_equal(geometry->rows[plane], component->height);
+        if (repeats == 1)
+            row_bytes = component->width * component->step;
+    }
+    assert_int_equal(geometry->row_bytes[plane], row_bytes);
+    return row_bytes;
+}
+
+static void assert_geometry(const dctile_geometry *geometry, const dctile_format *format) {
+    const struct arrangement *wanted = &arrangements[format->layout];
+    dctile_shape shape = {WIDTH, HEIGHT, format->depth, wanted->sampling, wanted->alpha};
+    bool deep = format->depth > 8;
+    assert_memory_equal(&geometry->shape, &shape, sizeof shape);
+    assert_int_equal(geometry->sample_bytes, deep ? 2 : 1);
+    assert_int_equal(geometry->shift, deep && wanted->high ? 16 - format->depth : 0);
+    assert_int_equal(geometry->components,
+                     (wanted->sampling == DCTILE_SAMPLING_GRAY ? 1 : 3) + wanted->alpha);
+
+    uint8_t *memory = scratch(geometry->bytes);
+    dctile_pixels packed = dctile_packed_pixels(geometry, memory);
+    size_t bytes = 0;
+    uint32_t p = 0;
+    for (; p < 4 && wanted->planes[p]; p++) {
+        assert_ptr_equal(packed.data[p], memory + bytes);
+        assert_int_equal(packed.pitch[p], geometry->row_bytes[p]);
+        assert_int_equal(packed.stride[p], geometry->bytes);
+        bytes += assert_plane(geometry, p, wanted->planes[p]) * geometry->rows[p];
+    }
+    assert_int_equal(geometry->planes, p);
+    assert_int_equal(geometry->bytes, bytes);
+}
+
+static void describe_places_every_sample_as_documented(void) {
+    FOR_LAYOUTS (layout)
+        for (uint32_t depth = 7; depth <= 17; depth++) {
+            note(CASE, "case: layout %d, depth %u", layout, depth);
+            dctile_format format = format_of(WIDTH, HEIGHT, depth, layout);
+            dctile_geometry geometry;
+            dctile_status status = dctile_describe(&format, &geometry);
+            if (has_depth(layout, depth)) {
+                assert_ok(status);
+                assert_geometry(&geometry, &format);
+            } else if (depth >= 8 && depth <= 16) {
+                assert_status(status, DCTILE_ERROR_LAYOUT);
+            } else {
+                assert_true(status == DCTILE_ERROR_LAYOUT || status == DCTILE_ERROR_ARGUMENT);
+            }
+        }
+}
+
+/* A small workload gives each layout its usual depth and one deeper one, which rotates. */
+static bool is_tried(dctile_layout layout, uint32_t depth) {
+    return has_depth(layout, depth) && (afforded > SMALL || depth == 8 || depth == 9 + layout % 8);
+}
+
+static void every_layout_and_depth_is_faithful(void) {
+    FOR_LAYOUTS (layout)
+        for (uint32_t depth = 8; depth <= 16; depth++)
+            if (is_tried(layout, depth)) {
+                canvas image = scene(WIDTH, HEIGHT, depth, layout);
+                canvas result = round_trip(&image, NULL);
+                assert_at_least(least_psnr(&result, &image), 34);
+            }
+}
+
+static void every_layout_and_depth_is_exact_when_lossless(void) {
+    dctile_encode_options options = losslessly();
+    FOR_LAYOUTS (layout)
+        for (uint32_t depth = 8; depth <= 16; depth++)
+            if (is_tried(layout, depth)) {
+                canvas image = scene(WIDTH, HEIGHT, depth, layout);
+                canvas result = round_trip(&image, &options);
+                assert_same_samples(&result, &image);
+            }
+}
+
+static void the_bytes_depend_on_neither_layout_nor_padding(void) {
+    FOR_LAYOUTS (layout)
+        for (padding spacing = ALIGNED; spacing < PADDINGS; spacing++) {
+            uint32_t depth = spacing == ODD && has_depth(layout, 12) ? 12 : usual_depth(layout);
+            canvas plain = scene(WIDTH, HEIGHT, depth, usual_layout(&arrangements[layout]));
+            canvas padded = blank_batch(format_of(WIDTH, HEIGHT, depth, layout), 1, spacing);
+            memset(padded.memory, (int)layout, padded.bytes);
+            paint(&padded, SCENE, 0);
+            assert_same_bytes(encode(&padded, NULL), encode_on(reference, &plain, NULL));
+        }
+}
+
+static void decoding_writes_only_samples_at_an_odd_pitch_and_address(void) {
+    FOR_LAYOUTS (layout) {
+        canvas image = scene(
+            WIDTH, HEIGHT, layout % 2 && has_depth(layout, 16) ? 16 : usual_depth(layout), layout);
+        dctile_bytes frame = encode_on(reference, &image, NULL);
+        dctile_decode_options options = into_layout(layout);
+        canvas expected = decode_on(reference, frame, &options);
+        canvas actual = blank_batch(image.format, 1, ODD);
+        assert_ok(dctile_decode(tested, &frame, 1, &options, &actual.pixels, NULL));
+        assert_same_samples(&actual, &expected);
+        assert_padding_untouched(&actual);
+    }
+}
+
+static void assert_rearranged(const canvas *actual, const canvas *usual) {
+    uint32_t colours = usual->geometry.components - usual->geometry.shape.alpha;
+    for (uint32_t c = 0; c < colours; c++)
+        assert_same_component(actual, usual, c);
+    if (actual->geometry.shape.alpha && usual->geometry.shape.alpha)
+        assert_same_component(actual, usual, colours);
+    else if (actual->geometry.shape.alpha)
+        assert_opaque(actual);
+}
+
+static void assert_decodes_to_its_sampling(const canvas *image) {
+    dctile_bytes frame = encode_on(reference, image, NULL);
+    canvas usual = decode_on(reference, frame, NULL);
+    assert_int_equal(usual.format.layout, image->format.layout);
+    assert_int_equal(info_of(frame).format.layout, image->format.layout);
+    FOR_LAYOUTS (layout)
+        if (arrangements[layout].sampling == image->geometry.shape.sampling &&
+            has_depth(layout, image->format.depth)) {
+            canvas other = decode_as(frame, layout);
+            assert_rearranged(&other, &usual);
+        }
+}
+
+static void a_frame_decodes_into_any_layout_of_its_sampling(void) {
+    FOR_LAYOUTS (layout)
+        if (layout == usual_layout(&arrangements[layout]))
+            for (uint32_t depth = 8; depth <= 10; depth += 2) {
+                canvas image = scene(WIDTH, HEIGHT / 2, depth, layout);
+                assert_decodes_to_its_sampling(&image);
+            }
+}
+
+static void layouts_that_do_not_suit_a_frame_are_refused(void) {
+    FOR_LAYOUTS (source)
+        FOR_LAYOUTS (target) {
+            note(CASE, "case: from layout %d to %d", source, target);
+            dctile_sampling from = arrangements[source].sampling;
+            dctile_sampling to = arrangements[target].sampling;
+            dctile_shape shape = {WIDTH, HEIGHT, usual_depth(source), from,
+                                  arrangements[source].alpha};
+            bool suits =
+                has_depth(target, shape.depth) && (to == from || to == DCTILE_SAMPLING_RGB);
+            dctile_decode_options options = into_layout(target);
+            dctile_format format, expected = format_of(WIDTH, HEIGHT, shape.depth, target);
+            assert_status(dctile_decode_format(&shape, &options, &format),
+                          suits ? DCTILE_OK : DCTILE_ERROR_LAYOUT);
+            if (suits)
+                assert_memory_equal(&format, &expected, sizeof format);
+        }
+}
+
+static void values_above_the_depth_are_read_as_white(void) {
+    static const dctile_layout layouts[] = {DCTILE_LAYOUT_RGBA, DCTILE_LAYOUT_YUV420};
+    const dctile_encode_options modes[] = {at_quality(90), losslessly()};
+    for (size_t i = 0; i < COUNT(layouts); i++) {
+        canvas wild = scene(WIDTH, HEIGHT, 10, layouts[i]);
+        canvas tame = scene(WIDTH, HEIGHT, 10, layouts[i]);
+        for (uint32_t c = 0; c < wild.geometry.components; c++)
+            FOR_SAMPLES (&wild, c, x, y)
+                if ((x + y + c) % 7 == 0) {
+                    set_sample(&wild, c, x, y, y % 2 ? UINT16_MAX : peak(&wild) + 1 + x);
+                    set_sample(&tame, c, x, y, peak(&tame));
+                }
+        for (size_t m = 0; m < COUNT(modes); m++)
+            assert_same_bytes(encode(&wild, &modes[m]), encode_on(reference, &tame, &modes[m]));
+    }
+}
+
+static void the_unused_low_bits_of_high_layouts_are_ignored(void) {
+    FOR_LAYOUTS (layout)
+        if (arrangements[layout].high) {
+            canvas image = scene(WIDTH, HEIGHT, 10, layout);
+            dctile_bytes clean = encode_on(reference, &image, NULL);
+            for (uint32_t c = 0; c < image.geometry.components; c++)
+                FOR_SAMPLES (&image, c, x, y)
+                    *sample_address(&image, c, x, y) |= (x + y) % (1U << image.geometry.shift);
+            assert_same_bytes(encode(&image, NULL), clean);
+        }
+}
+
+const test layout_tests[] = {
+    TEST(describe_places_every_sample_as_documented),
+    TEST(every_layout_and_depth_is_faithful),
+    TEST(every_layout_and_depth_is_exact_when_lossless),
+    TEST(the_bytes_depend_on_neither_layout_nor_padding),
+    TEST(decoding_writes_only_samples_at_an_odd_pitch_and_address),
+    TEST(a_frame_decodes_into_any_layout_of_its_sampling),
+    TEST(layouts_that_do_not_suit_a_frame_are_refused),
+    TEST(values_above_the_depth_are_read_as_white),
+    TEST(the_unused_low_bits_of_high_layouts_are_ignored),
+    {0},
+};

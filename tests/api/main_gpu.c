@@ -1,0 +1,15 @@
+/* Tests the CUDA back end against the reference on a real device. */
+#include "harness.h"
+
+enum {
+    EXIT_SKIPPED = 77
+};
+
+int main(int argc, char **argv) {
+    static const test *const extra[] = {async_tests, gpu_tests, NULL};
+    if (dctile_device_count() < 1) {
+        print_message("skipped: there is no CUDA device\n");
+        return EXIT_SKIPPED;
+    }
+    return run_suites(argc, argv, DCTILE_BACKEND_CUDA, LARGE, extra);
+}
