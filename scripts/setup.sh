@@ -25,7 +25,12 @@ install_packages() {
 }
 
 install_build_packages() {
-    install_packages build-essential autoconf automake libtool pkg-config zlib1g-dev libpng-dev "$@"
+    install_packages build-essential autoconf automake libtool pkg-config zlib1g-dev libpng-dev
+}
+
+install_test_packages() {
+    install_build_packages
+    install_packages libcmocka-dev libturbojpeg0-dev ffmpeg python3 python3-venv
 }
 
 # Puts on PATH a Python that has the modules of the given requirements file. Missing ones go into a
