@@ -1,0 +1,17 @@
+/* The CUDA back end of a build without CUDA. */
+#include "backend.h"
+
+int dctile_device_count(void) {
+    return -1;
+}
+
+dctile_status dctile_device_name(int device, char *name, size_t size) {
+    (void)device, (void)name, (void)size;
+    return DCTILE_ERROR_NO_CUDA;
+}
+
+dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
+                             const backend **calls, void **self) {
+    (void)options, (void)shared, (void)calls, (void)self;
+    return DCTILE_ERROR_NO_CUDA;
+}

@@ -1,0 +1,64 @@
+/* The sizes of the workspaces. Every build has this file, so that they can be asked for anywhere.
+ */
+#include "cuda/workspace.h"
+
+#include "backend.h"
+#include "layout.h"
+
+static size_t add_array(workspace *space, size_t count, size_t size) {
+    const size_t offset = space->stride;
+    space->stride = round_up(offset + count * size, 128); /* a cache line */
+    return offset;
+}
+
+static workspace common_arrays(const frame_grid *grid, size_t slices, size_t symbol_bytes) {
+    workspace space = {0};
+    const size_t chroma_bytes = dcti_chroma_bytes(grid);
+    add_array(&space, 1, sizeof(frame_state));
+    space.slices = add_array(&space, slices, sizeof(slice_state));
+    space.damage = add_array(&space, slices, sizeof(int32_t));
+    space.heads = add_array(&space, (size_t)grid->units, sizeof(unit_head));
+    space.symbols = add_array(&space, symbol_bytes > chroma_bytes ? symbol_bytes : chroma_bytes, 1);
+    return space;
+}
+
+workspace dcti_encode_workspace(const encode_plan *plan) {
+    const frame_grid *grid = &plan->grid;
+    const size_t slices = (size_t)plan->header.slices, units = (size_t)grid->units;
+    const size_t groups = (size_t)slice_groups(grid, plan->header.slice_rows, 0);
+    const size_t slice_size = (size_t)slice_units(grid, plan->header.slice_rows, 0);
+    workspace space =
+        common_arrays(grid, slices, units * TILE_AREA + slices * groups * GROUP_EXTRA_BYTES);
+    space.cells = add_array(&space, units, CELLS);
+    space.pieces = add_array(&space, slices * SECTIONS * groups, sizeof(piece));
+    const size_t symbols = slice_size * MAX_UNIT_SYMBOLS;
+    space.packed_stride = round_up(packing_room(symbols) + STREAMS * packing_room(1), 16);
+    space.packed = add_array(&space, slices, space.packed_stride);
+    space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
+    return space;
+}
+
+/* A frame may have slices of any height, so this allows for the most slices and the most groups. */
+workspace dcti_decode_workspace(const frame_grid *grid) {
+    const size_t slices = (size_t)slice_count(&grid->shape, SLICE_ROW_STEP),
+                 units = (size_t)grid->units;
+    size_t groups = 0;
+    for (int rows = SLICE_ROW_STEP; valid_slice_rows(&grid->shape, rows); rows += SLICE_ROW_STEP) {
+        const size_t all =
+            (size_t)slice_count(&grid->shape, rows) * (size_t)slice_groups(grid, rows, 0);
+        groups = all > groups ? all : groups;
+    }
+    workspace space =
+        common_arrays(grid, slices, units * MAX_UNIT_SYMBOLS + slices * symbol_room(1));
+    space.sums = add_array(&space, groups * GROUP_SUMS, sizeof(uint32_t));
+    space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
+    return space;
+}
+
+size_t dcti_cuda_encode_bytes(const encode_plan *plan, size_t batch) {
+    return batch * dcti_encode_workspace(plan).stride + encoder_constants_bytes(plan);
+}
+
+size_t dcti_cuda_decode_bytes(const frame_grid *grid, size_t batch) {
+    return batch * dcti_decode_workspace(grid).stride;
+}

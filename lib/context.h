@@ -1,0 +1,34 @@
+/* A context, as the files of the API share it. */
+#ifndef DCTILE_CONTEXT_H
+#define DCTILE_CONTEXT_H
+
+#include "backend.h"
+
+enum {
+    MAX_BATCH = 65535
+}; /* a frame to each step of a CUDA grid's last axis */
+
+struct dctile_context {
+    dctile_backend kind;
+    const backend *calls;
+    void *self;
+    tables tables;
+
+    size_t encode_batch; /* 0 until a set-up has succeeded */
+    encode_plan plan;
+    dctile_geometry geometry;
+    dctile_pack pack;
+    uint8_t *header; /* with the metadata; what varies by frame is still to be stamped */
+
+    size_t decode_batch;
+    dctile_shape decode_shape;
+};
+
+/* Copies the caller's options, if any, over the defaults. Every such struct begins with its size,
+ * and no caller's can be smaller than in the first release. */
+dctile_status dcti_take_options(void *defaults, size_t size, const void *given);
+
+/* The first error among the results, or else DCTILE_CONCEALED if there is one. */
+dctile_status dcti_summarise(const dctile_result *results, size_t count);
+
+#endif

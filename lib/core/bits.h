@@ -1,0 +1,39 @@
+/* Strings of bits. As in DEFLATE, the first bit is the lowest of its byte. */
+#ifndef DCTILE_CORE_BITS_H
+#define DCTILE_CORE_BITS_H
+
+#include "core/portable.h"
+
+/* At most 31 bits. */
+typedef struct bit_string {
+    uint32_t bits, length;
+} bit_string;
+
+SHARED void append_bits(bit_string *to, uint32_t bits, uint32_t length) {
+    to->bits |= bits << to->length;
+    to->length += length;
+}
+
+/* The 32 bits from bit `at` % 32 of two words. */
+SHARED uint32_t funnel(uint32_t low, uint32_t high, uint32_t at) {
+#ifdef __CUDA_ARCH__
+    return __funnelshift_r(low, high, at);
+#else
+    return (uint32_t)(((uint64_t)high << 32 | low) >> at % 32);
+#endif
+}
+
+/* The 32 bits from bit `at`. It reads the following word even when it needs none of it. */
+SHARED uint32_t peek_bits(const uint32_t *words, uint32_t at) {
+    return funnel(words[at / 32], words[at / 32 + 1], at);
+}
+
+/* `count` bits, up to 31, from bit `at` of `size` bytes. Bits past the end are zeros. */
+SHARED uint32_t read_bits(const uint8_t *data, uint32_t size, uint32_t at, uint32_t count) {
+    uint64_t window = 0;
+    for (uint32_t byte = at / 8; byte * 8 < at + count && byte < size; byte++)
+        window |= (uint64_t)data[byte] << 8 * (byte - at / 8);
+    return low_bits((uint32_t)(window >> at % 8), count);
+}
+
+#endif

@@ -1,0 +1,136 @@
+/* The encoder's decisions for a lossy unit. None is part of the format, but each is exact, so that
+ * every back end decides alike. Coefficients here are in units of their step. */
+#ifndef DCTILE_CORE_DECIDE_H
+#define DCTILE_CORE_DECIDE_H
+
+#include "core/quantiser.h"
+
+typedef struct tactics {
+    int sizes;       /* bit s allows blocks of size s */
+    int hasty;       /* nonzero: skip sizes that are unlikely to win */
+    int scans;       /* nonzero: choose among the scans */
+    int adapts;      /* nonzero: give each unit an offset */
+    float dead_zone; /* smaller coefficients are never coded */
+    int thinning;    /* passes */
+    int rounding;    /* added to a candidate's magnitude, in 32nds */
+} tactics;
+
+/* ---- The partition ---- */
+
+/* A cost is squared error plus the price of bits, in 64ths of a step squared. */
+enum {
+    COST_ONE = 64,
+    BLOCK_COST = COST_ONE / 2,
+    NOT_TRIED = 1 << 26,
+    /* A hasty search takes a block that costs less than these as it is. */
+    CHEAP_WHOLE = 20 * COST_ONE,
+    CHEAP_QUARTER = 15 * COST_ONE,
+};
+
+/* A coefficient is dropped, at the cost of its square, or coded. A half row of the tile is summed
+ * from left to right, leaving out the corner of a quarter or of the whole. */
+SHARED float add_cost(float sum, float coefficient) {
+    return sum + fminf(coefficient * coefficient, fmaf(fabsf(coefficient), 0.1F, 0.3F));
+}
+
+/* Half rows are summed as integers, so that their order does not matter. */
+SHARED int whole_number_cost(float sum) {
+    return (int)(fminf(sum, 4096.0F) * COST_ONE);
+}
+
+typedef struct partition_costs {
+    int whole;
+    int quarter[2][4]; /* by SIZE_8 and SIZE_16 */
+    int corners;       /* of the details that merge the quarters */
+} partition_costs;
+
+SHARED partition_costs no_costs(void) {
+    const partition_costs costs = {NOT_TRIED,
+                                   {{NOT_TRIED, NOT_TRIED, NOT_TRIED, NOT_TRIED},
+                                    {NOT_TRIED, NOT_TRIED, NOT_TRIED, NOT_TRIED}},
+                                   0};
+    return costs;
+}
+
+/* Takes the sums of a size's half rows by quarter. `corners` holds the quarters' DCs, and is
+ * spoilt. */
+SHARED void record_costs(partition_costs *costs, int size, const int *sums, float *corners) {
+    if (size == SIZE_32) {
+        costs->whole = sums[0] + sums[1] + sums[2] + sums[3] + BLOCK_COST;
+        return;
+    }
+    UNROLL
+    for (int q = 0; q < 4; q++)
+        costs->quarter[size][q] = sums[q] + (size == SIZE_8 ? 4 : 1) * BLOCK_COST;
+    haar(corners, 2, 1);
+    costs->corners =
+        whole_number_cost(add_cost(add_cost(add_cost(0, corners[1]), corners[2]), corners[3]));
+}
+
+/* Sizes are tried from the largest down. */
+SHARED bool worth_trying(const tactics *how, const partition_costs *costs, int size) {
+    if (!(how->sizes >> size & 1))
+        return false;
+    if (!how->hasty)
+        return true;
+    const int *quarter = costs->quarter[SIZE_16];
+    if (size != SIZE_8 || quarter[0] == NOT_TRIED)
+        return costs->whole >= CHEAP_WHOLE;
+    const int split = quarter[0] + quarter[1] + quarter[2] + quarter[3] + costs->corners;
+    return split <= costs->whole + costs->whole / 20 &&
+           max_int(max_int(quarter[0], quarter[1]), max_int(quarter[2], quarter[3])) >=
+               CHEAP_QUARTER;
+}
+
+/* Ties go to the larger block. */
+SHARED int best_partition(const partition_costs *costs) {
+    int split = costs->corners, partition = QUARTERS;
+    UNROLL
+    for (int q = 0; q < 4; q++) {
+        split += min_int(costs->quarter[SIZE_8][q], costs->quarter[SIZE_16][q]);
+        partition += (costs->quarter[SIZE_8][q] < costs->quarter[SIZE_16][q]) << q;
+    }
+    return split < costs->whole ? partition : WHOLE;
+}
+
+/* ---- The scan ---- */
+
+/* From the sums of u and of v over the coefficients outside the dead zone. */
+SHARED int choose_scan(int sum_u, int sum_v) {
+    const int u = sum_u + 8, v = sum_v + 8;
+    return 2 * u > 3 * v ? 1 : 2 * v > 3 * u ? 2 : 0;
+}
+
+/* ---- Levels ---- */
+
+/* A candidate is a pair whose magnitude is still in 32nds. */
+SHARED uint32_t make_candidate(uint32_t position, float coefficient) {
+    return make_pair(position, (uint32_t)(fabsf(coefficient) * 32), coefficient < 0);
+}
+
+/* 8 log2(x), straight between the powers of two. */
+SHARED int eighths_log(int x) {
+    return (int)(bits_of_float((float)x) >> 20) - 127 * 8;
+}
+
+/* Whether a candidate is worth its bits, given the positions of its neighbours in the list: -1 and
+ * TILE_AREA where there are none. A level of 1 costs more the longer the runs that it splits, and
+ * most when it ends a block. The constants are fitted to photographs. */
+SHARED bool survives(int partition, int previous, uint32_t candidate, int next) {
+    const int position = (int)pair_position(candidate), magnitude = (int)pair_magnitude(candidate);
+    const int size = cell_size(partition, position / CELL_AREA);
+    const span block = block_positions(position / CELL_AREA & -cells_of(size), size);
+    const int before = position - max_int(previous, block.begin - 1), after = next - position;
+    const int price = next >= block.end ? 704 + 12 * eighths_log(before)
+                                        : 576 + 14 * (eighths_log(before) + eighths_log(after)) -
+                                              12 * eighths_log(before + after);
+    return magnitude >= 48 || 32 * magnitude >= price - 24 * (SIZE_32 - size);
+}
+
+SHARED uint32_t round_candidate(const tactics *how, uint32_t candidate) {
+    const uint32_t magnitude =
+        max_u32((pair_magnitude(candidate) + (uint32_t)how->rounding) / 32, 1);
+    return make_pair(pair_position(candidate), magnitude, pair_negative(candidate));
+}
+
+#endif

@@ -1,0 +1,166 @@
+/* Optimal Huffman codes of limited length, built by a team.
+ *
+ * The method is package-merge. Ties have a rule, so that the code is the same at any team size:
+ * among equal counts the lower symbol sorts first, and a symbol sorts before an equal package. */
+#ifndef DCTILE_CORE_HUFFMAN_H
+#define DCTILE_CORE_HUFFMAN_H
+
+#include "core/portable.h"
+
+enum {
+    END_OF_BLOCK = 256,
+    ALPHABET = 257,
+    ALPHABET_WORDS = (ALPHABET + 31) / 32,
+    MAX_CODE_BITS = 11, /* so that one look-up in a small table decodes any symbol */
+};
+
+/* A code as a list of the symbols that it has, in rising order. */
+typedef struct code_lengths {
+    int used;
+    uint16_t symbol[ALPHABET];
+    uint8_t length[ALPHABET];
+} code_lengths;
+
+typedef struct huffman_scratch {
+    uint32_t present[ALPHABET_WORDS];
+    uint32_t count[ALPHABET], sorted[ALPHABET];
+    uint16_t rank[ALPHABET];
+    uint32_t packages[2][ALPHABET];
+    /* leaves[l][k]: how many of the first 2k items of level l are symbols and not packages. */
+    uint16_t leaves[MAX_CODE_BITS][ALPHABET];
+} huffman_scratch;
+
+/* The members of a set that are below `member`. */
+SHARED int members_below(const uint32_t *set, int member) {
+    int count = count_ones(low_bits(set[member / 32], member % 32));
+    for (int word = 0; word < member / 32; word++)
+        count += count_ones(set[word]);
+    return count;
+}
+
+TEAM void sort_symbols(const uint32_t *histogram, huffman_scratch *work, code_lengths *code) {
+    FOR_TEAM (word, ALPHABET_WORDS)
+        work->present[word] = 0;
+    TEAM_SYNC();
+    FOR_TEAM (symbol, ALPHABET)
+        if (histogram[symbol])
+            TEAM_OR(&work->present[symbol / 32], 1U << symbol % 32);
+    TEAM_SYNC();
+    FOR_TEAM (symbol, ALPHABET) {
+        if (!histogram[symbol])
+            continue;
+        const int i = members_below(work->present, symbol);
+        code->symbol[i] = (uint16_t)symbol;
+        work->count[i] = histogram[symbol];
+        if (symbol == END_OF_BLOCK)
+            code->used = i + 1;
+    }
+    TEAM_SYNC();
+    const int used = code->used;
+    FOR_TEAM (i, used) {
+        const uint32_t own = work->count[i];
+        int rank = 0;
+        for (int j = 0; j < used; j++)
+            rank += work->count[j] < own + (j < i);
+        work->rank[i] = (uint16_t)rank;
+        work->sorted[rank] = own;
+    }
+    TEAM_SYNC();
+}
+
+/* Merges the symbols with the packages of the level below, and pairs the result into this level's
+ * packages. Each member finds where its share of the merge begins by bisection. */
+TEAM void merge_level(huffman_scratch *work, int level, int used, int below, int pairs) {
+    const uint32_t *leaf = work->sorted, *package = work->packages[~level & 1];
+    const int share = TEAM_SIZE >= ALPHABET ? 1 : (pairs + TEAM_SIZE - 1) / TEAM_SIZE;
+    const int first = TEAM_RANK * share, end = min_int(first + share, pairs);
+    if (first >= end)
+        return;
+    int leaves = max_int(2 * first - below, 0);
+    for (int most = min_int(2 * first, used); leaves < most;) {
+        const int middle = (leaves + most) / 2;
+        if (leaf[middle] <= package[2 * first - 1 - middle])
+            leaves = middle + 1;
+        else
+            most = middle;
+    }
+    int packages = 2 * first - leaves;
+    for (int pair = first; pair < end; pair++) {
+        uint32_t sum = 0;
+        UNROLL
+        for (int item = 0; item < 2; item++) {
+            const uint32_t a = leaves < used ? leaf[leaves] : UINT32_MAX;
+            const uint32_t b = packages < below ? package[packages] : UINT32_MAX;
+            sum += min_u32(a, b);
+            leaves += a <= b;
+            packages += a > b;
+        }
+        work->packages[level & 1][pair] = sum;
+        work->leaves[level][pair + 1] = (uint16_t)leaves;
+    }
+}
+
+/* The histogram counts END_OF_BLOCK once, at least one other symbol, and under 2^27 in all. */
+TEAM void build_lengths(const uint32_t *histogram, huffman_scratch *work, code_lengths *code) {
+    sort_symbols(histogram, work, code);
+    const int used = code->used;
+    for (int level = 0, below = 0; level < MAX_CODE_BITS; level++) {
+        const int pairs = min_int((used + below) / 2, used - 1);
+        merge_level(work, level, used, below, pairs);
+        below = pairs;
+        TEAM_SYNC();
+    }
+    /* A symbol is a bit longer for each level whose chosen items include it. */
+    FOR_TEAM (i, used) {
+        int length = 0;
+        for (int level = MAX_CODE_BITS - 1, pairs = used - 1; level >= 0 && pairs > 0; level--) {
+            const int leaves = work->leaves[level][pairs];
+            if (work->rank[i] >= leaves)
+                break;
+            length++;
+            pairs = 2 * pairs - leaves;
+        }
+        code->length[i] = (uint8_t)length;
+    }
+    TEAM_SYNC();
+}
+
+/* DEFLATE's canonical order: by length, then by symbol. */
+typedef struct canonical_order {
+    uint32_t of_length[MAX_CODE_BITS + 1][ALPHABET_WORDS]; /* sets of places in the list */
+    uint32_t count[MAX_CODE_BITS + 1];
+} canonical_order;
+
+TEAM void order_code(const code_lengths *code, canonical_order *order) {
+    FOR_TEAM (i, (MAX_CODE_BITS + 1) * ALPHABET_WORDS)
+        order->of_length[i / ALPHABET_WORDS][i % ALPHABET_WORDS] = 0;
+    TEAM_SYNC();
+    FOR_TEAM (i, code->used)
+        TEAM_OR(&order->of_length[code->length[i]][i / 32], 1U << i % 32);
+    TEAM_SYNC();
+    FOR_TEAM (length, MAX_CODE_BITS + 1)
+        order->count[length] = (uint32_t)members_below(order->of_length[length], ALPHABET);
+    TEAM_SYNC();
+}
+
+/* The first code of a length, as a number. One length past the longest, it shows whether the code
+ * is complete. */
+SHARED uint32_t first_code(const canonical_order *order, int length) {
+    uint32_t first = 0;
+    for (int shorter = 1; shorter < length; shorter++)
+        first = (first + order->count[shorter]) << 1;
+    return first;
+}
+
+SHARED bool is_complete(const canonical_order *order) {
+    return first_code(order, MAX_CODE_BITS + 1) == 2U << MAX_CODE_BITS;
+}
+
+/* The code of entry i of the list, with its first bit lowest. */
+SHARED uint32_t code_bits(const code_lengths *code, const canonical_order *order, int i) {
+    const int length = code->length[i];
+    return reverse_bits(
+        first_code(order, length) + (uint32_t)members_below(order->of_length[length], i), length);
+}
+
+#endif

@@ -1,0 +1,165 @@
+/* The choice of a frame's step: from a quality, or by a search for a PSNR or a size.
+ *
+ * A search is a bounded number of passes, each of which codes the frame and measures it exactly.
+ * It uses integers alone and keeps no history, so every back end takes the same path. The last
+ * pass of the search for a size is always the frame to write. */
+#ifndef DCTILE_CORE_RATE_H
+#define DCTILE_CORE_RATE_H
+
+#include "format/header.h"
+
+enum {
+    QUALITY_KNOTS = 21, /* every 5 points */
+    MAX_SEARCH_PASSES = 8,
+};
+
+typedef struct rate_goal {
+    int steps[QUALITY_KNOTS]; /* by quality */
+    float quality;
+    int finest, coarsest; /* at the coarsest step every level is 0 */
+    int wants_psnr;
+    uint64_t max_error; /* the sum of squares that meets the PSNR */
+    uint64_t max_bytes; /* or 0 */
+    int guess;          /* where the first search begins */
+} rate_goal;
+
+/* Looks for the lowest position whose measure is within a limit. The measure falls as the position
+ * rises, so a position is a step when the measure is a size, and minus a step when it is an error.
+ */
+typedef struct search {
+    int first, last;
+    int position, passes;
+    int over, within; /* the nearest positions known to be so, or just out of range */
+    int previous, previous_level;
+} search;
+
+typedef enum rate_phase {
+    PHASE_ERROR,
+    PHASE_SIZE,
+    PHASE_DONE
+} rate_phase;
+
+typedef struct rate_state {
+    rate_phase phase;
+    int step;
+    int status;
+    search seek;
+} rate_state;
+
+SHARED int step_of_quality(const rate_goal *goal, float quality) {
+    const int fine = 1024; /* parts between two knots */
+    const int at = (int)(fminf(quality, 100.0F) * (float)(fine * (QUALITY_KNOTS - 1)) / 100.0F);
+    const int knot = min_int(at / fine, QUALITY_KNOTS - 2), part = at - knot * fine;
+    return (goal->steps[knot] * (fine - part) + goal->steps[knot + 1] * part) / fine;
+}
+
+/* log2(x + 1) in 4096ths, to within 0.01: the bits of a float, with a parabola for their bend. */
+SHARED int log_level(uint64_t x) {
+    const int bits = (int)(bits_of_float((float)x + 1.0F) >> 11), part = bits & 4095;
+    return bits - (127 << 12) + (part * (4096 - part) >> 12) * 11 / 32;
+}
+
+SHARED search begin_search(int first, int last, int guess) {
+    const search seek = {first, last, clamp_int(guess, first, last), 0, first - 1, last + 1, 0, 0};
+    return seek;
+}
+
+/* Where the secant through the last two passes meets `aim`. A slope is the fall in level for 16
+ * positions, 256 when the measure is proportional to the step. */
+SHARED int next_position(const search *seek, int level, int aim, int usual_slope) {
+    const int slope =
+        seek->passes == 1
+            ? usual_slope
+            : clamp_int((seek->previous_level - level) * 16 / (seek->position - seek->previous), 32,
+                        2048);
+    const int next = seek->position + (level - aim) * 16 / slope;
+    const bool bracketed = seek->over >= seek->first && seek->within <= seek->last;
+    if (seek->passes == MAX_SEARCH_PASSES - 1 || seek->within == seek->over + 1)
+        return min_int(seek->within, seek->last);
+    if (bracketed && (next <= seek->over || next >= seek->within))
+        return (seek->over + seek->within) / 2;
+    /* With passes running out, anything that fits is better than the last resort. */
+    const bool desperate = seek->within > seek->last && seek->passes >= MAX_SEARCH_PASSES - 3;
+    return clamp_int(desperate ? 2 * next - seek->position + OCTAVE / 4 : next, seek->over + 1,
+                     seek->within - 1);
+}
+
+/* Takes the measure at the search's position, and moves on. True if the search ends here. */
+SHARED bool advance_search(search *seek, uint64_t measure, uint64_t limit, int usual_slope) {
+    const bool fits = measure <= limit;
+    const int level = log_level(measure);
+    *(fits ? &seek->within : &seek->over) = seek->position;
+    seek->passes++;
+    /* Within 5% is close enough, unless the first position is near and might fit too. */
+    const bool close = fits && measure >= limit - limit / 20;
+    const bool try_first =
+        close && seek->over < seek->first && seek->position - seek->first < OCTAVE / 2;
+    if (seek->passes == MAX_SEARCH_PASSES || (close && !try_first) ||
+        (fits ? seek->position == seek->over + 1 : seek->position == seek->last))
+        return true;
+    const int aim = log_level(limit - limit / 40);
+    const int next = try_first && seek->passes < MAX_SEARCH_PASSES - 1
+                         ? seek->first
+                         : next_position(seek, level, aim, usual_slope);
+    if (next == seek->position)
+        return true;
+    seek->previous = seek->position;
+    seek->previous_level = level;
+    seek->position = next;
+    return false;
+}
+
+SHARED void begin_size_search(rate_state *rate, const rate_goal *goal, int finest, int guess) {
+    rate->phase = PHASE_SIZE;
+    rate->seek = begin_search(finest, goal->coarsest, guess);
+    rate->step = rate->seek.position;
+}
+
+/* `quality` is that of the frame's controls, or negative. */
+SHARED rate_state begin_rate(const rate_goal *goal, float quality) {
+    rate_state rate;
+    rate.status = DCTILE_OK;
+    if (goal->wants_psnr) {
+        rate.phase = PHASE_ERROR;
+        rate.seek = begin_search(-goal->coarsest, -goal->finest, -goal->guess);
+        rate.step = -rate.seek.position;
+    } else {
+        const int step = step_of_quality(goal, quality >= 0 ? quality : goal->quality);
+        begin_size_search(&rate, goal, step,
+                          goal->max_bytes && !(quality >= 0) ? goal->guess : step);
+    }
+    return rate;
+}
+
+SHARED void after_error_pass(rate_state *rate, const rate_goal *goal, uint64_t error) {
+    if (!advance_search(&rate->seek, error, goal->max_error, 360)) {
+        rate->step = -rate->seek.position;
+        return;
+    }
+    if (error > goal->max_error)
+        rate->status = DCTILE_ERROR_PSNR;
+    begin_size_search(rate, goal, rate->step, rate->step);
+}
+
+SHARED void after_size_pass(rate_state *rate, const rate_goal *goal, uint64_t bytes) {
+    const bool over = goal->max_bytes && bytes > goal->max_bytes;
+    if (over)
+        rate->status = DCTILE_OK; /* the byte limit wins over a PSNR that was out of reach */
+    if (goal->max_bytes && !advance_search(&rate->seek, bytes, goal->max_bytes, 220)) {
+        rate->step = rate->seek.position;
+        return;
+    }
+    rate->phase = PHASE_DONE;
+    if (over)
+        rate->status = DCTILE_ERROR_BUDGET;
+}
+
+/* What a finished frame of `bytes` reports. */
+SHARED dctile_result encode_result(int status, uint64_t bytes, uint64_t capacity) {
+    const dctile_result result = {
+        bytes, status == DCTILE_OK && bytes > capacity ? (int)DCTILE_ERROR_BUFFER : status, 0, 0, 0,
+        0};
+    return result;
+}
+
+#endif

@@ -1,0 +1,117 @@
+/* A unit between the transform and the tokens: its blocks, and the list of its non-zero levels.
+ *
+ * A unit is 16 cells of 8x8 samples in Z order, and a block covers 1, 4 or 16 of them. Positions 0
+ * to 1023 run through the blocks in order and through each block along a scan, so a block that
+ * begins at cell c begins at position 64 c. Position 0 is the unit's DC, which is kept apart. */
+#ifndef DCTILE_CORE_UNIT_H
+#define DCTILE_CORE_UNIT_H
+
+#include "format/header.h"
+
+enum {
+    CELL = 8,
+    CELL_AREA = CELL * CELL,
+    CELLS = TILE_AREA / CELL_AREA,
+    SIZE_8 = 0,
+    SIZE_16 = 1,
+    SIZE_32 = 2,
+    SIZES = 3,
+    /* Partition 0 is one block. Partition 1 + m is four quarters, where bit q of m splits quarter
+     * q. */
+    WHOLE = 0,
+    QUARTERS = 1,
+    ALL_CELLS = QUARTERS + 15,
+    PARTITIONS = 17,
+    SCANS = 3,
+    MODES = PARTITIONS * SCANS,
+    DC_BITS = 22, /* DC levels and their differences wrap to so many bits, signed */
+};
+
+typedef struct unit_head {
+    int32_t dc;
+    uint16_t pairs;
+    uint8_t mode;  /* partition + PARTITIONS * scan */
+    int8_t offset; /* of the step, in 16ths of an octave */
+} unit_head;
+
+SHARED int partition_of(int mode) {
+    return mode % PARTITIONS;
+}
+SHARED int scan_of(int mode) {
+    return mode / PARTITIONS;
+}
+SHARED int side_of(int size) {
+    return CELL << size;
+}
+SHARED int cells_of(int size) {
+    return 1 << 2 * size;
+}
+
+SHARED int quarter_size(int partition, int quarter) {
+    return partition == WHOLE ? SIZE_32 : (partition - QUARTERS) >> quarter & 1 ? SIZE_8 : SIZE_16;
+}
+
+SHARED int uniform_partition(int size) {
+    return size == SIZE_32 ? WHOLE : size == SIZE_16 ? QUARTERS : ALL_CELLS;
+}
+
+SHARED int cell_size(int partition, int cell) {
+    return quarter_size(partition, cell / 4);
+}
+SHARED int quarter_at(int x, int y) {
+    return y / 16 * 2 + x / 16;
+}
+SHARED int cell_x(int cell) {
+    return (cell & 1) * 8 + (cell & 4) * 4;
+}
+SHARED int cell_y(int cell) {
+    return (cell & 2) * 4 + (cell & 8) * 2;
+}
+
+/* The positions that the block at a cell can list. */
+SHARED span block_positions(int cell, int size) {
+    return make_span(max_int(cell * CELL_AREA, 1), (cell + cells_of(size)) * CELL_AREA);
+}
+
+SHARED int32_t wrap_dc(uint32_t value) {
+    const uint32_t sign = 1U << (DC_BITS - 1);
+    return (int32_t)(low_bits(value, DC_BITS) ^ sign) - (int32_t)sign;
+}
+
+/* A pair is a position, a magnitude of 1 to 2^21 and a sign, in one word that sorts by position. */
+SHARED uint32_t make_pair(uint32_t position, uint32_t magnitude, uint32_t negative) {
+    return position << 22 | (magnitude - 1) << 1 | negative;
+}
+SHARED uint32_t pair_position(uint32_t pair) {
+    return pair >> 22;
+}
+SHARED uint32_t pair_magnitude(uint32_t pair) {
+    return low_bits(pair >> 1, 21) + 1;
+}
+SHARED uint32_t pair_negative(uint32_t pair) {
+    return pair & 1;
+}
+
+SHARED int pair_level(uint32_t pair) {
+    return pair_negative(pair) ? -(int)pair_magnitude(pair) : (int)pair_magnitude(pair);
+}
+
+/* What a position means, as an entry of tables.scan: its place in the tile, and for its frequency
+ * (u, v) the band and how many of u and v are 0. */
+SHARED uint16_t scan_entry(int x, int y, int band, int zeros) {
+    return (uint16_t)(x | y << 5 | band << 10 | zeros << 14);
+}
+SHARED int scan_x(uint32_t entry) {
+    return (int)(entry & 31);
+}
+SHARED int scan_y(uint32_t entry) {
+    return (int)(entry >> 5 & 31);
+}
+SHARED int scan_band(uint32_t entry) {
+    return (int)(entry >> 10 & 15);
+}
+SHARED int scan_zeros(uint32_t entry) {
+    return (int)(entry >> 14);
+}
+
+#endif

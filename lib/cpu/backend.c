@@ -1,0 +1,67 @@
+/* Opening and closing a CPU back end. */
+#include <unistd.h>
+
+#include "cpu/cpu.h"
+
+enum {
+    MAX_THREADS = 1024
+}; /* no frame has more slices */
+
+static void close_cpu(void *self) {
+    cpu_context *cpu = self;
+    for (int i = 0; i < cpu->threads && cpu->workers; i++) {
+        free(cpu->workers[i].units.data);
+        free(cpu->workers[i].plain.data);
+        free(cpu->workers[i].packed.data);
+    }
+    for (int i = 0; i < cpu->threads + RING_LAG && cpu->ring; i++)
+        free(cpu->ring[i].data);
+    for (int i = 0; i < cpu->slice_count; i++)
+        free(cpu->slices[i].data);
+    free(cpu->workers);
+    free(cpu->ring);
+    free(cpu->slices);
+    free(cpu->trial.data);
+    free(cpu->chroma.data);
+    free(cpu);
+}
+
+static dctile_status decode(void *self, const decode_call *call, const dctile_bytes *frames) {
+    uint64_t error;
+    for (size_t i = 0; i < call->count; i++)
+        call->results[i] =
+            dcti_cpu_decode_frame(self, &call->grid, &call->see, (int)i, frames[i], &error);
+    return DCTILE_OK;
+}
+
+dctile_status dcti_cpu_open(const dctile_context_options *options, const tables *shared,
+                            const backend **calls, void **self) {
+    static const backend cpu_calls = {.close = close_cpu,
+                                      .encode_setup = dcti_cpu_encode_setup,
+                                      .encode = dcti_cpu_encode,
+                                      .decode = decode,
+                                      .transform = dcti_cpu_transform};
+    cpu_context *cpu = calloc(1, sizeof *cpu);
+    *calls = &cpu_calls;
+    *self = cpu;
+    if (!cpu)
+        return DCTILE_ERROR_MEMORY;
+    const int threads = options->threads ? options->threads : (int)sysconf(_SC_NPROCESSORS_ONLN);
+    cpu->stages = &dcti_reference_stages;
+    cpu->rules = shared;
+    cpu->threads = clamp_int(threads, 1, MAX_THREADS);
+    cpu->workers = calloc((size_t)cpu->threads, sizeof *cpu->workers);
+    cpu->ring = calloc((size_t)cpu->threads + RING_LAG, sizeof *cpu->ring);
+    return cpu->workers && cpu->ring ? DCTILE_OK : DCTILE_ERROR_MEMORY;
+}
+
+bool dcti_reserve_units(byte_buffer *buffer, size_t skip, int count, size_t pairs,
+                        unit_list *units) {
+    if (!reserve(buffer, skip + (size_t)count * (sizeof *units->heads + sizeof *units->first) +
+                             pairs * sizeof *units->pairs))
+        return false;
+    units->heads = (unit_head *)(buffer->data + skip);
+    units->first = (uint32_t *)(units->heads + count);
+    units->pairs = units->first + count;
+    return true;
+}

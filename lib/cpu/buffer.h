@@ -1,0 +1,31 @@
+/* Host memory that grows on demand and is kept for the next frame. */
+#ifndef DCTILE_CPU_BUFFER_H
+#define DCTILE_CPU_BUFFER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+typedef struct byte_buffer {
+    uint8_t *data;
+    size_t size, capacity;
+} byte_buffer;
+
+/* Every buffer has this much room past what was asked, so that loops may move whole words. */
+enum {
+    BUFFER_SLACK = 64
+};
+
+/* Keeps the contents. Room that is never written costs no physical memory. */
+static inline bool reserve(byte_buffer *buffer, size_t bytes) {
+    if (buffer->data && bytes <= buffer->capacity)
+        return true;
+    uint8_t *data = realloc(buffer->data, bytes + BUFFER_SLACK);
+    if (!data)
+        return false;
+    buffer->data = data;
+    buffer->capacity = bytes;
+    return true;
+}
+
+#endif

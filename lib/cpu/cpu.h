@@ -1,0 +1,121 @@
+/* The CPU back ends. They share the code that schedules slices, and differ in a table of stages:
+ * the reference's are plain and scalar, and define the format. */
+#ifndef DCTILE_CPU_CPU_H
+#define DCTILE_CPU_CPU_H
+
+#include "backend.h"
+#include "cpu/buffer.h"
+
+/* The units of a slice, in its order. */
+typedef struct unit_list {
+    unit_head *heads;
+    uint32_t *first; /* each unit's first pair */
+    uint32_t *pairs;
+} unit_list;
+
+/* A slice's sections before entropy coding: symbols in the streams, and bytes in the rest. */
+typedef struct plain_slice {
+    uint8_t *data[SECTIONS];
+    uint32_t size[SECTIONS];
+} plain_slice;
+
+/* One frame, as the stages see it. */
+typedef struct frame_job {
+    const tables *rules;
+    const frame_grid *grid;
+    frame_header header;
+    /* Encoding only. */
+    source input;
+    tactics how;
+    const float (
+        *weights)[SIZES][TILE_AREA]; /* forward_weight() by plane and size, at u * TILE + v */
+    int frame;
+} frame_job;
+
+typedef struct cpu_stages {
+    /* Pixels to units. */
+    void (*analyse)(const frame_job *job, int slice, const unit_list *units);
+    /* Units to sections, each of which has room for the most that it can take. */
+    void (*write_tokens)(const frame_job *job, int slice, const unit_list *units, plain_slice *out);
+    /* Symbols to a section of at most stream_bound() bytes, whose size it returns. */
+    uint32_t (*deflate)(const uint8_t *symbols, uint32_t count, int index_shift, uint8_t *out);
+
+    /* A section to its symbols. */
+    dctile_status (*inflate)(const tables *rules, const uint8_t *data, const section *entry,
+                             int index_shift, uint8_t *symbols);
+    /* Sections to units; false if they contradict each other. There is room for a pair a token. */
+    bool (*read_tokens)(const frame_job *job, int slice, const plain_slice *in,
+                        const unit_list *units);
+    /* A unit to a tile of centred samples at scale 1 / 2^shift, with a pitch of TILE. */
+    void (*synthesise)(const frame_job *job, int plane, const unit_head *head,
+                       const uint32_t *pairs, int shift, float *tile);
+    /* A window with a pitch of WINDOW to a tile. */
+    void (*filter)(const float *window, float resistance, float *tile);
+    /* A target's tiles, one after another, to the output. Returns what deliver() adds up to. */
+    uint64_t (*deliver)(const sink *out, int column, int row, const float *tiles);
+
+    /* A tile of floats to its unnormalised block DCTs, or back, in place. */
+    void (*transform)(int size, bool inverse, float *tile);
+} cpu_stages;
+
+extern const cpu_stages dcti_reference_stages;
+
+void dcti_reference_analyse(const frame_job *job, int slice, const unit_list *units);
+void dcti_reference_write_tokens(const frame_job *job, int slice, const unit_list *units,
+                                 plain_slice *out);
+uint32_t dcti_reference_deflate(const uint8_t *symbols, uint32_t count, int index_shift,
+                                uint8_t *out);
+dctile_status dcti_reference_inflate(const tables *rules, const uint8_t *data, const section *entry,
+                                     int index_shift, uint8_t *symbols);
+bool dcti_reference_read_tokens(const frame_job *job, int slice, const plain_slice *in,
+                                const unit_list *units);
+void dcti_reference_synthesise(const frame_job *job, int plane, const unit_head *head,
+                               const uint32_t *pairs, int shift, float *tile);
+
+/* What a thread keeps from slice to slice. */
+typedef struct worker {
+    byte_buffer units, plain, packed;
+    uint64_t error;
+} worker;
+
+typedef struct cpu_context {
+    const cpu_stages *stages;
+    const tables *rules;
+    int threads;
+    worker *workers;
+
+    float weights[MAX_PLANES][SIZES][TILE_AREA];
+    const uint8_t *header;
+    byte_buffer *slices; /* the frame being coded, a slice in each */
+    int slice_count;
+    byte_buffer trial; /* a whole frame, coded to be measured */
+
+    byte_buffer *ring; /* slices that are being decoded; see decode.c */
+    byte_buffer chroma;
+} cpu_context;
+
+/* Runs task(argument, item, thread) for each item below `count`, on up to `threads` threads. */
+void dcti_run_tasks(int threads, int count, void (*task)(void *argument, int item, int thread),
+                    void *argument);
+
+/* Lays a list out in a buffer, after `skip` bytes. */
+bool dcti_reserve_units(byte_buffer *buffer, size_t skip, int count, size_t pairs,
+                        unit_list *units);
+
+/* Writes the directory, the sections and the CRC, and returns their size. */
+size_t dcti_write_slice(const section *sections, const uint8_t *const *bodies, uint8_t *out);
+
+dctile_status dcti_cpu_encode_setup(void *self, const encode_plan *plan, const uint8_t *header,
+                                    size_t batch);
+dctile_status dcti_cpu_encode(void *self, const encode_call *call);
+dctile_status dcti_cpu_transform(void *self, const transform_call *call);
+
+/* Decodes into frame `index` of the view. *error is the squared error, if the view measures. */
+dctile_result dcti_cpu_decode_frame(cpu_context *cpu, const frame_grid *grid, const view *see,
+                                    int index, dctile_bytes frame, uint64_t *error);
+
+enum {
+    RING_LAG = 3
+}; /* the slices in the ring beyond one for each thread */
+
+#endif

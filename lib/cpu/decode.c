@@ -1,0 +1,258 @@
+/* Decoding on the CPU.
+ *
+ * A slice goes through up to three phases: it is read into units, its first round of targets is
+ * produced, and then a luma target that needs the first round's chroma. Filtering and upsampling
+ * reach into the neighbouring slices, so a frame with either moves in waves, with each phase a
+ * slice behind the one before, through a ring of slices. Any other frame takes each slice through
+ * all phases at once. Either way, memory grows with the threads and not with the frame. */
+#include "core/filter.h"
+#include "cpu/cpu.h"
+#include "layout.h"
+
+enum {
+    MAX_SLICES = DCTILE_MAX_SIDE / SLICE_ROW_STEP + 1,
+    PHASES = 3
+};
+
+typedef struct held_slice {
+    unit_list units;
+    float *tiles; /* every unit's samples, in a frame that is filtered */
+} held_slice;
+
+typedef struct decoder {
+    cpu_context *cpu;
+    frame_job job;
+    view see;
+    colour_matrix matrix;
+    dctile_bytes frame;
+    int index;
+    bool in_waves;
+    int phase, first_slice; /* of the tasks now running */
+    uint64_t offsets[MAX_SLICES];
+    int32_t damage[MAX_SLICES];
+    held_slice held[MAX_SLICES];
+} decoder;
+
+/* A unit's place in its slice. */
+static int unit_at(const decoder *work, int slice, int p, int column, int row) {
+    const plane_grid *planes = work->job.grid->plane;
+    const int slice_rows = work->job.header.slice_rows;
+    int unit =
+        (row - slice_tile_rows(&planes[p], slice_rows, slice).begin) * planes[p].columns + column;
+    for (int before = 0; before < p; before++)
+        unit += slice_plane_units(&planes[before], slice_rows, slice);
+    return unit;
+}
+
+static dctile_status inflate_slice(const decoder *work, int slice, int units, worker *own,
+                                   plain_slice *plain) {
+    const frame_header *header = &work->job.header;
+    const uint32_t size = slice_length(work->frame.data, header, slice);
+    if (work->offsets[slice] + size > work->frame.size)
+        return DCTILE_ERROR_TRUNCATED;
+    const uint8_t *data = work->frame.data + work->offsets[slice];
+    section sections[SECTIONS];
+    if (!dcti_is_sealed(data, size))
+        return DCTILE_ERROR_CHECKSUM;
+    if (!read_directory(data, size, (uint32_t)units, header->features & FEATURE_ANY_ZLIB, sections))
+        return DCTILE_ERROR_CORRUPT;
+
+    size_t bytes = 0;
+    for (int i = 0; i < SECTIONS; i++) {
+        plain->size[i] = i < STREAMS ? sections[i].symbols : sections[i].bytes;
+        bytes += plain->size[i];
+    }
+    if (!reserve(&own->plain, bytes))
+        return DCTILE_ERROR_MEMORY;
+    dctile_status status = DCTILE_OK;
+    uint8_t *at = own->plain.data;
+    for (int i = 0; i < SECTIONS && status == DCTILE_OK; at += plain->size[i++]) {
+        plain->data[i] = at;
+        if (i >= STREAMS)
+            memcpy(at, data + sections[i].offset, plain->size[i]);
+        else if (plain->size[i])
+            status = work->cpu->stages->inflate(work->job.rules, data + sections[i].offset,
+                                                &sections[i], header->index_shift, at);
+    }
+    return status;
+}
+
+/* The tiles of a target within a slice, with those that a halo reaches. */
+static void target_tiles(const decoder *work, const target *to, int slice, int halo, span *columns,
+                         span *rows) {
+    const plane_grid *plane = &work->job.grid->plane[to->plane];
+    const span own = slice_tile_rows(plane, work->job.header.slice_rows, slice);
+    const span wanted = covering_tiles(&work->see, to->y, halo, plane->rows);
+    *columns = covering_tiles(&work->see, to->x, halo, plane->columns);
+    *rows = make_span(max_int(own.begin, wanted.begin), min_int(own.end, wanted.end));
+}
+
+static void synthesise(const decoder *work, int slice, int plane, int unit, float *tile) {
+    const unit_list *units = &work->held[slice].units;
+    work->cpu->stages->synthesise(&work->job, plane, &units->heads[unit],
+                                  units->pairs + units->first[unit], work->see.shift, tile);
+}
+
+static void synthesise_for_filter(const decoder *work, const target *to, int slice) {
+    span columns, rows;
+    target_tiles(work, to, slice, FILTER_HALO, &columns, &rows);
+    for (int p = to->plane; p < to->plane + target_planes(to); p++)
+        for (int row = rows.begin; row < rows.end; row++)
+            for (int column = columns.begin; column < columns.end; column++) {
+                const int unit = unit_at(work, slice, p, column, row);
+                synthesise(work, slice, p, unit, work->held[slice].tiles + unit * TILE_AREA);
+            }
+}
+
+static dctile_status read_slice(decoder *work, int slice, int thread) {
+    cpu_context *cpu = work->cpu;
+    const frame_header *header = &work->job.header;
+    const int units = slice_units(work->job.grid, header->slice_rows, slice);
+    plain_slice plain;
+    const dctile_status status = inflate_slice(work, slice, units, &cpu->workers[thread], &plain);
+    if (status != DCTILE_OK)
+        return status;
+
+    size_t tokens = 0;
+    for (int i = 0; i < TOKEN_STREAMS; i++)
+        tokens += plain.size[SECTION_TOKENS + i];
+    held_slice *held = &work->held[slice];
+    byte_buffer *buffer = &cpu->ring[work->in_waves ? slice % (cpu->threads + RING_LAG) : thread];
+    const size_t tile_bytes = header->filtered ? (size_t)units * TILE_AREA * sizeof(float) : 0;
+    if (!dcti_reserve_units(buffer, tile_bytes, units, tokens, &held->units))
+        return DCTILE_ERROR_MEMORY;
+    held->tiles = (float *)buffer->data;
+    if (!cpu->stages->read_tokens(&work->job, slice, &plain, &held->units))
+        return DCTILE_ERROR_CORRUPT;
+    for (const target *to = work->see.target; to < work->see.target + work->see.targets; to++)
+        if (is_filtered(&work->see, header, to->plane))
+            synthesise_for_filter(work, to, slice);
+    return DCTILE_OK;
+}
+
+static void filter_tile(const decoder *work, const target *to, int slice, int p, int column,
+                        int row, float *tile) {
+    const frame_header *header = &work->job.header;
+    const plane_grid *plane = &work->job.grid->plane[p];
+    const held_slice *own = &work->held[slice];
+    const int unit = unit_at(work, slice, p, column, row);
+    if (header->strength[p] == 0) {
+        memcpy(tile, own->tiles + unit * TILE_AREA, TILE_AREA * sizeof *tile);
+        return;
+    }
+    span xs, ys;
+    float window[WINDOW * WINDOW];
+    filter_limits(&work->see, to, plane, header, work->damage, slice, &xs, &ys);
+    for (int j = 0; j < WINDOW; j++) {
+        const int y = clamp_int(row * TILE + j - FILTER_HALO, ys.begin, ys.end - 1);
+        const int from = slice_of_tile_row(plane, header->slice_rows, y / TILE);
+        const float *line = work->held[from].tiles +
+                            unit_at(work, from, p, 0, y / TILE) * TILE_AREA + y % TILE * TILE;
+        for (int i = 0; i < WINDOW; i++) {
+            const int x = clamp_int(column * TILE + i - FILTER_HALO, xs.begin, xs.end - 1);
+            window[j * WINDOW + i] = line[x / TILE * TILE_AREA + x % TILE];
+        }
+    }
+    work->cpu->stages->filter(window, filter_resistance(header, p, own->units.heads[unit].offset),
+                              tile);
+}
+
+static uint64_t produce(const decoder *work, const target *to, int slice) {
+    const frame_job *job = &work->job;
+    const sink out = make_sink(&work->see, to, job->grid, &job->header, &work->matrix, work->damage,
+                               slice, work->index);
+    _Alignas(64) float tiles[3][TILE_AREA];
+    span columns, rows;
+    uint64_t error = 0;
+    target_tiles(work, to, slice, 0, &columns, &rows);
+    for (int row = rows.begin; row < rows.end; row++)
+        for (int column = columns.begin; column < columns.end; column++) {
+            for (int k = 0, p = to->plane; k < target_planes(to); k++, p++) {
+                if (work->damage[slice]) {
+                    for (int i = 0; i < TILE_AREA; i++)
+                        tiles[k][i] = concealment(job->grid, p);
+                } else if (is_filtered(&work->see, &job->header, p)) {
+                    filter_tile(work, to, slice, p, column, row, tiles[k]);
+                } else {
+                    synthesise(work, slice, p, unit_at(work, slice, p, column, row), tiles[k]);
+                }
+            }
+            error += work->cpu->stages->deliver(&out, column, row, (const float *)tiles);
+        }
+    return error;
+}
+
+static void run_phase(decoder *work, int phase, int slice, int thread) {
+    if (phase == 0)
+        work->damage[slice] = read_slice(work, slice, thread);
+    for (const target *to = work->see.target; to < work->see.target + work->see.targets; to++)
+        if (phase == (to->kind == TARGET_LUMA ? 2 : 1))
+            work->cpu->workers[thread].error += produce(work, to, slice);
+}
+
+static void slice_task(void *argument, int item, int thread) {
+    decoder *work = argument;
+    for (int phase = 0; phase < PHASES; phase++)
+        if (!work->in_waves || phase == work->phase)
+            run_phase(work, phase, work->first_slice + item, thread);
+}
+
+static void run_slices(decoder *work, span slices) {
+    const int threads = work->cpu->threads,
+              phases = converts_to_rgb(&work->see) ? PHASES : PHASES - 1;
+    if (!work->in_waves) {
+        work->first_slice = slices.begin;
+        dcti_run_tasks(threads, slices.end - slices.begin, slice_task, work);
+        return;
+    }
+    for (int front = slices.begin; front < slices.end + phases - 1; front += threads)
+        for (work->phase = 0; work->phase < phases; work->phase++) {
+            const int end = min_int(front + threads - work->phase, slices.end);
+            work->first_slice = max_int(front - work->phase, slices.begin);
+            dcti_run_tasks(threads, end - work->first_slice, slice_task, work);
+        }
+}
+
+static dctile_result decode_frame(decoder *work) {
+    const frame_grid *grid = work->job.grid;
+    frame_header *header = &work->job.header;
+    dctile_status status = dcti_read_header(work->frame.data, work->frame.size, header);
+    if (status == DCTILE_OK)
+        status = admit_frame(&work->see, &grid->shape, header, work->frame.size, &work->matrix);
+    if (status != DCTILE_OK)
+        return (dctile_result){.status = status};
+    if (converts_to_rgb(&work->see)) {
+        if (!reserve(&work->cpu->chroma, dcti_chroma_bytes(grid)))
+            return (dctile_result){.status = DCTILE_ERROR_MEMORY};
+        dcti_place_chroma(&work->see, grid, work->cpu->chroma.data, 0);
+    }
+    work->offsets[0] = header->header_size;
+    for (int slice = 1; slice < header->slices; slice++)
+        work->offsets[slice] =
+            work->offsets[slice - 1] + slice_length(work->frame.data, header, slice - 1);
+    work->in_waves = (header->filtered && work->see.shift == 0) ||
+                     (converts_to_rgb(&work->see) && grid->plane[1].shift_y);
+
+    const span slices = needed_slices(&work->see, grid, header);
+    run_slices(work, slices);
+    for (int slice = slices.begin; slice < slices.end; slice++)
+        if (work->damage[slice] == DCTILE_ERROR_MEMORY)
+            return (dctile_result){.status = DCTILE_ERROR_MEMORY};
+    return report_damage(&work->see, header, work->damage, slices);
+}
+
+dctile_result dcti_cpu_decode_frame(cpu_context *cpu, const frame_grid *grid, const view *see,
+                                    int index, dctile_bytes frame, uint64_t *error) {
+    decoder work = {.cpu = cpu,
+                    .job = {.rules = cpu->rules, .grid = grid},
+                    .see = *see,
+                    .frame = frame,
+                    .index = index};
+    const dctile_result result = decode_frame(&work);
+    *error = 0;
+    for (int i = 0; i < cpu->threads; i++) {
+        *error += cpu->workers[i].error;
+        cpu->workers[i].error = 0;
+    }
+    return result;
+}

@@ -1,0 +1,264 @@
+/* The reference: between samples and units. Tiles here have a pitch of TILE. */
+#include "core/filter.h"
+#include "core/lossless.h"
+#include "cpu/cpu.h"
+
+/* ---- Transforms ---- */
+
+/* Columns first, and then rows. */
+static void forward_tile(int size, float *tile) {
+    for (int x = 0; x < TILE; x++) {
+        float column[TILE];
+        for (int y = 0; y < TILE; y++)
+            column[y] = tile[y * TILE + x];
+        forward_line(size, column);
+        for (int y = 0; y < TILE; y++)
+            tile[y * TILE + x] = column[y];
+    }
+    for (int y = 0; y < TILE; y++)
+        forward_line(size, tile + y * TILE);
+}
+
+/* Rows first, and then columns. */
+static void inverse_tile(int partition, int shift, float *tile) {
+    const int side = TILE >> shift;
+    for (int y = 0; y < side; y++) {
+        const int left = quarter_at(0, y << shift);
+        inverse_line(shift, quarter_size(partition, left), quarter_size(partition, left + 1),
+                     tile + y * TILE);
+    }
+    for (int x = 0; x < side; x++) {
+        const int top = quarter_at(x << shift, 0);
+        float column[TILE] = {0};
+        for (int y = 0; y < side; y++)
+            column[y] = tile[y * TILE + x];
+        inverse_line(shift, quarter_size(partition, top), quarter_size(partition, top + 2), column);
+        for (int y = 0; y < side; y++)
+            tile[y * TILE + x] = column[y];
+    }
+}
+
+static void transform(int size, bool inverse, float *tile) {
+    if (inverse)
+        inverse_tile(uniform_partition(size), 0, tile);
+    else
+        forward_tile(size, tile);
+}
+
+static uint32_t entry_at(const frame_job *job, int mode, uint32_t position) {
+    return job->rules
+        ->scan[scan_of(mode)][cell_size(partition_of(mode), (int)position / CELL_AREA)][position];
+}
+
+static float *place_of(float *tile, uint32_t entry) {
+    return tile + scan_y(entry) * TILE + scan_x(entry);
+}
+
+/* ---- Decoding ---- */
+
+static void synthesise_lossless(const frame_job *job, const unit_head *head, const uint32_t *pairs,
+                                int shift, float *tile) {
+    tile[0] = (float)head->dc;
+    for (int i = 0; i < head->pairs; i++)
+        *place_of(tile, entry_at(job, head->mode, pair_position(pairs[i]))) =
+            (float)pair_level(pairs[i]);
+    for (int y = 0; y < TILE; y++)
+        for (int x = 0; x < TILE; x++)
+            restore_sample(tile, TILE, x, y);
+    for (int y = 0; y < TILE >> shift; y++)
+        for (int x = 0; x < TILE >> shift; x++)
+            tile[y * TILE + x] = shrink_sample(tile, TILE, shift, x, y);
+}
+
+static void synthesise_lossy(const frame_job *job, int plane, const unit_head *head,
+                             const uint32_t *pairs, int shift, float *tile) {
+    const frame_header *header = &job->header;
+    const int partition = partition_of(head->mode);
+    tile[0] = dequantise_dc(header, plane, head->dc);
+    for (int i = 0; i < head->pairs; i++) {
+        const uint32_t position = pair_position(pairs[i]),
+                       entry = entry_at(job, head->mode, position);
+        const int size = cell_size(partition, (int)position / CELL_AREA);
+        const int x = shrink_coordinate(scan_x(entry), size, shift),
+                  y = shrink_coordinate(scan_y(entry), size, shift);
+        const float step =
+            unit_step(header->step, head->offset) * band_weight(header, plane, scan_band(entry));
+        if (x >= 0 && y >= 0)
+            tile[y * TILE + x] = dequantise(header, pairs[i], step, size, scan_zeros(entry));
+    }
+    if (partition != WHOLE)
+        haar(tile, TILE, 16 >> shift);
+    for (int quarter = 0; quarter < 4; quarter++)
+        spread_dc(tile, TILE, shift, partition, quarter);
+    inverse_tile(partition, shift, tile);
+}
+
+void dcti_reference_synthesise(const frame_job *job, int plane, const unit_head *head,
+                               const uint32_t *pairs, int shift, float *tile) {
+    memset(tile, 0, TILE_AREA * sizeof *tile);
+    if (is_lossless(&job->header, plane))
+        synthesise_lossless(job, head, pairs, shift, tile);
+    else
+        synthesise_lossy(job, plane, head, pairs, shift, tile);
+}
+
+static void filter(const float *window, float resistance, float *tile) {
+    for (int x = 0; x < TILE; x++)
+        filter_column(window, WINDOW, x, resistance, tile, TILE);
+}
+
+static uint64_t deliver_tile(const sink *out, int column, int row, const float *tiles) {
+    const int side = TILE >> out->see->shift;
+    uint64_t error = 0;
+    for (int y = 0; y < side; y++)
+        for (int x = 0; x < side; x++) {
+            float values[3] = {0};
+            for (int k = 0; k < target_planes(out->to); k++)
+                values[k] = tiles[k * TILE_AREA + y * TILE + x];
+            error += deliver(out, column * side + x, row * side + y, values);
+        }
+    return error;
+}
+
+/* ---- Encoding ---- */
+
+static unit_head analyse_lossless(const frame_job *job, const float *samples, uint32_t *pairs) {
+    float residuals[TILE_AREA];
+    int count = 0;
+    for (int i = 0; i < TILE_AREA; i++) {
+        residuals[i] = samples[i] - predict(samples, TILE, i % TILE, i / TILE);
+        count += residuals[i] != 0;
+    }
+    unit_head head = {.dc = (int32_t)residuals[0], .mode = (uint8_t)lossless_partition(count)};
+    for (uint32_t position = 1; position < TILE_AREA; position++) {
+        const float residual = *place_of(residuals, entry_at(job, head.mode, position));
+        if (residual != 0)
+            pairs[head.pairs++] = make_pair(position, (uint32_t)fabsf(residual), residual < 0);
+    }
+    return head;
+}
+
+/* A tile of samples to its coefficients in blocks of one size, with one DC for each quarter. */
+static void try_size(const frame_job *job, int plane, int size, float *tile,
+                     partition_costs *costs) {
+    forward_tile(size, tile);
+    for (int i = 0; i < TILE_AREA; i++)
+        tile[i] *= job->weights[plane][size][i % TILE * TILE + i / TILE];
+    int sums[4] = {0};
+    float corners[4];
+    for (int q = 0; q < 4; q++) {
+        float *corner = quarter_corner(tile, TILE, 0, q);
+        if (size == SIZE_8)
+            haar(corner, TILE, CELL);
+        corners[q] = *corner;
+        for (int y = 0; y < 16; y++) {
+            float sum = 0;
+            for (int x = y == 0 && (q == 0 || size != SIZE_32); x < 16; x++)
+                sum = add_cost(sum, corner[y * TILE + x]);
+            sums[q] += whole_number_cost(sum);
+        }
+    }
+    record_costs(costs, size, sums, corners);
+}
+
+static int choose_partition(const frame_job *job, int plane, const float *samples,
+                            float *coefficients) {
+    partition_costs costs = no_costs();
+    float trials[SIZES][TILE_AREA];
+    for (int size = SIZE_32; size >= SIZE_8; size--) {
+        memcpy(trials[size], samples, sizeof trials[size]);
+        if (worth_trying(&job->how, &costs, size))
+            try_size(job, plane, size, trials[size], &costs);
+    }
+    const int partition = best_partition(&costs);
+    for (int i = 0; i < TILE_AREA; i++)
+        coefficients[i] = trials[quarter_size(partition, quarter_at(i % TILE, i / TILE))][i];
+    return partition;
+}
+
+static int pick_scan(const tactics *how, int partition, const float *coefficients) {
+    int sum_u = 0, sum_v = 0;
+    for (int i = 0; i < TILE_AREA; i++) {
+        const int x = i % TILE, y = i / TILE,
+                  side = side_of(quarter_size(partition, quarter_at(x, y)));
+        if (fabsf(coefficients[i]) >= how->dead_zone) {
+            sum_u += x % side;
+            sum_v += y % side;
+        }
+    }
+    return choose_scan(sum_u, sum_v);
+}
+
+/* Each candidate is judged among its neighbours as they were before the pass. */
+static int thin_candidates(int partition, uint32_t *list, int count) {
+    int kept = 0;
+    for (int i = 0, previous = -1; i < count; i++) {
+        const uint32_t candidate = list[i];
+        if (survives(partition, previous, candidate,
+                     i + 1 < count ? (int)pair_position(list[i + 1]) : TILE_AREA))
+            list[kept++] = candidate;
+        previous = (int)pair_position(candidate);
+    }
+    return kept;
+}
+
+static unit_head analyse_lossy(const frame_job *job, int plane, float *samples, uint32_t *pairs) {
+    const tactics *how = &job->how;
+    const int offset = 0;
+    const float scale = 1.0F / unit_step(job->header.step, offset);
+    for (int i = 0; i < TILE_AREA; i++)
+        samples[i] *= scale;
+
+    float coefficients[TILE_AREA] = {0};
+    const int partition = choose_partition(job, plane, samples, coefficients);
+    if (partition != WHOLE)
+        haar(coefficients, TILE, 16);
+    const int mode =
+        partition + PARTITIONS * (how->scans ? pick_scan(how, partition, coefficients) : 0);
+
+    int count = 0;
+    for (uint32_t position = 1; position < TILE_AREA; position++) {
+        const float coefficient = *place_of(coefficients, entry_at(job, mode, position));
+        if (fabsf(coefficient) >= how->dead_zone)
+            pairs[count++] = make_candidate(position, coefficient);
+    }
+    for (int pass = 0; pass < how->thinning; pass++)
+        count = thin_candidates(partition, pairs, count);
+    for (int i = 0; i < count; i++)
+        pairs[i] = round_candidate(how, pairs[i]);
+    return (unit_head){quantise_dc(coefficients[0], offset), (uint16_t)count, (uint8_t)mode,
+                       (int8_t)offset};
+}
+
+void dcti_reference_analyse(const frame_job *job, int slice, const unit_list *units) {
+    uint32_t unit = 0, used = 0;
+    for (int p = 0; p < job->grid->planes; p++) {
+        const plane_grid *plane = &job->grid->plane[p];
+        const span rows = slice_tile_rows(plane, job->header.slice_rows, slice);
+        for (int tile = rows.begin * plane->columns; tile < rows.end * plane->columns;
+             tile++, unit++) {
+            const int left = tile % plane->columns * TILE, top = tile / plane->columns * TILE;
+            float samples[TILE_AREA];
+            for (int i = 0; i < TILE_AREA; i++)
+                samples[i] = source_sample(&job->input, job->grid, p, job->frame, left + i % TILE,
+                                           top + i / TILE);
+            units->first[unit] = used;
+            units->heads[unit] = is_lossless(&job->header, p)
+                                     ? analyse_lossless(job, samples, units->pairs + used)
+                                     : analyse_lossy(job, p, samples, units->pairs + used);
+            used += units->heads[unit].pairs;
+        }
+    }
+}
+
+const cpu_stages dcti_reference_stages = {
+    .analyse = dcti_reference_analyse,
+    .write_tokens = dcti_reference_write_tokens,
+    .deflate = dcti_reference_deflate,
+    .inflate = dcti_reference_inflate,
+    .read_tokens = dcti_reference_read_tokens,
+    .synthesise = dcti_reference_synthesise,
+    .filter = filter,
+    .deliver = deliver_tile,
+    .transform = transform,
+};

@@ -1,0 +1,141 @@
+/* The reference: between a slice's units and its sections. */
+#include "cpu/cpu.h"
+#include "cpu/reference/bit_writer.h"
+
+/* ---- Writing ---- */
+
+typedef struct slice_writer {
+    plain_slice *out;
+    bit_writer raw[SECTIONS];
+} slice_writer;
+
+static void put_symbol(slice_writer *to, int stream, uint32_t symbol) {
+    to->out->data[stream][to->out->size[stream]++] = (uint8_t)symbol;
+}
+
+static void put_value(slice_writer *to, int stream, int raw_section, coded_value value) {
+    put_symbol(to, stream, value.symbol);
+    write_bits(&to->raw[raw_section], value.raw);
+}
+
+static void write_block(slice_writer *to, const frame_header *header, int plane, int size,
+                        uint32_t position, const uint32_t *pairs, uint32_t count) {
+    const uint32_t contexts = block_contexts(count, size, is_lossless(header, plane));
+    put_value(to, count_section(plane), SECTION_COUNT_BITS, code_count(count));
+    for (int segment = 0; segment < SEGMENTS; segment++) {
+        const int stream = SECTION_TOKENS + (int)segment_stream(header, contexts, segment);
+        for (uint32_t i = segment_begin(count, segment); i < segment_begin(count, segment + 1);
+             i++) {
+            put_value(to, stream, SECTION_TOKEN_BITS,
+                      code_token(pair_position(pairs[i]) - position, pairs[i]));
+            position = pair_position(pairs[i]) + 1;
+        }
+    }
+}
+
+static void write_blocks(slice_writer *to, const frame_header *header, int plane,
+                         const unit_head *head, const uint32_t *pairs) {
+    const uint32_t *end = pairs + head->pairs;
+    for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
+        size = cell_size(partition_of(head->mode), cell);
+        const span block = block_positions(cell, size);
+        uint32_t count = 0;
+        while (pairs + count < end && (int)pair_position(pairs[count]) < block.end)
+            count++;
+        write_block(to, header, plane, size, (uint32_t)block.begin, pairs, count);
+        pairs += count;
+    }
+}
+
+void dcti_reference_write_tokens(const frame_job *job, int slice, const unit_list *units,
+                                 plain_slice *out) {
+    slice_writer to = {.out = out};
+    for (int i = STREAMS; i < SECTIONS; i++)
+        to.raw[i].data = out->data[i];
+    int32_t dc = 0;
+    for (int p = 0, unit = 0; p < job->grid->planes; p++)
+        for (int left = slice_plane_units(&job->grid->plane[p], job->header.slice_rows, slice);
+             left > 0; left--, unit++) {
+            const unit_head *head = &units->heads[unit];
+            put_symbol(&to, SECTION_MODES, head->mode);
+            if (job->how.adapts)
+                put_symbol(&to, SECTION_OFFSETS, (uint8_t)head->offset);
+            put_value(&to, SECTION_DC, SECTION_DC_BITS, code_dc(head->dc, dc));
+            dc = head->dc;
+            write_blocks(&to, &job->header, p, head, units->pairs + units->first[unit]);
+        }
+    for (int i = STREAMS; i < SECTIONS; i++)
+        out->size[i] = written_bytes(&to.raw[i]);
+}
+
+/* ---- Reading ---- */
+
+typedef struct slice_reader {
+    const plain_slice *in;
+    uint32_t taken[SECTIONS]; /* symbols, or bits */
+    bool wrong;
+} slice_reader;
+
+static uint32_t take_symbol(slice_reader *from, int stream, uint32_t limit) {
+    const uint32_t at = from->taken[stream]++;
+    from->wrong |= at >= from->in->size[stream] || from->in->data[stream][at] >= limit;
+    return from->wrong ? 0 : from->in->data[stream][at];
+}
+
+static uint32_t take_bits(slice_reader *from, int i, uint32_t count) {
+    from->taken[i] += count;
+    return read_bits(from->in->data[i], from->in->size[i], from->taken[i] - count, count);
+}
+
+/* Returns the block's count. */
+static uint32_t read_block(slice_reader *from, const frame_job *job, int plane, int cell, int size,
+                           uint32_t *pairs) {
+    const span block = block_positions(cell, size);
+    const uint32_t symbol = take_symbol(from, count_section(plane), COUNT_CLASSES);
+    const uint32_t count =
+        count_base(symbol) + take_bits(from, SECTION_COUNT_BITS, count_raw_bits(symbol));
+    const uint32_t contexts = block_contexts(count, size, is_lossless(&job->header, plane));
+    uint32_t position = (uint32_t)block.begin;
+    for (int segment = 0; segment < SEGMENTS; segment++) {
+        const int stream = SECTION_TOKENS + (int)segment_stream(&job->header, contexts, segment);
+        for (uint32_t i = segment_begin(count, segment); i < segment_begin(count, segment + 1);
+             i++) {
+            const uint32_t entry = job->rules->token[take_symbol(from, stream, TOKENS)];
+            const uint32_t raw = take_bits(from, SECTION_TOKEN_BITS, token_raw_bits(entry));
+            position += token_run(entry, raw);
+            from->wrong |= position >= (uint32_t)block.end;
+            if (from->wrong)
+                return 0;
+            pairs[i] = token_pair(entry, raw, position++);
+        }
+    }
+    return count;
+}
+
+bool dcti_reference_read_tokens(const frame_job *job, int slice, const plain_slice *in,
+                                const unit_list *units) {
+    slice_reader from = {.in = in};
+    uint32_t dc = 0, used = 0;
+    for (int p = 0, unit = 0; p < job->grid->planes; p++)
+        for (int left = slice_plane_units(&job->grid->plane[p], job->header.slice_rows, slice);
+             left > 0; left--, unit++) {
+            unit_head *head = &units->heads[unit];
+            head->mode = (uint8_t)take_symbol(&from, SECTION_MODES, MODES);
+            head->offset = (int8_t)(in->size[SECTION_OFFSETS]
+                                        ? signed_byte(take_symbol(&from, SECTION_OFFSETS, 256))
+                                        : 0);
+            const uint32_t symbol = take_symbol(&from, SECTION_DC, DC_CLASSES);
+            dc += dc_difference(symbol, take_bits(&from, SECTION_DC_BITS, symbol));
+            head->dc = wrap_dc(dc);
+            units->first[unit] = used;
+            for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
+                size = cell_size(partition_of(head->mode), cell);
+                used += read_block(&from, job, p, cell, size, units->pairs + used);
+            }
+            head->pairs = (uint16_t)(used - units->first[unit]);
+        }
+    /* Every section is used up. */
+    for (int i = 0; i < SECTIONS; i++)
+        from.wrong |= (i < STREAMS ? from.taken[i] : divide_up(from.taken[i], 8)) != in->size[i];
+    return !from.wrong;
+}

@@ -1,0 +1,160 @@
+/* The API: reading headers, and decoding. */
+#include <stdlib.h>
+
+#include "context.h"
+#include "core/quantiser.h"
+#include "layout.h"
+
+dctile_status dctile_peek(const void *data, size_t size, size_t *header_size,
+                          uint64_t *frame_size) {
+    uint32_t header = 0;
+    uint64_t frame = 0;
+    if (!data && size)
+        return DCTILE_ERROR_ARGUMENT;
+    const dctile_status status = peek_sizes(data, size, &header, &frame);
+    if (status == DCTILE_OK && header_size)
+        *header_size = header;
+    if (status == DCTILE_OK && frame_size)
+        *frame_size = frame;
+    return status;
+}
+
+dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info) {
+    frame_header header;
+    if ((!data && size) || !info || info->struct_size < sizeof *info)
+        return DCTILE_ERROR_ARGUMENT;
+    const dctile_status status = dcti_read_header(data, size, &header);
+    if (status != DCTILE_OK)
+        return status;
+    const dctile_shape shape = header.shape;
+    const bool lossless_alpha = header.features & FEATURE_LOSSLESS_ALPHA;
+    const bool lossless = is_lossless(&header, 0) && (lossless_alpha || !shape.alpha);
+    *info = (dctile_info){
+        .struct_size = info->struct_size,
+        .frame_size = header.frame_size,
+        .shape = shape,
+        .format = {shape.width, shape.height, shape.depth, dcti_usual_layout(&shape)},
+        .slices = (uint32_t)header.slices,
+        .slice_rows = (uint32_t)header.slice_rows,
+        .lossless = lossless,
+        .lossless_alpha = lossless_alpha,
+        .filtered = header.filtered,
+        .indexed = !(header.features & FEATURE_ANY_ZLIB),
+        .step = lossless ? 0 : unit_step(header.step, 0),
+        .has_timestamp = (header.features & FEATURE_TIMESTAMP) != 0,
+        .timestamp = header.timestamp,
+        .metadata = header.metadata,
+    };
+    return DCTILE_OK;
+}
+
+static dctile_status view_for(const dctile_shape *shape, const dctile_decode_options *given,
+                              view *see, dctile_format *format, dctile_geometry *geometry) {
+    dctile_decode_options options = dctile_decode_options_default();
+    if (!shape || !format || dcti_take_options(&options, sizeof options, given) != DCTILE_OK)
+        return DCTILE_ERROR_ARGUMENT;
+    return dcti_make_view(shape, &options, see, format, geometry);
+}
+
+dctile_status dctile_decode_format(const dctile_shape *shape, const dctile_decode_options *options,
+                                   dctile_format *format) {
+    view see;
+    dctile_geometry geometry;
+    return view_for(shape, options, &see, format, &geometry);
+}
+
+static dctile_status prepare_call(const dctile_shape *shape, const dctile_decode_options *options,
+                                  dctile_geometry *geometry, decode_call *call) {
+    dctile_format format;
+    const dctile_status status = view_for(shape, options, &call->see, &format, geometry);
+    if (status != DCTILE_OK)
+        return status;
+    call->grid = make_grid(shape);
+    call->geometry = geometry;
+    return dcti_make_surface(geometry, call->pixels, &call->see.out);
+}
+
+static dctile_status decode_frames(dctile_context *context, const dctile_bytes *frames,
+                                   const dctile_decode_options *options, decode_call *call) {
+    frame_header first;
+    dctile_geometry geometry;
+    for (size_t i = 0; i < call->count; i++)
+        if (!frames[i].data && frames[i].size)
+            return DCTILE_ERROR_ARGUMENT;
+    dctile_status status = dcti_read_header(frames[0].data, frames[0].size, &first);
+    if (status == DCTILE_OK)
+        status = prepare_call(&first.shape, options, &geometry, call);
+    if (status != DCTILE_OK)
+        return status;
+    /* A lone frame that is cut short costs no allocation, whatever size it claims. */
+    if (call->count == 1 && first.frame_size > frames[0].size && !call->see.conceal)
+        return DCTILE_ERROR_TRUNCATED;
+
+    const bool covered =
+        call->count <= context->decode_batch && same_shape(&first.shape, &context->decode_shape);
+    if (context->calls->decode_setup && !covered)
+        status = dctile_decode_setup(context, &first.shape, call->count);
+    return status == DCTILE_OK ? context->calls->decode(context->self, call, frames) : status;
+}
+
+dctile_status dctile_decode(dctile_context *context, const dctile_bytes *frames, size_t count,
+                            const dctile_decode_options *options, const dctile_pixels *pixels,
+                            dctile_result *results) {
+    if (!context || !frames || count < 1 || count > MAX_BATCH)
+        return DCTILE_ERROR_ARGUMENT;
+    dctile_result *own = results ? NULL : calloc(count, sizeof *own);
+    decode_call call = {.pixels = pixels, .count = count, .results = results ? results : own};
+    if (!call.results)
+        return DCTILE_ERROR_MEMORY;
+    dctile_status status = decode_frames(context, frames, options, &call);
+    for (size_t i = 0; i < count && status != DCTILE_OK; i++)
+        call.results[i] = (dctile_result){.status = status};
+    status = dcti_summarise(call.results, count);
+    free(own);
+    return status;
+}
+
+static bool valid_setup(const dctile_shape *shape, size_t batch) {
+    return shape && valid_shape(shape) && batch >= 1 && batch <= MAX_BATCH;
+}
+
+dctile_status dctile_decode_workspace(const dctile_shape *shape, size_t batch, size_t *bytes) {
+    if (!bytes || !valid_setup(shape, batch))
+        return DCTILE_ERROR_ARGUMENT;
+    const frame_grid grid = make_grid(shape);
+    *bytes = dcti_cuda_decode_bytes(&grid, batch);
+    return DCTILE_OK;
+}
+
+dctile_status dctile_decode_setup(dctile_context *context, const dctile_shape *shape,
+                                  size_t batch) {
+    if (!context || !valid_setup(shape, batch))
+        return DCTILE_ERROR_ARGUMENT;
+    if (!context->calls->decode_setup)
+        return DCTILE_ERROR_NO_CUDA;
+    const frame_grid grid = make_grid(shape);
+    const dctile_status status = context->calls->decode_setup(context->self, &grid, batch);
+    context->decode_shape = *shape;
+    context->decode_batch = status == DCTILE_OK ? batch : 0;
+    return status;
+}
+
+dctile_status dctile_decode_async(dctile_context *context, const void *input, size_t capacity,
+                                  const uint64_t *offsets, size_t count,
+                                  const dctile_decode_options *options, const dctile_pixels *pixels,
+                                  dctile_result *results, void *stream) {
+    if (!context)
+        return DCTILE_ERROR_ARGUMENT;
+    if (!context->calls->decode_async)
+        return DCTILE_ERROR_NO_CUDA;
+    if (!input || !results || count == 0 || (!offsets && capacity > SIZE_MAX / count))
+        return DCTILE_ERROR_ARGUMENT;
+    if (count > context->decode_batch)
+        return DCTILE_ERROR_SETUP;
+    dctile_geometry geometry;
+    decode_call call = {.pixels = pixels, .count = count, .results = results};
+    const frame_batch frames = {input, capacity, offsets};
+    const dctile_status status = prepare_call(&context->decode_shape, options, &geometry, &call);
+    return status == DCTILE_OK ? context->calls->decode_async(context->self, &call, &frames, stream)
+                               : status;
+}

@@ -1,0 +1,22 @@
+/* The one table of pixel layouts, and what follows from it. */
+#ifndef DCTILE_LAYOUT_H
+#define DCTILE_LAYOUT_H
+
+#include "core/view.h"
+
+dctile_layout dcti_usual_layout(const dctile_shape *shape);
+
+/* Checks that every plane is given and wide enough, and says where the samples lie. */
+dctile_status dcti_make_surface(const dctile_geometry *geometry, const dctile_pixels *pixels,
+                                surface *result);
+
+/* Plans the decoding of a shape. The view's surfaces are left for dcti_make_surface() and for
+ * dcti_place_chroma(); `output` describes the first of them. */
+dctile_status dcti_make_view(const dctile_shape *shape, const dctile_decode_options *options,
+                             view *see, dctile_format *format, dctile_geometry *output);
+
+/* The bytes that a view's chroma surface may take for a frame, and that surface at `data`. */
+size_t dcti_chroma_bytes(const frame_grid *grid);
+void dcti_place_chroma(view *see, const frame_grid *grid, uint8_t *data, size_t stride);
+
+#endif

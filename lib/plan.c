@@ -1,0 +1,130 @@
+/* From the caller's encoding options to a plan. */
+#include "plan.h"
+
+#include "core/deflate.h"
+#include "layout.h"
+
+static bool valid_options(const dctile_encode_options *options) {
+    const bool quality = options->quality == DCTILE_QUALITY_DEFAULT ||
+                         (options->quality >= 0 && options->quality <= 100);
+    return quality && options->psnr >= 0 && isfinite(options->psnr) &&
+           !(options->psnr > 0 && options->lossless) &&
+           (unsigned)options->tune <= DCTILE_TUNE_PSNR && options->effort >= 1 &&
+           options->effort <= 3 && (options->blocks & ~(8U | 16U | 32U)) == 0 &&
+           (unsigned)options->sampling <= DCTILE_SAMPLING_420 &&
+           (unsigned)options->pack <= DCTILE_PACK_ZLIB;
+}
+
+/* Settles the coded shape, and how its planes come from the input. */
+static dctile_status plan_colour(const dctile_encode_options *options, encode_plan *plan) {
+    frame_header *header = &plan->header;
+    const bool rgb = header->shape.sampling == DCTILE_SAMPLING_RGB;
+    if (options->sampling == DCTILE_SAMPLING_NATIVE ||
+        options->sampling == header->shape.sampling) {
+        plan->input.model = !rgb ? MODEL_DIRECT : options->lossless ? MODEL_REVERSIBLE : MODEL_AXES;
+        return DCTILE_OK;
+    }
+    if (!rgb || options->sampling < DCTILE_SAMPLING_444)
+        return DCTILE_ERROR_LAYOUT;
+    if (options->lossless)
+        return DCTILE_ERROR_ARGUMENT;
+    dctile_metadata *metadata = &header->metadata;
+    const uint8_t bt601 = 6, unspecified = 2;
+    header->shape.sampling = options->sampling;
+    metadata->siting = DCTILE_SITING_CENTER;
+    if (metadata->matrix == 0 || metadata->matrix == unspecified)
+        metadata->matrix = bt601;
+    if (metadata->range == DCTILE_RANGE_UNSPECIFIED)
+        metadata->range = DCTILE_RANGE_FULL;
+    plan->input.model = MODEL_YCBCR;
+    return make_matrix(header, &plan->input.matrix) ? DCTILE_OK : DCTILE_ERROR_LAYOUT;
+}
+
+static int step_code(double step) {
+    return STEP_ONE + (int)lround(OCTAVE * log2(step));
+}
+
+static void plan_rate(const dctile_geometry *geometry, const dctile_encode_options *options,
+                      encode_plan *plan) {
+    rate_goal *goal = &plan->goal;
+    const int depth = (int)geometry->shape.depth, extra = (depth - 8) * OCTAVE;
+    double samples = 0;
+    for (uint32_t c = 0; c < geometry->components; c++)
+        samples += (double)geometry->component[c].width * geometry->component[c].height;
+
+    const bool by_default = options->quality == DCTILE_QUALITY_DEFAULT;
+    goal->quality = !by_default ? options->quality : options->max_bytes ? 100 : 90;
+    goal->max_bytes = options->max_bytes;
+    for (int knot = 0; knot < QUALITY_KNOTS; knot++)
+        goal->steps[knot] = options->lossless ? 0 : goal->steps[knot] + extra;
+    /* No finer than a sample, which bounds the frame's size, nor than a candidate has bits for. */
+    goal->finest = STEP_ONE + max_int(extra - 2 * OCTAVE, 0);
+    goal->coarsest = options->lossless ? 0 : STEP_ONE + (depth + 8) * OCTAVE;
+    if (options->psnr > 0) {
+        const double peak = (1 << depth) - 1,
+                     mean_square = peak * peak * pow(10, -0.1 * options->psnr);
+        goal->wants_psnr = 1;
+        goal->max_error = (uint64_t)fmin(mean_square * samples, 0x1p63);
+        /* Photographs have an error near step^1.4 / 5, at 8 bits. */
+        goal->guess = extra + step_code(pow(5 * ldexp(mean_square, 16 - 2 * depth) + 1e-6, 0.7));
+    } else if (options->max_bytes && by_default &&
+               !(plan->header.features & FEATURE_LOSSLESS_ALPHA)) {
+        /* And they take near 7 / step bits a sample. */
+        goal->guess = extra + step_code(7 * samples / (8 * (double)options->max_bytes));
+    }
+}
+
+dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry *geometry,
+                             const dctile_encode_options *options, encode_plan *plan) {
+    const dctile_metadata *metadata = &options->metadata;
+    if (!valid_options(options) || (metadata->icc.size && !metadata->icc.data) ||
+        (metadata->exif.size && !metadata->exif.data) ||
+        (metadata->png_chunks.size && !metadata->png_chunks.data))
+        return DCTILE_ERROR_ARGUMENT;
+    *plan = (encode_plan){.header = {.shape = geometry->shape, .metadata = *metadata}};
+    dctile_status status = check_metadata(metadata);
+    if (status == DCTILE_OK)
+        status = plan_colour(options, plan);
+    if (status != DCTILE_OK)
+        return status;
+
+    frame_header *header = &plan->header;
+    const bool alpha = header->shape.alpha;
+    header->features =
+        (alpha ? FEATURE_ALPHA : 0) | (options->lossless ? FEATURE_LOSSLESS_COLOUR : 0) |
+        (alpha && (options->lossless || !options->lossy_alpha) ? FEATURE_LOSSLESS_ALPHA : 0) |
+        (options->timestamps ? FEATURE_TIMESTAMP : 0);
+    header->slice_rows = usual_slice_rows(&header->shape);
+    header->slices = slice_count(&header->shape, header->slice_rows);
+    plan->grid = make_grid(&header->shape);
+    dcti_tune(options, plan);
+    memcpy(plan->input.axes, header->axes, sizeof header->axes);
+    header->header_size = dcti_write_header(header, NULL);
+    plan_rate(geometry, options, plan);
+
+    dctile_decode_options whole = dctile_decode_options_default();
+    dctile_format same_format;
+    dctile_geometry same_geometry;
+    whole.layout = format->layout;
+    whole.max_pixels = UINT64_MAX;
+    status = dcti_make_view(&header->shape, &whole, &plan->check, &same_format, &same_geometry);
+    plan->check.measures = 1;
+    return status;
+}
+
+/* The transform keeps energy and no step is below half a sample, so the levels of a unit have a
+ * mean square under 4^(depth + 1). Raw bits grow as the logarithm of a level, and a run saves more
+ * than it costs, so they average at most depth + 3 a sample; more only where escapes can occur. */
+size_t dcti_slice_bound(const encode_plan *plan, int units) {
+    const size_t depth = plan->header.shape.depth, raw_bits = depth + (depth > 10 ? 6 : 3);
+    const size_t unit_raw_bytes = TILE_AREA * raw_bits / 8 + CELLS;
+    return MAX_DIRECTORY_BYTES + stream_bound((size_t)units * MAX_UNIT_SYMBOLS) +
+           STREAMS * stream_bound(1) + (size_t)units * unit_raw_bytes + SECTIONS + CRC_BYTES;
+}
+
+size_t dcti_frame_bound(const encode_plan *plan) {
+    size_t bytes = plan->header.header_size;
+    for (int slice = 0; slice < plan->header.slices; slice++)
+        bytes += dcti_slice_bound(plan, slice_units(&plan->grid, plan->header.slice_rows, slice));
+    return bytes;
+}

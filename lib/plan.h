@@ -1,0 +1,30 @@
+/* All that a set-up decides for the frames to come. */
+#ifndef DCTILE_PLAN_H
+#define DCTILE_PLAN_H
+
+#include "core/decide.h"
+#include "core/rate.h"
+#include "core/view.h"
+
+typedef struct encode_plan {
+    frame_grid grid;
+    frame_header header; /* less the step, the timestamp and the frame's size */
+    source input;        /* less the pixels */
+    tactics how;
+    rate_goal goal;
+    view check; /* measures a decode against the input, less the surfaces */
+} encode_plan;
+
+#ifndef __cplusplus
+dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry *geometry,
+                             const dctile_encode_options *options, encode_plan *plan);
+
+/* The most bytes of a slice with so many units, and of a frame. */
+size_t dcti_slice_bound(const encode_plan *plan, int units);
+size_t dcti_frame_bound(const encode_plan *plan);
+
+/* Sets the weights, colour axes, filter, tactics and steps that the options call for. */
+void dcti_tune(const dctile_encode_options *options, encode_plan *plan);
+#endif
+
+#endif

@@ -1,0 +1,14 @@
+/* Packing a frame's streams again, on the host: by zlib for size, or indexed for the GPU. */
+#ifndef DCTILE_REPACK_H
+#define DCTILE_REPACK_H
+
+#include "core/tables.h"
+#include "cpu/buffer.h"
+
+/* Writes the same picture to `out`, whose data the caller frees. A damaged slice stays damaged in
+ * the same way, and a frame that was cut short stays so. Fails only if the header is bad or memory
+ * runs out. */
+dctile_status dcti_repack(const tables *rules, dctile_bytes frame, dctile_pack pack,
+                          byte_buffer *out);
+
+#endif
