@@ -117,8 +117,8 @@ def picture_scores(programs: Programs, source: Source, decoded: Path) -> dict[st
 
 def clip_scores(programs: Programs, source: Source, decoded: Path) -> dict[str, float]:
     report = json.loads(run(programs.dctile, "psnr", "--json", source.path, decoded))
-    planes = zip(("psnr_y", "psnr_u", "psnr_v"), report["planes"].values(), strict=False)
-    return {column: float(score) for column, score in (*planes, ("psnr_yuv", report["average"]))}
+    scores = report["planes"] | {"yuv": report["average"]}
+    return {f"psnr_{key}": float(scores[key]) for key in ("y", "u", "v", "yuv") if key in scores}
 
 
 def measure(programs: Programs, codec: Codec, setting: float, source: Source) -> Row:
