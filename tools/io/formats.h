@@ -5,10 +5,6 @@
 #include "output.h"
 #include "pictures.h"
 
-/* Checks a size that a file claims against the limits. */
-bool check_picture_size(const char *name, uint32_t width, uint32_t height, uint64_t max_pixels,
-                        problem *why);
-
 /* ---- Raw frames, which are also the body of a Y4M file ---- */
 
 typedef struct raw_stream {
@@ -58,7 +54,7 @@ enum {
 };
 
 /* Whether a chunk of this type and length travels in dctile_metadata.png_chunks. */
-bool is_carried_chunk(const uint8_t *type, uint32_t length);
+bool is_carried_chunk(const void *type, size_t length);
 
 /* NULL if a PNG of this kind may hold the ICC profile; otherwise what is wrong with it. */
 const char *profile_fault(dctile_bytes profile, bool gray);

@@ -91,7 +91,7 @@ dctile_status picture_rearrange(const picture *from, dctile_layout layout, pictu
     if (to->geometry.shape.sampling != from->geometry.shape.sampling ||
         to->geometry.shape.alpha != from->geometry.shape.alpha)
         return DCTILE_ERROR_LAYOUT;
-    uint16_t *row = malloc(format.width * sizeof *row);
+    uint16_t *row = calloc(format.width, sizeof *row);
     if (!row)
         return DCTILE_ERROR_MEMORY;
     for (uint32_t c = 0; c < from->geometry.components; c++)

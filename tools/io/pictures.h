@@ -57,6 +57,14 @@ dctile_status picture_rearrange(const picture *from, dctile_layout layout, pictu
 /* Grey and RGB interleaved, Y'CbCr planar: the layout of PNG and Y4M files. */
 dctile_layout usual_layout(dctile_sampling sampling, bool alpha);
 
+typedef struct png_chunk {
+    char type[sizeof "gAMA"];
+    dctile_bytes content;
+} png_chunk;
+
+/* Takes the first chunk off a dctile_metadata.png_chunks. False if no whole one is left. */
+bool take_png_chunk(dctile_bytes *chunks, png_chunk *chunk);
+
 /* ---- Raw video, under ffmpeg's names ---- */
 
 /* The planar RGB formats (gbrp) are green, blue, red in a file, and in order in a picture. */
@@ -119,6 +127,10 @@ uint64_t reader_expected_frames(const picture_reader *reader);
 input *reader_input(picture_reader *reader);
 
 void reader_close(picture_reader *reader); /* takes NULL */
+
+/* Checks a size that a file claims against the limits. */
+bool check_picture_size(const char *name, uint32_t width, uint32_t height, uint64_t max_pixels,
+                        problem *why);
 
 /* Reads the first frame of a file. */
 bool picture_load(const char *path, const read_options *options, picture *frame, problem *why);

@@ -12,7 +12,20 @@ enum {
     PROFILE_TAG_BYTES = 12,
 };
 
-bool is_carried_chunk(const uint8_t *type, uint32_t length) {
+bool take_png_chunk(dctile_bytes *chunks, png_chunk *chunk) {
+    if (chunks->size < CHUNK_HEAD_BYTES)
+        return false;
+    *chunk =
+        (png_chunk){.content = {chunks->data + CHUNK_HEAD_BYTES, png_get_uint_32(chunks->data)}};
+    if (chunk->content.size > chunks->size - CHUNK_HEAD_BYTES)
+        return false;
+    memcpy(chunk->type, chunk->content.data - CHUNK_TYPE_BYTES, CHUNK_TYPE_BYTES);
+    chunks->data += CHUNK_HEAD_BYTES + chunk->content.size;
+    chunks->size -= CHUNK_HEAD_BYTES + chunk->content.size;
+    return true;
+}
+
+bool is_carried_chunk(const void *type, size_t length) {
     static const struct {
         const char *type;
         uint32_t shortest, longest;

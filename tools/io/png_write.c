@@ -67,20 +67,14 @@ static void write_profile(png_writing *state, const picture *frame) {
 static bool write_carried(png_writing *state, const picture *frame) {
     dctile_bytes chunks = frame->metadata.png_chunks;
     bool has_code_points = false;
-    for (size_t at = 0; at + CHUNK_HEAD_BYTES <= chunks.size;) {
-        uint32_t length = png_get_uint_32(chunks.data + at);
-        at += CHUNK_HEAD_BYTES;
-        const uint8_t *type = chunks.data + at - CHUNK_TYPE_BYTES;
-        if (length > chunks.size - at)
-            break;
+    for (png_chunk chunk; take_png_chunk(&chunks, &chunk);) {
         /* sBIT has a byte for each channel, and those may have changed. */
-        bool stale = !memcmp(type, "sBIT", CHUNK_TYPE_BYTES) &&
-                     (length != frame->geometry.components || frame->format.depth % 8);
-        if (is_carried_chunk(type, length) && !stale) {
-            png_write_chunk(state->png, type, chunks.data + at, length);
-            has_code_points |= !memcmp(type, "cICP", CHUNK_TYPE_BYTES);
+        bool stale = !strcmp(chunk.type, "sBIT") &&
+                     (chunk.content.size != frame->geometry.components || frame->format.depth % 8);
+        if (is_carried_chunk(chunk.type, chunk.content.size) && !stale) {
+            write_chunk(state, chunk.type, chunk.content.data, chunk.content.size);
+            has_code_points |= !strcmp(chunk.type, "cICP");
         }
-        at += length;
     }
     return has_code_points;
 }

@@ -2,6 +2,7 @@
 #include "formats.h"
 #include "numbered.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -74,6 +75,7 @@ static bool begin_raw(picture_reader *reader, problem *why) {
     if (!raw_begin(in, &reader->stream, options->max_pixels, why))
         return false;
     size_t bytes = reader->stream.frame_bytes;
+    assert(bytes);
     if (in->size % bytes)
         return FAIL(why,
                     "%s: not a whole number of frames: frame %" PRIu64 " has %" PRIu64

@@ -2,6 +2,7 @@
 #include "formats.h"
 #include "numbers.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -156,7 +157,7 @@ bool y4m_read_frame_line(input *in, uint64_t index, problem *why) {
     const uint8_t *line;
     size_t got = input_peek(in, word + 1, &line);
     if (memcmp(line, Y4M_FRAME_LINE, got < word ? got : word) != 0 ||
-        (got > word && !memchr(SEPARATORS "\n", line[word], strlen(SEPARATORS "\n"))))
+        (got > word && !isspace(line[word])))
         return FAIL(why,
                     "%s: frame %" PRIu64 " does not begin with FRAME: the header's size or colour "
                     "space is wrong, or the file is damaged",

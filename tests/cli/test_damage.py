@@ -1,0 +1,119 @@
+"""Damaged .dcti files: an error that names the frame or, with --conceal, all that survives."""
+
+import struct
+import unittest
+import zlib
+
+from support import CommandTest, backends, chunk, clip_frames, make_clip, make_png, make_y4m, noise
+
+FRAMES = clip_frames(4)
+GREY = b"\x80" * len(FRAMES[0])
+
+
+def flipped(data, at):
+    result = bytearray(data)
+    result[at] ^= 0x10
+    return bytes(result)
+
+
+def resealed(frame):
+    """Repairs the CRC that ends the header."""
+    end = int.from_bytes(frame[5:8], "little") - 4
+    return frame[:end] + struct.pack("<I", zlib.crc32(frame[:end])) + frame[end + 4 :]
+
+
+class Damage(CommandTest):
+    def setUp(self):
+        super().setUp()
+        coded = self.encode(make_clip(4), "--lossless")
+        self.parts = [coded[f["offset"] :][: f["bytes"]] for f in self.info(coded)["frames"]]
+
+    def replaced(self, number, data):
+        return b"".join(data if i == number else part for i, part in enumerate(self.parts))
+
+    def conceal(self, data, *options):
+        return self.dctile("decode", "--conceal", "--format", "raw", *options, "-", "-", input=data)
+
+    def test_without_conceal_the_frame_is_named_and_nothing_is_written(self):
+        part = self.parts[2]
+        cases = [
+            (self.replaced(2, flipped(part, -20)), "frame 2: .*(damaged|checksum)"),
+            (self.replaced(2, flipped(part, 17)), r"frame 2, at offset \d+: .*(damaged|checksum)"),
+            (self.replaced(2, flipped(part, 4)), "frame 2, .*newer"),
+            (b"".join(self.parts)[:-1], "inside frame 3"),
+            (b"".join(self.parts) + b"DC", "frame 4"),
+            (b"no frame at all, only some text", "frame 0"),
+        ]
+        for data, cause in cases:
+            with self.subTest(cause):
+                self.refused(f"in: .*{cause}", "decode", self.write("in", data), "out.y4m")
+
+    def test_a_pipe_gets_every_frame_before_the_bad_one(self):
+        data = self.replaced(2, flipped(self.parts[2], -20))
+        done = self.dctile(
+            "decode", "--threads", 4, "--format", "raw", "-", "-", input=data, status=1
+        )
+        self.assert_same(done.stdout, FRAMES[0] + FRAMES[1])
+
+    def test_conceal_picks_up_at_the_next_good_frame(self):
+        cases = [
+            ("slice", 1, lambda part: flipped(part, -20), GREY),
+            ("header", 1, lambda part: flipped(part, 17), b""),
+            ("length", 1, lambda part: flipped(part, 11), b""),
+            ("first magic", 0, lambda part: flipped(part, 0), b""),
+            ("joined late", 0, lambda part: part[100:], b""),
+            ("bytes lost", 1, lambda part: part[:100] + part[200:], GREY),
+            ("two bytes lost", 2, lambda part: part[:-2], GREY),
+            ("end lost", 3, lambda part: part[:-50], GREY),
+            ("false headers", 2, lambda part: (part[:20] + bytes(noise(3000))) * 50, b""),
+        ]
+        for name, number, damage, stand_in in cases:
+            with self.subTest(name):
+                done = self.conceal(self.replaced(number, damage(self.parts[number])))
+                expected = [stand_in if i == number else frame for i, frame in enumerate(FRAMES)]
+                self.assert_same(done.stdout, b"".join(expected))
+                self.assertRegex(done.stderr, f"warning: frame {number}")
+
+    def test_conceal_is_silent_on_a_good_file_and_fails_on_a_hopeless_one(self):
+        done = self.conceal(b"".join(self.parts), "--quiet")
+        self.assertEqual((done.stdout, done.stderr), (b"".join(FRAMES), ""))
+        long_claims = (b"DCTI\1" + b"\0\0\x40" + b"\0\0\0\1\0\0\0\0") * 400_000
+        self.refused("no frame survives", "decode", "--conceal", "-", "o.y4m", input=long_claims)
+
+    def test_frames_keep_their_numbers_after_a_loss(self):
+        self.write("in", self.replaced(1, flipped(self.parts[1], 17)))
+        self.dctile("decode", "--conceal", "in", "%d.png")
+        self.assertEqual(self.files(), ["0.png", "2.png", "3.png", "in"])
+        scores = self.json("psnr", "--conceal", self.write("y", make_clip(4)), "in")
+        self.assertEqual((scores["average"], len(scores["frames"])), ("inf", 3))
+        self.assertEqual(
+            [f["frame"] for f in self.json("info", "--conceal", "in")["frames"]], [0, 2, 3]
+        )
+        stopped = self.json("info", "in", status=1)
+        self.assertEqual(stopped["frame_count"], 1)
+        self.assertIn("frame 1", stopped["error"])
+
+    def test_a_damaged_slice_costs_only_its_rows(self):
+        width, height = 2048, 1088
+        frame = bytes(range(0, 128, 2)) * (width * height // 64)
+        coded = self.encode(make_y4m(f"W{width} H{height} Cmono", [frame]), "--lossless")
+        info = self.info(coded)
+        top = (info["slices"] - 1) * info["slice_rows"]
+        self.assertGreater(top, 0)
+        for backend in backends()[1:]:
+            done = self.conceal(flipped(coded, -1), "--backend", backend)
+            self.assert_same(done.stdout, frame[: top * width].ljust(len(frame), b"\x80"))
+            self.assertIn(f"1 damaged slice in rows {top} to {height - 1}", done.stderr)
+
+
+class Metadata(CommandTest):
+    def test_crafted_chunks_stay_text_and_reach_no_png(self):
+        coded = self.encode(make_png(1, 1, [1, 2, 3], before=chunk(b"gAMA", b"\0\1\0\0")))
+        crafted = resealed(coded.replace(b"gAMA", b'\x1b"\\\xff'))
+        self.assertEqual(self.info(crafted)["png_chunks"], '\x1b"\\\ufffd')
+        self.assertIn(rb'\x1b"\\xff', self.dctile("info", "-", input=crafted).stdout)
+        self.assertNotIn(b"acTL", self.decode(resealed(coded.replace(b"gAMA", b"acTL"))))
+
+
+if __name__ == "__main__":
+    unittest.main()

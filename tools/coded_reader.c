@@ -1,0 +1,144 @@
+/* Nothing is allocated on a frame's word alone: its header's checksum is checked first, and the
+ * buffer grows only as bytes arrive. */
+#include "coded_reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+    FIRST_READ = 1 << 20,
+    SEARCH_WINDOW = 1 << 12, /* small, so that a search on a live pipe waits for little */
+    /* A file full of false headers, each megabytes long, would make searching quadratic. The bytes
+     * checked in vain may exceed a multiple of the bytes passed only by this allowance. */
+    WASTE_ALLOWANCE = 1 << 26,
+    WASTE_FACTOR = 16,
+};
+
+/* Checks the header that lies `ahead` bytes on, unless it is longer than `longest`. */
+static dctile_status peek_header(input *in, size_t ahead, uint64_t longest, size_t *header_size,
+                                 dctile_info *info) {
+    const uint8_t *data;
+    uint64_t frame_size;
+    size_t got = input_peek(in, ahead + DCTILE_PEEK_SIZE, &data);
+    dctile_status status = dctile_peek(data + ahead, got - ahead, header_size, &frame_size);
+    if (status != DCTILE_OK || *header_size > longest) {
+        *header_size = 0;
+        return status != DCTILE_OK ? status : DCTILE_ERROR_LIMIT;
+    }
+    got = input_peek(in, ahead + *header_size, &data);
+    *info = dctile_info_default();
+    return dctile_read_info(data + ahead, got - ahead, info);
+}
+
+/* The first place from `from` up to `to` where a good header begins, or else `to`. The bytes up to
+ * `to` are known to exist. */
+static size_t find_header(coded_reader *reader, size_t from, size_t to) {
+    const size_t magic = strlen(DCTILE_MAGIC);
+    for (size_t at = from; at < to; at++) {
+        const uint8_t *data;
+        input_peek(reader->in, to, &data);
+        const uint8_t *found = memchr(data + at, DCTILE_MAGIC[0], to - at);
+        if (!found)
+            break;
+        at = found - data;
+        if (memcmp(found, DCTILE_MAGIC, to - at < magic ? to - at : magic) != 0)
+            continue;
+        uint64_t allowed = WASTE_ALLOWANCE + WASTE_FACTOR * (reader->in->position + at);
+        uint64_t longest = allowed > reader->wasted ? allowed - reader->wasted : 0;
+        size_t header_size;
+        dctile_info info;
+        if (peek_header(reader->in, at, longest, &header_size, &info) == DCTILE_OK)
+            return at;
+        reader->wasted += header_size;
+    }
+    return to;
+}
+
+static void pass_damage(coded_reader *reader, dctile_status cause, frame_slot *slot) {
+    input *in = reader->in;
+    input_skip(in, 1);
+    for (size_t window = 1, place = 1; window && place == window; input_skip(in, place)) {
+        const uint8_t *data;
+        window = input_peek(in, SEARCH_WINDOW, &data);
+        place = find_header(reader, 0, window);
+    }
+    report("%s: warning: frame %" PRIu64 " is lost: %s; skipped %" PRIu64
+           " bytes at offset %" PRIu64,
+           in->name, slot->number, dctile_status_text(cause), in->position - slot->offset,
+           slot->offset);
+    slot->lost = true;
+}
+
+/* Reads up to `size` bytes. A buffer that cannot grow counts as an error of the input. */
+static void read_bytes(input *in, uint64_t size, byte_buffer *bytes) {
+    bytes->size = 0;
+    for (uint64_t wanted = FIRST_READ, done = 0; done < size; wanted *= 2) {
+        wanted = wanted < size ? wanted : size;
+        if (!buffer_resize(bytes, wanted)) {
+            in->error = ENOMEM;
+            return;
+        }
+        bytes->size = done += input_read(in, bytes->data + done, wanted - done);
+        if (done < wanted)
+            return;
+    }
+}
+
+/* A frame that has lost bytes ends early, at the next header or at the end of the input. */
+static uint64_t surviving_size(coded_reader *reader, size_t header_size, uint64_t frame_size) {
+    size_t end = header_size;
+    while (end < frame_size) {
+        const uint8_t *data;
+        size_t wanted = frame_size - end < FIRST_READ ? frame_size : end + FIRST_READ;
+        size_t there = input_peek(reader->in, wanted, &data);
+        end = find_header(reader, end, there);
+        if (end < wanted)
+            break;
+    }
+    return end;
+}
+
+static bool read_frame(coded_reader *reader, size_t header_size, bool whole, frame_slot *slot,
+                       problem *why) {
+    input *in = reader->in;
+    uint64_t claimed = slot->info.frame_size;
+    uint64_t size = reader->conceal ? surviving_size(reader, header_size, claimed) : claimed;
+    read_bytes(in, whole ? size : header_size, &slot->coded);
+    if (!input_check(in, why))
+        return false;
+    uint64_t got = slot->coded.size + input_skip(in, size - slot->coded.size);
+    if (got < size)
+        return input_cut_short(in, slot->number, got, size, why);
+    if (size < claimed)
+        report("%s: warning: frame %" PRIu64 " is truncated: it has %" PRIu64 " of its %" PRIu64
+               " bytes",
+               in->name, slot->number, size, claimed);
+    /* Again, so that the metadata points into the slot. */
+    return dctile_read_info(slot->coded.data, slot->coded.size, &slot->info) == DCTILE_OK;
+}
+
+read_result coded_next(coded_reader *reader, bool whole, frame_slot *slot, problem *why) {
+    input *in = reader->in;
+    const uint8_t *data;
+    if (!input_peek(in, 1, &data))
+        return input_check(in, why) ? READ_END : READ_FAILED;
+    slot->offset = in->position;
+    size_t header_size;
+    dctile_status status = peek_header(in, 0, UINT64_MAX, &header_size, &slot->info);
+    if (!input_check(in, why))
+        return READ_FAILED;
+    if (status != DCTILE_OK && reader->conceal) {
+        pass_damage(reader, status, slot);
+        return READ_FRAME;
+    }
+    if (status != DCTILE_OK) {
+        problem_set(why, "%s: frame %" PRIu64 ", at offset %" PRIu64 ": %s", in->name, slot->number,
+                    slot->offset, dctile_status_text(status));
+        return READ_FAILED;
+    }
+    const dctile_shape *shape = &slot->info.shape;
+    if (whole &&
+        !check_picture_size(in->name, shape->width, shape->height, reader->max_pixels, why))
+        return READ_FAILED;
+    return read_frame(reader, header_size, whole, slot, why) ? READ_FRAME : READ_FAILED;
+}

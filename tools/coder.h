@@ -1,0 +1,37 @@
+/* A context of the library that codes frame slots and explains its failures. */
+#ifndef DCTILE_TOOLS_CODER_H
+#define DCTILE_TOOLS_CODER_H
+
+#include "frame_slot.h"
+#include "options.h"
+
+/* Start from {0}. */
+typedef struct coder {
+    dctile_context *context;
+    picture set_up; /* the format and metadata of the last set-up, without samples */
+    size_t bound;   /* of a frame under that set-up; 0 before the first */
+} coder;
+
+dctile_status coder_open(coder *worker, const settings *chosen, dctile_backend backend,
+                         problem *why);
+void coder_close(coder *worker);
+
+/* Codes `frame` into slot->coded. The set-up is repeated only when the frame calls for it. */
+dctile_status coder_encode(coder *worker, const settings *chosen, const picture *frame,
+                           frame_slot *slot, problem *why);
+
+/* Decodes slot->coded into slot->pixels. Concealed damage is reported, and is DCTILE_OK. */
+dctile_status coder_decode(coder *worker, const settings *chosen, dctile_layout layout,
+                           frame_slot *slot, problem *why);
+
+/* Records a status with the name and number of its frame, and returns it. */
+dctile_status frame_fault(const frame_slot *slot, dctile_status status, const char *detail,
+                          problem *why);
+
+/* Such as "768x512 rgb24". */
+typedef struct shape_text {
+    char text[48];
+} shape_text;
+shape_text describe_shape(const dctile_shape *shape);
+
+#endif

@@ -1,0 +1,294 @@
+/* One table of options serves parsing, --help and the messages for wrong usage. */
+#include "options.h"
+
+#include "values.h"
+
+#include <getopt.h>
+#include <math.h>
+
+enum {
+    FOR_CODING = FOR_ENCODE | FOR_VERIFY,
+    FOR_PICTURES = FOR_CODING | FOR_PSNR | FOR_FILTER, /* they read PNG, Y4M and raw */
+    FOR_CONVERTING = FOR_ENCODE | FOR_DECODE | FOR_FILTER,
+    FOR_COMPUTING = FOR_PICTURES | FOR_DECODE,
+    FOR_ALL = FOR_COMPUTING | FOR_INFO,
+
+    MAX_THREADS = 1024,
+    MAX_DECIBELS = 200,
+    LONG_OPTION = 256, /* getopt_long() returns this plus the id, clear of every letter */
+};
+
+typedef enum option_id {
+    QUALITY,
+    LOSSLESS,
+    MAX_BYTES,
+    PSNR,
+    TUNE,
+    EFFORT,
+    PACK,
+    BLOCKS,
+    SAMPLING,
+    LOSSY_ALPHA,
+    FRAME_RATE,
+    RANGE,
+    MATRIX,
+    PRIMARIES,
+    TRANSFER,
+    LOWPASS,
+    HIGHPASS,
+    FILTER_BLOCK,
+    FORMAT,
+    REGION,
+    SCALE,
+    CONCEAL,
+    JSON,
+    MIN,
+    SIZE,
+    PIX_FMT,
+    FRAMES,
+    MAX_PIXELS,
+    BACKEND,
+    DEVICE,
+    THREADS,
+    QUIET,
+    HELP,
+    OPTION_COUNT
+} option_id;
+
+typedef struct option_entry {
+    const char *name;
+    const char *value; /* a placeholder, or the choices with | between them; NULL for a flag */
+    unsigned subcommands;
+    const char *help;
+} option_entry;
+
+static const option_entry entries[OPTION_COUNT] = {
+    [QUALITY] = {"quality", "Q", FOR_CODING, "0 to 100, about as in JPEG; default 90"},
+    [LOSSLESS] = {"lossless", NULL, FOR_CODING, "keep every sample exactly"},
+    [MAX_BYTES] = {"max-bytes", "N", FOR_CODING, "the most bytes that a frame may take"},
+    [PSNR] = {"psnr", "DB", FOR_CODING, "a PSNR to reach in each frame, 1 to 200"},
+    [TUNE] = {"tune", "visual|psnr", FOR_CODING, "what to optimise; default visual"},
+    [EFFORT] = {"effort", "1|2|3", FOR_CODING, "fastest to smallest; default 2"},
+    [PACK] = {"pack", "huffman|zlib", FOR_CODING, "zlib also finds repeats, but on the CPU"},
+    [BLOCKS] = {"block", "LIST", FOR_CODING, "sizes among 8, 16 and 32, such as 8,32"},
+    [SAMPLING] = {"sampling", "444|422|420", FOR_CODING, "code RGB input as Y'CbCr"},
+    [LOSSY_ALPHA] = {"lossy-alpha", NULL, FOR_CODING, "code alpha like the other planes"},
+    [FRAME_RATE] = {"frame-rate", "N[/D]", FOR_CODING, "frames a second, such as 30000/1001"},
+    [RANGE] = {"range", "limited|full", FOR_CODING, "the range of Y'CbCr or grey"},
+    [MATRIX] = {"matrix", "bt601|bt709|bt2020", FOR_CODING, "the matrix of Y'CbCr"},
+    [PRIMARIES] = {"primaries", "N", FOR_CODING, "an H.273 code point: 1 is BT.709"},
+    [TRANSFER] = {"transfer", "N", FOR_CODING, "an H.273 code point: 16 is PQ"},
+    [LOWPASS] = {"lowpass", "F", FOR_FILTER, "keep frequencies up to F, from 0 to 1"},
+    [HIGHPASS] = {"highpass", "F", FOR_FILTER, "keep frequencies from F up, from 0 to 1"},
+    [FILTER_BLOCK] = {"block", "8|16|32", FOR_FILTER, "the size of the DCT; default 8"},
+    [FORMAT] = {"format", "png|y4m|raw", FOR_DECODE | FOR_FILTER, "overrides OUT's extension"},
+    [REGION] = {"region", "WxH+X+Y", FOR_DECODE, "a part of the frame, after any scaling"},
+    [SCALE] = {"scale", "1|1/2|1/4|1/8", FOR_DECODE, "decode at a smaller size"},
+    [CONCEAL] = {"conceal", NULL, FOR_DECODE | FOR_PSNR | FOR_INFO, "report damage and go on"},
+    [JSON] = {"json", NULL, FOR_PSNR | FOR_INFO, "print one JSON object"},
+    [MIN] = {"min", "DB", FOR_PSNR, "exit with 1 below this average, in dB"},
+    [SIZE] = {"size", "WxH", FOR_PICTURES, "raw video's size, 1 to 65535 a side"},
+    [PIX_FMT] = {"pix-fmt", "NAME", FOR_COMPUTING, "as in ffmpeg: rgb24, nv12, yuv422p10le..."},
+    [FRAMES] = {"frames", "A:B", FOR_ALL, "frames A to B-1, from 0; also A:, :B and A"},
+    [MAX_PIXELS] = {"max-pixels", "N", FOR_COMPUTING, "refuse larger frames; default 2^30"},
+    [BACKEND] = {"backend", "auto|cuda|cpu|reference", FOR_COMPUTING, "default auto"},
+    [DEVICE] = {"device", "N", FOR_COMPUTING, "the CUDA device, from 0"},
+    [THREADS] = {"threads", "N", FOR_COMPUTING, "up to 1024; default 0, for all processors"},
+    [QUIET] = {"quiet", NULL, FOR_CONVERTING, "print no summary and no progress"},
+    [HELP] = {"help", NULL, FOR_ALL, "print this text"},
+};
+
+const char *backend_name(dctile_backend backend) {
+    static const char *const names[] = {"auto", "cuda", "cpu", "reference"};
+    return names[backend];
+}
+
+static void set_flag(option_id id, settings *chosen) {
+    chosen->encode.lossless |= id == LOSSLESS;
+    chosen->encode.lossy_alpha |= id == LOSSY_ALPHA;
+    chosen->decode.conceal |= id == CONCEAL;
+    chosen->json |= id == JSON;
+    chosen->quiet |= id == QUIET;
+    chosen->help |= id == HELP;
+}
+
+/* Choices stand in the order of their enumerations. */
+static void set_choice(option_id id, int place, settings *chosen) {
+    static const uint8_t matrices[] = {6, 1, 9}; /* H.273 code points */
+    switch (id) {
+    case TUNE:
+        chosen->encode.tune = (dctile_tune)place;
+        break;
+    case EFFORT:
+        chosen->encode.effort = place + 1;
+        break;
+    case PACK:
+        chosen->encode.pack = (dctile_pack)place;
+        break;
+    case SAMPLING:
+        chosen->encode.sampling = (dctile_sampling)(DCTILE_SAMPLING_444 + place);
+        break;
+    case RANGE:
+        chosen->encode.metadata.range = (dctile_range)(DCTILE_RANGE_LIMITED + place);
+        break;
+    case MATRIX:
+        chosen->encode.metadata.matrix = matrices[place];
+        break;
+    case FILTER_BLOCK:
+        chosen->filter_block = 8U << place;
+        break;
+    case FORMAT:
+        chosen->format = (file_type)(FILE_PNG + place);
+        break;
+    case SCALE:
+        chosen->decode.scale = 1U << place;
+        break;
+    default:
+        chosen->context.backend = (dctile_backend)place;
+    }
+}
+
+static bool set_byte(const char *text, uint8_t *field) {
+    uint64_t value;
+    bool good = parse_integer(text, 1, UINT8_MAX, &value);
+    *field = (uint8_t)value;
+    return good;
+}
+
+static bool set_int(const char *text, int most, int *field) {
+    uint64_t value;
+    bool good = parse_integer(text, 0, most, &value);
+    *field = (int)value;
+    return good;
+}
+
+static bool set_float(const char *text, double least, double most, float *field) {
+    double value;
+    bool good = parse_real(text, least, most, &value);
+    *field = good ? (float)value : 0;
+    return good;
+}
+
+static bool set_value(option_id id, const char *text, settings *chosen) {
+    switch (id) {
+    case QUALITY:
+        return set_float(text, 0, 100, &chosen->encode.quality);
+    case MAX_BYTES:
+        return parse_integer(text, 1, UINT64_MAX, &chosen->encode.max_bytes);
+    case PSNR:
+        return set_float(text, 1, MAX_DECIBELS, &chosen->encode.psnr);
+    case BLOCKS:
+        return parse_blocks(text, &chosen->encode.blocks);
+    case FRAME_RATE:
+        return parse_rate(text, &chosen->encode.metadata.frame_rate);
+    case PRIMARIES:
+        return set_byte(text, &chosen->encode.metadata.primaries);
+    case TRANSFER:
+        return set_byte(text, &chosen->encode.metadata.transfer);
+    case LOWPASS:
+        return parse_real(text, 0, 1, &chosen->lowpass);
+    case HIGHPASS:
+        return parse_real(text, 0, 1, &chosen->highpass);
+    case REGION:
+        return parse_region(text, &chosen->decode.region);
+    case MIN:
+        return parse_real(text, 0, INFINITY, &chosen->min_psnr);
+    case SIZE:
+        return parse_size(text, &chosen->read.width, &chosen->read.height);
+    case PIX_FMT:
+        return pixel_format_parse(text, &chosen->read.raw);
+    case FRAMES:
+        return parse_frames(text, &chosen->first_frame, &chosen->end_frame);
+    case MAX_PIXELS:
+        return parse_integer(text, 1, UINT64_MAX, &chosen->decode.max_pixels);
+    case DEVICE:
+        return set_int(text, INT_MAX, &chosen->context.device);
+    default:
+        return set_int(text, MAX_THREADS, &chosen->context.threads);
+    }
+}
+
+static bool set_option(option_id id, const char *text, settings *chosen, problem *why) {
+    const option_entry *entry = &entries[id];
+    if (!entry->value) {
+        set_flag(id, chosen);
+        return true;
+    }
+    if (!strchr(entry->value, '|'))
+        return set_value(id, text, chosen) || FAIL(why, "--%s takes %s (%s), not '%s'", entry->name,
+                                                   entry->value, entry->help, text);
+    int place = find_choice(text, entry->value);
+    if (place < 0)
+        return FAIL(why, "--%s takes %s, not '%s'", entry->name, entry->value, text);
+    set_choice(id, place, chosen);
+    return true;
+}
+
+static bool check_combinations(unsigned subcommand, const bool given[OPTION_COUNT], problem *why) {
+    static const option_id exclusive[][2] = {{LOSSLESS, QUALITY},  {LOSSLESS, PSNR},
+                                             {LOSSLESS, SAMPLING}, {LOSSLESS, LOSSY_ALPHA},
+                                             {QUALITY, PSNR},      {LOWPASS, HIGHPASS}};
+    for (size_t i = 0; i < sizeof exclusive / sizeof *exclusive; i++)
+        if (given[exclusive[i][0]] && given[exclusive[i][1]])
+            return FAIL(why, "--%s and --%s exclude each other", entries[exclusive[i][0]].name,
+                        entries[exclusive[i][1]].name);
+    if (subcommand & FOR_PICTURES && given[SIZE] != given[PIX_FMT])
+        return FAIL(why, "raw video needs both --size and --pix-fmt");
+    if (subcommand == FOR_FILTER && !given[LOWPASS] && !given[HIGHPASS])
+        return FAIL(why, "filter needs --lowpass or --highpass");
+    return true;
+}
+
+/* For getopt_long()'s ':' and '?'. */
+static bool refuse_option(int code, char **argv, problem *why) {
+    if (code == ':')
+        return FAIL(why, "%s needs a value", argv[optind - 1]);
+    if (optopt >= LONG_OPTION)
+        return FAIL(why, "--%s takes no value", entries[optopt - LONG_OPTION].name);
+    if (optopt)
+        return FAIL(why, "%s has no option -%c", argv[0], optopt);
+    return FAIL(why, "%s has no option %s", argv[0], argv[optind - 1]);
+}
+
+bool parse_options(unsigned subcommand, int argc, char **argv, settings *chosen, problem *why) {
+    *chosen = (settings){.context = dctile_context_options_default(),
+                         .encode = dctile_encode_options_default(),
+                         .decode = dctile_decode_options_default(),
+                         .end_frame = UINT64_MAX,
+                         .lowpass = -1,
+                         .highpass = -1,
+                         .filter_block = dctile_transform_options_default().block};
+    struct option table[OPTION_COUNT + 1] = {0};
+    for (int id = 0, count = 0; id < OPTION_COUNT; id++)
+        if (entries[id].subcommands & subcommand)
+            table[count++] = (struct option){entries[id].name, entries[id].value != NULL, NULL,
+                                             LONG_OPTION + id};
+    bool given[OPTION_COUNT] = {0};
+    const char *letters = subcommand & entries[QUALITY].subcommands ? ":hq:" : ":h";
+    for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
+        if (code == ':' || code == '?')
+            return refuse_option(code, argv, why);
+        option_id id = code == 'q' ? QUALITY : code == 'h' ? HELP : (option_id)(code - LONG_OPTION);
+        given[id] = true;
+        if (!set_option(id, optarg, chosen, why))
+            return false;
+    }
+    chosen->read.max_pixels = chosen->decode.max_pixels;
+    chosen->operands = argv + optind;
+    chosen->operand_count = argc - optind;
+    return chosen->help || check_combinations(subcommand, given, why);
+}
+
+void print_options(unsigned subcommand) {
+    enum {
+        HELP_COLUMN = 36
+    };
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const option_entry *entry = &entries[id];
+        if (!(entry->subcommands & subcommand))
+            continue;
+        const char *letter = id == QUALITY ? "-q, " : id == HELP ? "-h, " : "";
+        int used = printf("  %s--%s %s", letter, entry->name, entry->value ? entry->value : "");
+        printf("%*s %s\n", HELP_COLUMN - used, "", entry->help);
+    }
+}

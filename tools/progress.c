@@ -1,0 +1,56 @@
+/* The progress line and the one-line summary, both on standard error. */
+#include "progress.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <time.h>
+#include <unistd.h>
+
+static const double REFRESH_SECONDS = 0.2;
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+progress progress_begin(bool quiet) {
+    return (progress){.visible = !quiet && isatty(STDERR_FILENO), .start = seconds_now()};
+}
+
+void progress_add(progress *done, const frame_slot *slot, uint64_t frames_left) {
+    if (!done->frames++)
+        done->format = slot->pixels.format;
+    done->coded_bytes += slot->coded.size;
+    done->pixels += (uint64_t)slot_shape(slot)->width * slot_shape(slot)->height;
+    double now = seconds_now();
+    if (!done->visible || !frames_left || now - done->last_shown < REFRESH_SECONDS)
+        return;
+    done->last_shown = now;
+    double rate = (double)done->frames / (now - done->start);
+    char line[128];
+    if (frames_left == FRAMES_UNKNOWN) {
+        snprintf(line, sizeof line, "frame %" PRIu64 ", %.1f frames/s", done->frames, rate);
+    } else {
+        double seconds = ceil((double)frames_left / rate);
+        snprintf(line, sizeof line,
+                 "frame %" PRIu64 " of %" PRIu64 ", %.1f frames/s, %.0f:%02.0f left", done->frames,
+                 done->frames + frames_left, rate, floor(seconds / 60), fmod(seconds, 60));
+    }
+    show_status(line);
+}
+
+void progress_summarise(const progress *done, const char *name, const char *backend) {
+    double seconds = seconds_now() - done->start;
+    char size[64] = "", rate[32] = "";
+    if (done->coded_bytes)
+        snprintf(size, sizeof size, "%" PRIu64 " bytes, %.3f bits/pixel, ", done->coded_bytes,
+                 8.0 * (double)done->coded_bytes / (double)done->pixels);
+    if (done->frames > 1)
+        snprintf(rate, sizeof rate, "%.1f frames/s, ", (double)done->frames / seconds);
+    pixel_format format = {.layout = done->format.layout, .depth = done->format.depth};
+    report("%s: %" PRIu64 " frame%s, %ux%u %s, %s%s%.1f Mpixel/s on %s", name, done->frames,
+           done->frames == 1 ? "" : "s", done->format.width, done->format.height,
+           pixel_format_spell(&format).text, size, rate, (double)done->pixels / seconds * 1e-6,
+           backend);
+}

@@ -1,0 +1,23 @@
+/* Counts what a conversion has done, for the progress line and the summary. */
+#ifndef DCTILE_TOOLS_PROGRESS_H
+#define DCTILE_TOOLS_PROGRESS_H
+
+#include "frame_slot.h"
+
+typedef struct progress {
+    bool visible;
+    double start, last_shown;
+    uint64_t frames, coded_bytes, pixels;
+    dctile_format format; /* of the first frame, as read or written */
+} progress;
+
+double seconds_now(void);
+
+/* The line appears only on a terminal. */
+progress progress_begin(bool quiet);
+
+void progress_add(progress *done, const frame_slot *slot, uint64_t frames_left);
+
+void progress_summarise(const progress *done, const char *name, const char *backend);
+
+#endif

@@ -1,0 +1,187 @@
+/* dctile psnr: compares two inputs frame by frame. Results are printed as they come. */
+#include "coder_pool.h"
+#include "commands.h"
+#include "compare.h"
+#include "source.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct comparison {
+    const settings *chosen;
+    coder_pool pool;
+    source inputs[2];
+    frame_slot slots[2];
+    uint64_t frames;
+    distortion total;
+} comparison;
+
+static void print_json_decibels(const char *key, double value) {
+    if (isinf(value))
+        printf("\"%s\": \"inf\"", key);
+    else
+        printf("\"%s\": %.6f", key, value);
+}
+
+static void print_json_scores(const distortion *sum) {
+    print_json_decibels("average", average_psnr(sum));
+    const char *separator = ", \"planes\": {";
+    for (int kind = 0; kind < PLANE_KINDS; kind++)
+        if (sum->samples[kind]) {
+            fputs(separator, stdout);
+            print_json_decibels((const char[]){PLANE_LETTERS[kind], 0}, plane_psnr(sum, kind));
+            separator = ", ";
+        }
+    putchar('}');
+}
+
+static void print_scores(const distortion *sum) {
+    for (int kind = 0; kind < PLANE_KINDS; kind++)
+        if (sum->samples[kind])
+            printf("%c:%.6f ", PLANE_LETTERS[kind], plane_psnr(sum, kind));
+    printf("average:%.6f\n", average_psnr(sum));
+}
+
+static void print_frame_line(uint64_t number, const distortion *sum) {
+    printf("frame %" PRIu64 " ", number);
+    print_scores(sum);
+}
+
+/* In text a lone picture gets only the total, so the first frame's line waits for a second. */
+static void print_frame(const comparison *state, uint64_t *first_number, const distortion *frame) {
+    uint64_t number = state->slots[0].number;
+    if (state->chosen->json) {
+        printf("%s\n  {\"frame\": %" PRIu64 ", ", state->frames ? "," : "{\"frames\": [", number);
+        print_json_scores(frame);
+        putchar('}');
+        return;
+    }
+    if (state->frames == 0)
+        *first_number = number;
+    if (state->frames == 1)
+        print_frame_line(*first_number, &state->total);
+    if (state->frames > 0)
+        print_frame_line(number, frame);
+}
+
+static void print_total(const comparison *state, const problem *failure) {
+    if (state->chosen->json && state->frames) {
+        fputs("\n], ", stdout);
+        if (failure) {
+            fputs("\"error\": ", stdout);
+            print_json_string(stdout, failure->text);
+        } else {
+            print_json_scores(&state->total);
+        }
+        puts("}");
+    } else if (!failure) {
+        fputs("PSNR ", stdout);
+        print_scores(&state->total);
+    }
+}
+
+/* Y'CbCr frames come back as RGB beside an RGB input, which is what --sampling began with. */
+static dctile_status decode_frame(const void *job, coder *worker, frame_slot *slot, problem *why) {
+    const comparison *state = job;
+    const dctile_shape *own = &slot->info.shape;
+    const dctile_shape *other = slot_shape(&state->slots[slot == &state->slots[0]]);
+    bool to_rgb = other->sampling == DCTILE_SAMPLING_RGB && own->sampling != DCTILE_SAMPLING_GRAY;
+    dctile_layout layout = usual_layout(to_rgb ? DCTILE_SAMPLING_RGB : own->sampling, own->alpha);
+    return coder_decode(worker, state->chosen, layout, slot, why);
+}
+
+/* Reads frames of one number from both inputs. Under --conceal, either may pass over some. */
+static read_result read_pair(comparison *state, problem *why) {
+    read_result results[2] = {READ_FRAME, READ_FRAME};
+    bool behind[2] = {true, true};
+    while ((behind[0] || behind[1]) && results[0] == READ_FRAME && results[1] == READ_FRAME) {
+        for (int i = 0; i < 2; i++) {
+            if (behind[i])
+                results[i] = source_next(&state->inputs[i], &state->slots[i], why);
+            if (results[i] == READ_FAILED)
+                return READ_FAILED;
+        }
+        behind[0] = state->slots[0].number < state->slots[1].number;
+        behind[1] = state->slots[1].number < state->slots[0].number;
+    }
+    if (results[0] == results[1])
+        return results[0];
+    const source *shorter = &state->inputs[results[1] == READ_END];
+    const source *longer = &state->inputs[results[1] != READ_END];
+    problem_set(why, "the frame counts differ: %s has %" PRIu64 ", and %s has more", shorter->name,
+                shorter->next, longer->name);
+    return READ_FAILED;
+}
+
+static bool decode_pair(comparison *state, problem *why) {
+    for (int i = 0; i < 2; i++)
+        if (state->inputs[i].type == FILE_DCTILE &&
+            !pool_run(&state->pool, decode_frame, state, &state->slots[i],
+                      source_frames_left(&state->inputs[i]), why))
+            return false;
+    return true;
+}
+
+static bool compare_inputs(comparison *state, problem *why) {
+    const frame_slot *a = &state->slots[0], *b = &state->slots[1];
+    const dctile_shape *first = &a->pixels.geometry.shape, *second = &b->pixels.geometry.shape;
+    uint64_t first_number = 0;
+    read_result result;
+    while ((result = read_pair(state, why)) == READ_FRAME) {
+        if (!decode_pair(state, why))
+            return false;
+        if (a->lost || b->lost)
+            continue;
+        if (memcmp(first, second, sizeof *first) != 0)
+            return FAIL(why, "frame %" PRIu64 ": the sizes or formats differ: %s is %s, %s is %s",
+                        a->number, a->name, describe_shape(first).text, b->name,
+                        describe_shape(second).text);
+        distortion frame = {0};
+        distortion_measure(&frame, &a->pixels, &b->pixels);
+        print_frame(state, &first_number, &frame);
+        distortion_add(&state->total, &frame);
+        state->frames++;
+    }
+    return result == READ_END && (state->frames || FAIL(why, "no frame survives the damage"));
+}
+
+static exit_status run(const settings *chosen) {
+    char *const *paths = chosen->operands;
+    if (!strcmp(paths[0], "-") && !strcmp(paths[1], "-")) {
+        report("only one of A and B can be standard input");
+        return EXIT_USAGE;
+    }
+    comparison state = {.chosen = chosen};
+    problem why;
+    pool_open(&state.pool, chosen);
+    bool good = source_open(&state.inputs[0], paths[0], SOURCE_ANY, chosen, &why) &&
+                source_open(&state.inputs[1], paths[1], SOURCE_ANY, chosen, &why) &&
+                compare_inputs(&state, &why);
+    print_total(&state, good ? NULL : &why);
+    if (good && average_psnr(&state.total) < chosen->min_psnr)
+        good = FAIL(&why, "%s: %.6f dB is below the minimum of %g dB", state.inputs[1].name,
+                    average_psnr(&state.total), chosen->min_psnr);
+    if (!good)
+        report("%s", why.text);
+    for (int i = 0; i < 2; i++) {
+        source_close(&state.inputs[i]);
+        slot_free(&state.slots[i]);
+    }
+    pool_close(&state.pool);
+    return good ? EXIT_DONE : EXIT_FAILED;
+}
+
+const command psnr_command = {
+    .name = "psnr",
+    .bit = FOR_PSNR,
+    .operands = "A B",
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .summary = "compare two pictures or clips",
+    .details = "Prints the PSNR between any two of PNG, Y4M, raw video and .dcti, in dB, for each\n"
+               "plane and frame. The average pools all samples, as ffmpeg's psnr filter does.",
+    .examples = "  dctile psnr photo.png photo.dcti\n"
+                "  dctile psnr --json --min 40 clip.y4m clip.dcti\n"
+                "  dctile psnr --size 1920x1080 --pix-fmt yuv420p10le a.yuv b.yuv\n",
+    .run = run,
+};

@@ -1,0 +1,89 @@
+/* Derives output names, and refuses command lines that would overwrite the wrong file. */
+#include "targets.h"
+
+#include "io/numbered.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static const char *last_operand(const settings *chosen) {
+    return chosen->operands[chosen->operand_count - 1];
+}
+
+bool target_is_folder(const settings *chosen) {
+    const char *path = last_operand(chosen);
+    struct stat status;
+    return (*path && !*basename(path)) ||
+           (strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode));
+}
+
+/* The length of a file's name without its extension. A leading dot begins no extension. */
+static size_t stem_length(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot && dot != name ? (size_t)(dot - name) : strlen(name);
+}
+
+static int compare_stems(const void *a, const void *b) {
+    const char *first = basename(*(char *const *)a), *second = basename(*(char *const *)b);
+    size_t length = stem_length(first), other = stem_length(second);
+    return length == other ? memcmp(first, second, length) : length < other ? -1 : 1;
+}
+
+static bool check_folder_inputs(const settings *chosen, problem *why) {
+    size_t count = chosen->operand_count - 1;
+    for (size_t i = 0; i < count; i++) {
+        numbered_name name;
+        if (!strcmp(chosen->operands[i], "-") || numbered_parse(chosen->operands[i], &name))
+            return FAIL(why, "%s: this input needs the name of an output file, not a folder",
+                        chosen->operands[i]);
+    }
+    char **sorted = calloc(chosen->operand_count, sizeof *sorted);
+    if (!sorted)
+        return FAIL(why, "out of memory");
+    qsort(memcpy(sorted, chosen->operands, count * sizeof *sorted), count, sizeof *sorted,
+          compare_stems);
+    bool distinct = true;
+    for (size_t i = 1; distinct && i < count; i++)
+        if (!compare_stems(&sorted[i - 1], &sorted[i]))
+            distinct = FAIL(why, "%s and %s would have the same name in %s", sorted[i - 1],
+                            sorted[i], last_operand(chosen));
+    free(sorted);
+    return distinct;
+}
+
+file_type requested_type(const settings *chosen) {
+    if (chosen->format || target_is_folder(chosen))
+        return chosen->format;
+    return file_type_of_name(last_operand(chosen));
+}
+
+bool check_targets(const settings *chosen, bool writes_coded, problem *why) {
+    const char *path = last_operand(chosen), *name = basename(path);
+    if (target_is_folder(chosen))
+        return check_folder_inputs(chosen, why);
+    if (chosen->operand_count > 2)
+        return FAIL(
+            why, "%s: with several inputs OUT must be a folder; end it with / to create one", path);
+    /* `dctile encode *.png` must not overwrite the second of two pictures. */
+    file_type type = requested_type(chosen);
+    if (writes_coded)
+        return !type || type == FILE_DCTILE ||
+               FAIL(why, "%s: encode writes .dcti, and this name is that of a picture", path);
+    if (type == FILE_DCTILE || (!type && name[stem_length(name)] && !chosen->read.raw.layout))
+        return FAIL(why, "%s: end the name in .png, .y4m, .yuv, .rgb or .raw, or give --format",
+                    path);
+    return true;
+}
+
+bool target_path(const settings *chosen, const char *input_path, file_type type, bool many_frames,
+                 char path[PATH_MAX], problem *why) {
+    static const char *const extensions[] = {
+        [FILE_PNG] = ".png", [FILE_Y4M] = ".y4m", [FILE_RAW] = ".raw", [FILE_DCTILE] = ".dcti"};
+    const char *out = last_operand(chosen), *name = basename(input_path);
+    int length = target_is_folder(chosen)
+                     ? snprintf(path, PATH_MAX, "%s%s%.*s%s%s", out, *basename(out) ? "/" : "",
+                                (int)stem_length(name), name,
+                                type == FILE_PNG && many_frames ? "-%04d" : "", extensions[type])
+                     : snprintf(path, PATH_MAX, "%s", out);
+    return length < PATH_MAX || FAIL(why, "%s: the name is too long", out);
+}
