@@ -24,10 +24,8 @@ static dctile_status plan_colour(const dctile_encode_options *options, encode_pl
         plan->input.model = !rgb ? MODEL_DIRECT : options->lossless ? MODEL_REVERSIBLE : MODEL_AXES;
         return DCTILE_OK;
     }
-    if (!rgb || options->sampling < DCTILE_SAMPLING_444)
+    if (!rgb || options->lossless || options->sampling < DCTILE_SAMPLING_444)
         return DCTILE_ERROR_LAYOUT;
-    if (options->lossless)
-        return DCTILE_ERROR_ARGUMENT;
     dctile_metadata *metadata = &header->metadata;
     const uint8_t bt601 = 6, unspecified = 2;
     header->shape.sampling = options->sampling;
@@ -40,7 +38,7 @@ static dctile_status plan_colour(const dctile_encode_options *options, encode_pl
     return make_matrix(header, &plan->input.matrix) ? DCTILE_OK : DCTILE_ERROR_LAYOUT;
 }
 
-static int step_code(double step) {
+int dcti_step_code(double step) {
     return STEP_ONE + (int)lround(OCTAVE * log2(step));
 }
 
@@ -57,20 +55,22 @@ static void plan_rate(const dctile_geometry *geometry, const dctile_encode_optio
     goal->max_bytes = options->max_bytes;
     for (int knot = 0; knot < QUALITY_KNOTS; knot++)
         goal->steps[knot] = options->lossless ? 0 : goal->steps[knot] + extra;
-    /* No finer than a sample, which bounds the frame's size, nor than a candidate has bits for. */
-    goal->finest = STEP_ONE + max_int(extra - 2 * OCTAVE, 0);
-    goal->coarsest = options->lossless ? 0 : STEP_ONE + (depth + 8) * OCTAVE;
+    /* No finer than half a sample, which bounds the frame's size, nor than a candidate has bits
+     * for. */
+    goal->finest = STEP_ONE + max_int(extra - 2 * OCTAVE, -OCTAVE);
+    goal->coarsest = options->lossless ? 0 : STEP_ONE + (depth + 9) * OCTAVE;
     if (options->psnr > 0) {
         const double peak = (1 << depth) - 1,
                      mean_square = peak * peak * pow(10, -0.1 * options->psnr);
         goal->wants_psnr = 1;
         goal->max_error = (uint64_t)fmin(mean_square * samples, 0x1p63);
         /* Photographs have an error near step^1.4 / 5, at 8 bits. */
-        goal->guess = extra + step_code(pow(5 * ldexp(mean_square, 16 - 2 * depth) + 1e-6, 0.7));
+        goal->guess =
+            extra + dcti_step_code(pow(5 * ldexp(mean_square, 16 - 2 * depth) + 1e-6, 0.7));
     } else if (options->max_bytes && by_default &&
                !(plan->header.features & FEATURE_LOSSLESS_ALPHA)) {
         /* And they take near 7 / step bits a sample. */
-        goal->guess = extra + step_code(7 * samples / (8 * (double)options->max_bytes));
+        goal->guess = extra + dcti_step_code(7 * samples / (8 * (double)options->max_bytes));
     }
 }
 
@@ -112,9 +112,10 @@ dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry 
     return status;
 }
 
-/* The transform keeps energy and no step is below half a sample, so the levels of a unit have a
- * mean square under 4^(depth + 1). Raw bits grow as the logarithm of a level, and a run saves more
- * than it costs, so they average at most depth + 3 a sample; more only where escapes can occur. */
+/* The transform keeps energy, so at the finest step that an offset can give, the levels of a unit
+ * have a root mean square under 2^(depth + 2). Raw bits grow as the logarithm of a level, and a run
+ * saves more than it costs, so they average at most depth + 3 a sample, or more where escapes are
+ * common. */
 size_t dcti_slice_bound(const encode_plan *plan, int units) {
     const size_t depth = plan->header.shape.depth, raw_bits = depth + (depth > 10 ? 6 : 3);
     const size_t unit_raw_bytes = TILE_AREA * raw_bits / 8 + CELLS;

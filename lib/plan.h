@@ -23,6 +23,9 @@ dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry 
 size_t dcti_slice_bound(const encode_plan *plan, int units);
 size_t dcti_frame_bound(const encode_plan *plan);
 
+/* The code for a step of so many samples. */
+int dcti_step_code(double step);
+
 /* Sets the weights, colour axes, filter, tactics and steps that the options call for. */
 void dcti_tune(const dctile_encode_options *options, encode_plan *plan);
 #endif

@@ -1,27 +1,89 @@
-/* The encoder's constants for each effort and tuning. */
+/* The encoder's constants for each effort and tuning. They were fitted on the odd Kodak pictures
+ * and checked on the even ones; docs/compression.md says what each tool is worth. */
 #include "plan.h"
 
+static const tactics by_effort[] = {
+    {.sizes = 1 << SIZE_16, .hasty = 1, .dead_zone = 21.0F / 32, .rounding = 14},
+    {.sizes = (1 << SIZES) - 1, .hasty = 1, .dead_zone = 20.0F / 32, .thinning = 1, .rounding = 15},
+    {.sizes = (1 << SIZES) - 1, .scans = 1, .dead_zone = 0.5F, .thinning = 3, .rounding = 15},
+};
+
+typedef struct tuning {
+    float steps[QUALITY_KNOTS]; /* at 8 bits, where photographs match JPEG 4:4:4 by this measure */
+    int8_t axes[3][3];
+    int8_t weights[3][BANDS]; /* of planes along those axes */
+    int8_t luma_shift;        /* from the first axis to Y' or grey */
+    int8_t chroma_weight[3];  /* of band 0 of Cb and Cr, at 4:4:4, 4:2:2 and 4:2:0 */
+    uint8_t strength[2];      /* of the first plane, and of the others */
+    int block_cost;
+} tuning;
+
+// clang-format off
+static const tuning tunings[] = {
+    [DCTILE_TUNE_VISUAL] = {
+        .steps = {160, 106, 70, 49.8F, 35.5F, 27.5F, 22.3F, 18.9F, 16.6F, 14.8F, 13.4F,
+                  12.2F, 11.1F, 10, 8.9F, 7.8F, 6.5F, 5.2F, 3.8F, 2.5F, 0.55F},
+        .axes = {{38, 75, 15}, {-43, -84, 127}, {127, -106, -21}}, /* those of BT.601 */
+        .weights = {{-3, -1,  4, 10, 15, 18, 21, 23, 25, 26, 28, 29, 30, 31, 32, 32},
+                    {11, 19, 26, 31, 34, 35, 36, 38, 39, 40, 41, 42, 43, 44, 45, 45},
+                    {10, 18, 22, 26, 29, 31, 33, 34, 36, 37, 38, 40, 41, 42, 43, 44}},
+        .luma_shift = -10, .chroma_weight = {0, -8, -13}, .strength = {32, 40}, .block_cost = 0,
+    },
+    /* Orthonormal axes and flat weights make every error count the same. */
+    [DCTILE_TUNE_PSNR] = {
+        .steps = {400, 253, 160, 111, 84.6F, 72.5F, 64.3F, 58.2F, 53.8F, 50.1F, 46.8F,
+                  43.6F, 40.6F, 37.5F, 34.1F, 30.4F, 26, 21.2F, 15.8F, 9.4F, 1.5F},
+        .axes = {{1, 1, 1}, {1, 0, -1}, {1, -2, 1}},
+        .luma_shift = -13, .chroma_weight = {-13, -13, -13}, .strength = {21, 24},
+        .block_cost = COST_ONE / 2,
+    },
+};
+// clang-format on
+
+/* Y'CbCr chroma, grey and alpha borrow the shape of the first plane's weights. */
+static int weight(const tuning *tune, const frame_grid *grid, int plane, int band) {
+    if (grid->shape.sampling == DCTILE_SAMPLING_RGB && plane < 3)
+        return tune->weights[plane][band];
+    if (plane == 0 || plane == grid->colour_planes)
+        return tune->weights[0][band] + tune->luma_shift;
+    return tune->weights[0][band] - tune->weights[0][0] +
+           tune->chroma_weight[grid->shape.sampling - DCTILE_SAMPLING_444];
+}
+
+/* Each token stream has a code to send, which a small frame cannot pay for. */
+static uint32_t stream_map(int units) {
+    return units < 24 ? 0 : units < 96 ? 011100 : 043210;
+}
+
 void dcti_tune(const dctile_encode_options *options, encode_plan *plan) {
+    const tuning *tune = &tunings[options->tune];
+    const frame_grid *grid = &plan->grid;
     frame_header *header = &plan->header;
-    static const int8_t axes[3][3] = {{1, 1, 1}, {1, 0, -1}, {1, -2, 1}};
-    memcpy(header->axes, axes, sizeof axes);
+    const bool thorough = options->effort == 3;
+
+    memcpy(header->axes, tune->axes, sizeof tune->axes);
     header->index_shift = MIN_INDEX_SHIFT + options->effort - 1;
-    header->stream_map = plan->grid.units < 24 ? 0 : 043210;
-    static const tactics by_effort[] = {
-        {.sizes = 1 << SIZE_16, .hasty = 1, .dead_zone = 21.0F / 32, .rounding = 14},
-        {.sizes = 7, .hasty = 1, .dead_zone = 20.0F / 32, .thinning = 1, .rounding = 15},
-        {.sizes = 7, .scans = 1, .dead_zone = 0.5F, .thinning = 3, .rounding = 15},
-    };
+    header->stream_map = stream_map(grid->units);
+    for (int p = 0; p < grid->planes; p++) {
+        if (is_lossless(header, p))
+            continue;
+        for (int band = 0; band < BANDS; band++)
+            header->weights[p][band] = (int8_t)weight(tune, grid, p, band);
+        header->strength[p] = thorough ? tune->strength[p > 0 && p < grid->colour_planes] : 0;
+        header->filtered = thorough;
+    }
+
     plan->how = by_effort[options->effort - 1];
+    plan->how.block_cost = tune->block_cost;
     if (options->blocks)
-        plan->how.sizes = (int)options->blocks / 8;
-    for (int p = 0; p < plan->grid.planes && options->effort == 3; p++)
-        if (!is_lossless(header, p)) {
-            header->strength[p] = 22;
-            header->filtered = 1;
-        }
-    static const float steps[QUALITY_KNOTS] = {160, 100, 70, 55, 46, 41, 37,    34, 31,   29,  27,
-                                               25,  23,  21, 19, 17, 15, 12.5F, 10, 6.5F, 1.5F};
+        plan->how.sizes = (int)options->blocks / CELL;
+    if (thorough && options->tune == DCTILE_TUNE_VISUAL && !options->lossless) {
+        const int8_t *axis = tune->axes[0];
+        const float grey =
+            (float)((has_axes(header) ? along_axis(axis, 1, 1, 1) : 1) << (grid->shape.depth - 8));
+        plan->how.adapts = 1;
+        plan->how.variance_scale = 3 / (grey * grey);
+    }
     for (int knot = 0; knot < QUALITY_KNOTS; knot++)
-        plan->goal.steps[knot] = STEP_ONE + (int)(OCTAVE * log2f(steps[knot]));
+        plan->goal.steps[knot] = dcti_step_code(tune->steps[knot]);
 }

@@ -6,21 +6,57 @@
 #include "core/quantiser.h"
 
 typedef struct tactics {
-    int sizes;       /* bit s allows blocks of size s */
-    int hasty;       /* nonzero: skip sizes that are unlikely to win */
-    int scans;       /* nonzero: choose among the scans */
-    int adapts;      /* nonzero: give each unit an offset */
+    int sizes;            /* bit s allows blocks of size s */
+    int hasty;            /* nonzero: skip sizes that are unlikely to win */
+    int scans;            /* nonzero: choose among the scans */
+    int adapts;           /* nonzero: give each unit of the first plane an offset */
+    float variance_scale; /* to the sum of the variances of R, G and B at 8 bits */
+    int block_cost;
     float dead_zone; /* smaller coefficients are never coded */
     int thinning;    /* passes */
     int rounding;    /* added to a candidate's magnitude, in 32nds */
 } tactics;
+
+/* ---- The offset ---- */
+
+typedef struct moments {
+    float sum, squares;
+} moments;
+
+/* Of 16 samples down a column. The columns of a quarter are then added in pairs: those 8 apart,
+ * then 4, 2 and 1. */
+SHARED moments column_moments(const float *samples, int pitch) {
+    moments total = {0, 0};
+    UNROLL
+    for (int y = 0; y < 16; y++) {
+        total.sum += samples[y * pitch];
+        total.squares = fmaf(samples[y * pitch], samples[y * pitch], total.squares);
+    }
+    return total;
+}
+
+SHARED float quarter_variance(moments total) {
+    const float mean = total.sum / 256;
+    return fmaxf(fmaf(-mean, mean, total.squares / 256), 0);
+}
+
+/* 8 log2(x), straight between the powers of two. */
+SHARED int eighths_log(float x) {
+    return (int)(bits_of_float(x) >> 20) - 127 * 8;
+}
+
+/* Texture hides error, so it takes a coarser step. The calmest quarter decides, or an edge would
+ * ring into the sky beside it. */
+SHARED int choose_offset(const tactics *how, float least_variance) {
+    const int activity = eighths_log(fmaf(least_variance, how->variance_scale, 48)) - 64;
+    return 2 * clamp_int((activity * 5 + 16) >> 5, -8, 8);
+}
 
 /* ---- The partition ---- */
 
 /* A cost is squared error plus the price of bits, in 64ths of a step squared. */
 enum {
     COST_ONE = 64,
-    BLOCK_COST = COST_ONE / 2,
     NOT_TRIED = 1 << 26,
     /* A hasty search takes a block that costs less than these as it is. */
     CHEAP_WHOLE = 20 * COST_ONE,
@@ -54,14 +90,15 @@ SHARED partition_costs no_costs(void) {
 
 /* Takes the sums of a size's half rows by quarter. `corners` holds the quarters' DCs, and is
  * spoilt. */
-SHARED void record_costs(partition_costs *costs, int size, const int *sums, float *corners) {
+SHARED void record_costs(const tactics *how, partition_costs *costs, int size, const int *sums,
+                         float *corners) {
     if (size == SIZE_32) {
-        costs->whole = sums[0] + sums[1] + sums[2] + sums[3] + BLOCK_COST;
+        costs->whole = sums[0] + sums[1] + sums[2] + sums[3] + how->block_cost;
         return;
     }
     UNROLL
     for (int q = 0; q < 4; q++)
-        costs->quarter[size][q] = sums[q] + (size == SIZE_8 ? 4 : 1) * BLOCK_COST;
+        costs->quarter[size][q] = sums[q] + (size == SIZE_8 ? 4 : 1) * how->block_cost;
     haar(corners, 2, 1);
     costs->corners =
         whole_number_cost(add_cost(add_cost(add_cost(0, corners[1]), corners[2]), corners[3]));
@@ -108,11 +145,6 @@ SHARED uint32_t make_candidate(uint32_t position, float coefficient) {
     return make_pair(position, (uint32_t)(fabsf(coefficient) * 32), coefficient < 0);
 }
 
-/* 8 log2(x), straight between the powers of two. */
-SHARED int eighths_log(int x) {
-    return (int)(bits_of_float((float)x) >> 20) - 127 * 8;
-}
-
 /* Whether a candidate is worth its bits, given the positions of its neighbours in the list: -1 and
  * TILE_AREA where there are none. A level of 1 costs more the longer the runs that it splits, and
  * most when it ends a block. The constants are fitted to photographs. */
@@ -120,7 +152,8 @@ SHARED bool survives(int partition, int previous, uint32_t candidate, int next) 
     const int position = (int)pair_position(candidate), magnitude = (int)pair_magnitude(candidate);
     const int size = cell_size(partition, position / CELL_AREA);
     const span block = block_positions(position / CELL_AREA & -cells_of(size), size);
-    const int before = position - max_int(previous, block.begin - 1), after = next - position;
+    const float before = (float)(position - max_int(previous, block.begin - 1)),
+                after = (float)(next - position);
     const int price = next >= block.end ? 704 + 12 * eighths_log(before)
                                         : 576 + 14 * (eighths_log(before) + eighths_log(after)) -
                                               12 * eighths_log(before + after);

@@ -12,7 +12,7 @@ enum {
     SECTION_TOKENS = 0,
     SECTION_COUNTS = SECTION_TOKENS + TOKEN_STREAMS,
     SECTION_MODES = SECTION_COUNTS + COUNT_STREAMS,
-    SECTION_OFFSETS,
+    SECTION_OFFSETS, /* of the first so many units; the rest have 0 */
     SECTION_DC,
     STREAMS,
     SECTION_TOKEN_BITS = STREAMS,
@@ -107,9 +107,8 @@ SHARED bool read_directory(const uint8_t *data, uint32_t size, uint32_t units, b
     }
     for (int i = 0; i < SECTIONS; i++)
         sections[i].offset += at;
-    const uint32_t offsets = sections[SECTION_OFFSETS].symbols;
     return at + bytes == end && sections[SECTION_MODES].symbols == units &&
-           sections[SECTION_DC].symbols == units && (offsets == 0 || offsets == units);
+           sections[SECTION_DC].symbols == units && sections[SECTION_OFFSETS].symbols <= units;
 }
 
 #endif

@@ -138,6 +138,22 @@ static unit_head analyse_lossless(const frame_job *job, const float *samples, ui
     return head;
 }
 
+static int pick_offset(const tactics *how, float *samples) {
+    float least = INFINITY;
+    for (int q = 0; q < 4; q++) {
+        moments columns[16];
+        for (int x = 0; x < 16; x++)
+            columns[x] = column_moments(quarter_corner(samples, TILE, 0, q) + x, TILE);
+        for (int apart = 8; apart > 0; apart /= 2)
+            for (int x = 0; x < apart; x++) {
+                columns[x].sum += columns[x + apart].sum;
+                columns[x].squares += columns[x + apart].squares;
+            }
+        least = fminf(least, quarter_variance(columns[0]));
+    }
+    return choose_offset(how, least);
+}
+
 /* A tile of samples to its coefficients in blocks of one size, with one DC for each quarter. */
 static void try_size(const frame_job *job, int plane, int size, float *tile,
                      partition_costs *costs) {
@@ -158,7 +174,7 @@ static void try_size(const frame_job *job, int plane, int size, float *tile,
             sums[q] += whole_number_cost(sum);
         }
     }
-    record_costs(costs, size, sums, corners);
+    record_costs(&job->how, costs, size, sums, corners);
 }
 
 static int choose_partition(const frame_job *job, int plane, const float *samples,
@@ -204,7 +220,7 @@ static int thin_candidates(int partition, uint32_t *list, int count) {
 
 static unit_head analyse_lossy(const frame_job *job, int plane, float *samples, uint32_t *pairs) {
     const tactics *how = &job->how;
-    const int offset = 0;
+    const int offset = how->adapts && plane == 0 ? pick_offset(how, samples) : 0;
     const float scale = 1.0F / unit_step(job->header.step, offset);
     for (int i = 0; i < TILE_AREA; i++)
         samples[i] *= scale;

@@ -58,7 +58,7 @@ void dcti_reference_write_tokens(const frame_job *job, int slice, const unit_lis
              left > 0; left--, unit++) {
             const unit_head *head = &units->heads[unit];
             put_symbol(&to, SECTION_MODES, head->mode);
-            if (job->how.adapts)
+            if (job->how.adapts && p == 0)
                 put_symbol(&to, SECTION_OFFSETS, (uint8_t)head->offset);
             put_value(&to, SECTION_DC, SECTION_DC_BITS, code_dc(head->dc, dc));
             dc = head->dc;
@@ -121,7 +121,7 @@ bool dcti_reference_read_tokens(const frame_job *job, int slice, const plain_sli
              left > 0; left--, unit++) {
             unit_head *head = &units->heads[unit];
             head->mode = (uint8_t)take_symbol(&from, SECTION_MODES, MODES);
-            head->offset = (int8_t)(in->size[SECTION_OFFSETS]
+            head->offset = (int8_t)((uint32_t)unit < in->size[SECTION_OFFSETS]
                                         ? signed_byte(take_symbol(&from, SECTION_OFFSETS, 256))
                                         : 0);
             const uint32_t symbol = take_symbol(&from, SECTION_DC, DC_CLASSES);
