@@ -20,7 +20,7 @@ import curves
 import sweep
 
 # Wide enough to span the default ranges below, on smooth and on busy pictures.
-QUALITIES = [10, 20, 35, 50, 65, 75, 85, 90, 93, 95, 97, 98, 99]
+QUALITIES = [5, 20, 35, 50, 65, 75, 85, 90, 94, 97, 98.5, 99.5]
 DEFAULT_RANGES = {"psnr_yuv": (42.0, 54.0), "ssimulacra2": (50.0, 90.0)}
 DEFAULT_PSNR_RANGE = (32.0, 42.0)
 

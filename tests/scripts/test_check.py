@@ -68,6 +68,13 @@ class Check(ScriptCase):
         self.assertEqual(rows[0][-1], "DISAGREE")
         self.assertIn("the back ends differ", self.errors)
 
+    def test_the_summary_says_whether_cuda_was_left_out(self):
+        (self.pictures / "a.y4m").write_bytes(TINY_CLIP)
+        verified = self.run_program("dctile", "verify", self.pictures / "a.y4m").stdout
+        summary = self.run_program(CHECK, self.pictures).stdout.splitlines()[-1]
+        self.assertTrue(summary.startswith("1 of 1 reach 30 dB"), summary)
+        self.assertEqual("CUDA was not tried" in summary, "reference/CUDA" not in verified)
+
     def test_nothing_to_check_is_a_failure(self):
         self.check(status=1)
         self.assertIn("no PNG or Y4M file", self.errors)

@@ -154,7 +154,8 @@ static void report_sustained(const bed *shared, size_t setting, bool decoding) {
         lane_close(&lanes[i]);
     }
     subject_note(&lanes[0].row, " threads=%d", THREADS);
-    REPORT(&lanes[0].row, {decoding ? "dec_Gpx/s" : "enc_Gpx/s", rate / GIGA});
+    REPORT(&lanes[0].row, {"enc_Gpx/s", decoding ? NAN : rate / GIGA},
+           {"dec_Gpx/s", decoding ? rate / GIGA : NAN});
 }
 
 void peer_measure(const gpu_peer *peer, const job *task) {
