@@ -24,6 +24,10 @@ static struct {
 } resources[MAX_HELD];
 static size_t resource_count;
 
+size_t by_workload(size_t small, size_t medium, size_t large) {
+    return afforded == SMALL ? small : afforded == MEDIUM ? medium : large;
+}
+
 void note(topic about, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -54,6 +54,8 @@ extern dctile_backend tested_backend;
 extern workload afforded;
 extern dctile_context *reference, *tested;
 
+size_t by_workload(size_t small, size_t medium, size_t large);
+
 /* The last note on each topic is printed if the test fails. */
 typedef enum topic {
     CASE,

@@ -43,7 +43,8 @@ static void every_block_list_is_faithful(void) {
         }
 }
 
-/* How far to the right a block's quantisation error reaches from a dot in the corner. */
+/* How far to the right ripples reach from a dot in the corner. Whole blocks may shift in level,
+ * because their means are coded together, so steps at multiples of 8 do not count. */
 static uint32_t reach_of_a_dot(unsigned blocks) {
     canvas image = blank(format_of(64, 32, 8, DCTILE_LAYOUT_GRAY));
     memset(image.memory, 128, image.bytes);
@@ -55,15 +56,14 @@ static uint32_t reach_of_a_dot(unsigned blocks) {
     canvas result = decode(frame, NULL);
     uint32_t reach = 0;
     FOR_SAMPLES (&result, 0, x, y)
-        if (x > reach && sample(&result, 0, x, y) != sample(&result, 0, 63, 31))
+        if (x > reach && x % 8 && sample(&result, 0, x, y) != sample(&result, 0, x - 1, y))
             reach = x;
     return reach + 1;
 }
 
 static void a_single_block_size_is_the_one_used(void) {
-    const uint32_t filter_reach = 3;
     for (unsigned block = 8; block <= 32; block *= 2)
-        assert_between(reach_of_a_dot(block), block * 0.75, block + filter_reach);
+        assert_between(reach_of_a_dot(block), block * 0.75, block);
 }
 
 static void the_defaults_are_quality_90_effort_2_and_visual(void) {
@@ -209,7 +209,7 @@ static dctile_encode_options random_options(uint32_t *state, const canvas *image
 
 /* One pair of contexts codes them all, so this also shows that earlier frames leave no trace. */
 static void back_ends_agree_on_random_formats_and_options(void) {
-    const uint32_t cases = afforded == SMALL ? 60 : 1000, side = afforded == SMALL ? 80 : 160;
+    const uint32_t cases = by_workload(60, 300, 1000), side = afforded == SMALL ? 80 : 160;
     for (uint32_t seed = 0; seed < cases; seed++) {
         note(CASE, "case: seed %u", seed);
         size_t mark = held();

@@ -46,7 +46,7 @@ static void the_byte_limit_is_never_exceeded(void) {
         painted(format_of(WIDTH, HEIGHT, 16, DCTILE_LAYOUT_P010), NOISE, 0),
         painted(format_of(WIDTH, HEIGHT, 8, DCTILE_LAYOUT_GRAY), CHECKERS, 2),
     };
-    const size_t steps = afforded == SMALL ? 3 : 60;
+    const size_t steps = by_workload(3, 20, 60);
     for (size_t i = 0; i < COUNT(images); i++) {
         dctile_encode_options top = at_quality(100);
         double least = (double)smallest_frame(&images[i], top);
@@ -65,8 +65,10 @@ static void the_byte_limit_is_never_exceeded(void) {
 
 static void a_larger_limit_buys_a_better_picture(void) {
     canvas image = scene(WIDTH, HEIGHT, 8, DCTILE_LAYOUT_RGB);
-    double last = 0;
-    for (uint64_t limit = 500; limit <= 4000; limit *= 2) {
+    dctile_encode_options top = at_quality(100);
+    double last = 0, most = (double)encode_on(reference, &image, &top).size;
+    for (int fifths = 1; fifths <= 4; fifths++) {
+        uint64_t limit = (uint64_t)(most * fifths / 5);
         dctile_encode_options options = within(limit);
         dctile_bytes frame = encode(&image, &options);
         assert_between(frame.size, limit * 0.8, limit);

@@ -23,6 +23,15 @@ static void define_rows(uint32_t block, square basis, square input, square outpu
         }
 }
 
+static void read_block(const planes *samples, uint32_t plane, uint32_t left, uint32_t top,
+                       uint32_t block, square values) {
+    for (uint32_t y = top; y < top + block; y++)
+        for (uint32_t x = left; x < left + block; x++)
+            values[y - top][x - left] =
+                *value_at(samples, plane, x < samples->width ? x : samples->width - 1,
+                          y < samples->height ? y : samples->height - 1);
+}
+
 static planes defined_transform(const dctile_transform_options *options, const planes *samples) {
     uint32_t block = options->block;
     square basis, values, halfway;
@@ -30,22 +39,18 @@ static planes defined_transform(const dctile_transform_options *options, const p
         for (uint32_t i = 0; i < block; i++)
             basis[k][i] = sqrt((k ? 2.0 : 1.0) / block) * cos(M_PI * (i + 0.5) * k / block);
     planes output = output_for(options, 0);
-    FOR_VALUES (&output, p, left, top) {
-        if (left % block || top % block)
-            continue;
-        for (uint32_t i = 0; i < block * block; i++) {
-            uint32_t x = left + i % block, y = top + i / block;
-            values[i / block][i % block] =
-                *value_at(samples, p, x < samples->width ? x : samples->width - 1,
-                          y < samples->height ? y : samples->height - 1);
-        }
-        define_rows(block, basis, values, halfway);
-        define_rows(block, basis, halfway, values);
-        for (uint32_t i = 0; i < block * block; i++)
-            *value_at(&output, p, left + i % block, top + i / block) =
-                (float)(values[i / block][i % block] *
-                        (options->weights ? options->weights[i] : 1));
-    }
+    for (uint32_t p = 0; p < output.count; p++)
+        for (uint32_t top = 0; top < output.height; top += block)
+            for (uint32_t left = 0; left < output.width; left += block) {
+                read_block(samples, p, left, top, block, values);
+                define_rows(block, basis, values, halfway);
+                define_rows(block, basis, halfway, values);
+                for (uint32_t v = 0; v < block; v++)
+                    for (uint32_t u = 0; u < block; u++) {
+                        double weight = options->weights ? options->weights[v * block + u] : 1;
+                        *value_at(&output, p, left + u, top + v) = (float)(values[v][u] * weight);
+                    }
+            }
     return output;
 }
 
