@@ -1,6 +1,7 @@
 /* Memory and timing on the GPU. */
 #include "device.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 
 enum {
@@ -145,15 +146,15 @@ static void launch_graph(void *state, size_t turn) {
 }
 
 double time_graph(const workload *work, size_t iterations, double *host) {
-    replay recorded = {.stream = work->stream};
-    for (size_t i = 0; i < work->slots; i++) {
+    assert(work->slots > 0 && work->slots <= MAX_SLOTS);
+    replay recorded = {.stream = work->stream, .count = work->slots};
+    for (size_t i = 0; i < recorded.count; i++) {
         cudaGraph_t graph = NULL;
         CUDA(cudaStreamBeginCapture(work->stream, cudaStreamCaptureModeThreadLocal));
         work->enqueue(work->state, i);
         CUDA(cudaStreamEndCapture(work->stream, &graph));
         CUDA(cudaGraphInstantiateWithFlags(&recorded.graphs[i], graph, 0));
         CUDA(cudaGraphDestroy(graph));
-        recorded.count = i + 1;
         launch_graph(&recorded, i); /* a graph's first launch also uploads it */
     }
     const workload replaying = {launch_graph, &recorded, work->stream, work->slots};
