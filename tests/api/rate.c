@@ -47,20 +47,21 @@ static void the_byte_limit_is_never_exceeded(void) {
         painted(format_of(WIDTH, HEIGHT, 8, DCTILE_LAYOUT_GRAY), CHECKERS, 2),
     };
     const size_t steps = by_workload(3, 20, 60);
-    for (size_t i = 0; i < COUNT(images); i++) {
-        dctile_encode_options top = at_quality(100);
-        double least = (double)smallest_frame(&images[i], top);
-        double most = (double)encode_on(reference, &images[i], &top).size;
+    for (size_t i = 0; i < COUNT(images); i++)
         for (size_t step = 0; step < steps; step++) {
-            double share = ((double)step + 0.5) / (double)steps;
-            dctile_encode_options options = within((uint64_t)(least * pow(most / least, share)));
+            dctile_encode_options options = at_quality(100);
             options.effort = 1 + (int)((i + step) % 3);
             options.tune = (dctile_tune)(step % 2);
+            double most = (double)encode_on(reference, &images[i], &options).size;
+            options.max_bytes = 1;
+            double least =
+                (double)try_encode_on(reference, &images[i], &options, NULL, 1).results->size;
+            double share = ((double)step + 0.5) / (double)steps;
+            options.max_bytes = (uint64_t)(least * pow(most / least, share));
             dctile_bytes frame = encode(&images[i], &options);
             assert_at_most(frame.size, options.max_bytes);
             assert_at_least(psnr_of(frame, &images[i]), 5);
         }
-    }
 }
 
 static void a_larger_limit_buys_a_better_picture(void) {
