@@ -23,6 +23,17 @@ AS_IF([test "$enable_werror" = yes], [WERROR=-Werror NVCC_WERROR='--Werror all-w
 AC_SUBST([WERROR])
 AC_SUBST([NVCC_WERROR])
 
+# The CPU's vector stages. On x86 the library checks for their instructions when it opens a context.
+have_vector=yes
+AS_CASE([$host_cpu],
+        [x86_64], [VECTOR_CFLAGS='-mavx2 -mfma -mbmi -mbmi2' vector_summary=AVX2],
+        [aarch64], [vector_summary=NEON],
+        [have_vector=no vector_summary="none for $host_cpu"])
+AS_IF([test "$have_vector" = yes],
+      [AC_DEFINE([HAVE_VECTOR_STAGES], [1], [Define to build the CPU's vector stages.])])
+AC_SUBST([VECTOR_CFLAGS])
+AM_CONDITIONAL([HAVE_VECTOR_STAGES], [test "$have_vector" = yes])
+
 # CUDA: used where nvcc is found, unless --without-cuda is given.
 AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [build for the CPU alone])],
             [], [with_cuda=check])
@@ -61,5 +72,6 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([dctile $PACKAGE_VERSION
     CUDA back end:    $cuda_summary
+    CPU vectors:      $vector_summary
     benchmark peers:  ${bench_peers:-none}
     unit tests:       $have_cmocka (they need cmocka)])

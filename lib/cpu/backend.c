@@ -1,11 +1,8 @@
 /* Opening and closing a CPU back end. */
 #include <unistd.h>
 
-#include "cpu/cpu.h"
-
-enum {
-    MAX_THREADS = 1024
-}; /* no frame has more slices */
+#include "config.h"
+#include "cpu/vector/vector.h"
 
 static void close_cpu(void *self) {
     cpu_context *cpu = self;
@@ -14,12 +11,13 @@ static void close_cpu(void *self) {
         free(cpu->workers[i].plain.data);
         free(cpu->workers[i].packed.data);
     }
-    for (int i = 0; i < cpu->threads + RING_LAG && cpu->ring; i++)
-        free(cpu->ring[i].data);
+    for (int i = 0; i < slot_count(cpu->threads) && cpu->slots; i++)
+        free(cpu->slots[i].data);
     for (int i = 0; i < cpu->slice_count; i++)
         free(cpu->slices[i].data);
     free(cpu->workers);
-    free(cpu->ring);
+    free(cpu->slots);
+    free(cpu->lookup);
     free(cpu->slices);
     free(cpu->trial.data);
     free(cpu->chroma.data);
@@ -32,6 +30,26 @@ static dctile_status decode(void *self, const decode_call *call, const dctile_by
         call->results[i] =
             dcti_cpu_decode_frame(self, &call->grid, &call->see, (int)i, frames[i], &error);
     return DCTILE_OK;
+}
+
+/* Takes the vector stages where the build and the processor have them. False without memory. */
+static bool choose_stages(cpu_context *cpu, dctile_backend kind) {
+    cpu->stages = &dcti_reference_stages;
+    if (kind == DCTILE_BACKEND_REFERENCE)
+        return true;
+#ifdef HAVE_VECTOR_STAGES
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2"))
+        return true;
+#endif
+    cpu->lookup = malloc(sizeof *cpu->lookup);
+    if (!cpu->lookup)
+        return false;
+    dcti_make_shortcuts(cpu->rules, cpu->lookup);
+    cpu->stages = &dcti_vector_stages;
+#endif
+    return true;
 }
 
 dctile_status dcti_cpu_open(const dctile_context_options *options, const tables *shared,
@@ -47,12 +65,12 @@ dctile_status dcti_cpu_open(const dctile_context_options *options, const tables 
     if (!cpu)
         return DCTILE_ERROR_MEMORY;
     const int threads = options->threads ? options->threads : (int)sysconf(_SC_NPROCESSORS_ONLN);
-    cpu->stages = &dcti_reference_stages;
     cpu->rules = shared;
     cpu->threads = clamp_int(threads, 1, MAX_THREADS);
     cpu->workers = calloc((size_t)cpu->threads, sizeof *cpu->workers);
-    cpu->ring = calloc((size_t)cpu->threads + RING_LAG, sizeof *cpu->ring);
-    return cpu->workers && cpu->ring ? DCTILE_OK : DCTILE_ERROR_MEMORY;
+    cpu->slots = calloc((size_t)slot_count(cpu->threads), sizeof *cpu->slots);
+    return cpu->workers && cpu->slots && choose_stages(cpu, options->backend) ? DCTILE_OK
+                                                                              : DCTILE_ERROR_MEMORY;
 }
 
 bool dcti_reserve_units(byte_buffer *buffer, size_t skip, int count, size_t pairs,

@@ -6,6 +6,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+enum {
+    CACHE_LINE = 64
+};
+
 typedef struct byte_buffer {
     uint8_t *data;
     size_t size, capacity;

@@ -19,25 +19,57 @@ typedef struct plain_slice {
     uint32_t size[SECTIONS];
 } plain_slice;
 
+/* The vector stages' own tables. */
+typedef struct shortcuts shortcuts;
+
 /* One frame, as the stages see it. */
 typedef struct frame_job {
     const tables *rules;
+    const shortcuts *lookup;
     const frame_grid *grid;
     frame_header header;
     /* Encoding only. */
     source input;
     tactics how;
-    const float (
-        *weights)[SIZES][TILE_AREA]; /* forward_weight() by plane and size, at u * TILE + v */
+    /* forward_weight() by plane and size, at u * TILE + v */
+    const float (*weights)[SIZES][TILE_AREA];
     int frame;
 } frame_job;
 
+/* A unit's place in its slice. */
+static inline int unit_at(const frame_job *job, int slice, int p, int column, int row) {
+    const plane_grid *planes = job->grid->plane;
+    const int slice_rows = job->header.slice_rows;
+    int unit =
+        (row - slice_tile_rows(&planes[p], slice_rows, slice).begin) * planes[p].columns + column;
+    for (int before = 0; before < p; before++)
+        unit += slice_plane_units(&planes[before], slice_rows, slice);
+    return unit;
+}
+
+enum {
+    /* What read_tokens() may read past a section: a block's worth of tokens' raw bits. */
+    READ_SLACK = 4 * TILE_AREA,
+    CHUNK_NOTE_BYTES = 2
+};
+
+/* Behind the longest section, deflate() may note each chunk's length until it writes the index. */
+static inline size_t chunk_notes_offset(size_t symbols) {
+    return stream_bound(symbols) + BUFFER_SLACK;
+}
+
+static inline size_t deflate_room(size_t symbols) {
+    return chunk_notes_offset(symbols) + (symbols >> MIN_INDEX_SHIFT) * CHUNK_NOTE_BYTES;
+}
+
+/* Lists of pairs, and sections that are being written, have BUFFER_SLACK behind them. */
 typedef struct cpu_stages {
     /* Pixels to units. */
     void (*analyse)(const frame_job *job, int slice, const unit_list *units);
     /* Units to sections, each of which has room for the most that it can take. */
     void (*write_tokens)(const frame_job *job, int slice, const unit_list *units, plain_slice *out);
-    /* Symbols to a section of at most stream_bound() bytes, whose size it returns. */
+    /* Symbols to a section of at most stream_bound() bytes, whose size it returns. `out` has
+     * deflate_room(). */
     uint32_t (*deflate)(const uint8_t *symbols, uint32_t count, int index_shift, uint8_t *out);
 
     /* A section to its symbols. */
@@ -81,6 +113,7 @@ typedef struct worker {
 typedef struct cpu_context {
     const cpu_stages *stages;
     const tables *rules;
+    shortcuts *lookup; /* NULL for the reference */
     int threads;
     worker *workers;
 
@@ -90,13 +123,35 @@ typedef struct cpu_context {
     int slice_count;
     byte_buffer trial; /* a whole frame, coded to be measured */
 
-    byte_buffer *ring; /* slices that are being decoded; see decode.c */
+    byte_buffer *slots; /* slot_count() of them, for slices that are being decoded */
     byte_buffer chroma;
 } cpu_context;
 
 /* Runs task(argument, item, thread) for each item below `count`, on up to `threads` threads. */
 void dcti_run_tasks(int threads, int count, void (*task)(void *argument, int item, int thread),
                     void *argument);
+
+enum {
+    MAX_THREADS = 1024, /* no frame has more slices */
+    MAX_PHASES = 3
+};
+
+/* Work on a row of items, each of which goes through the same phases and holds a slot meanwhile. */
+typedef struct phased_work {
+    span items; /* at most MAX_THREADS */
+    int phases;
+    int waits_from; /* a phase from this on waits for both neighbours to finish the one before */
+    bool lends;     /* an item keeps its slot until its neighbours have finished too */
+    void (*run)(void *argument, int phase, int item, int slot, int thread);
+    void *argument;
+} phased_work;
+
+/* Enough for an item in each phase, and that one slow item does not leave other threads idle. */
+static inline int slot_count(int threads) {
+    return threads + threads / 2 + MAX_PHASES;
+}
+
+void dcti_run_phases(int threads, const phased_work *job);
 
 /* Lays a list out in a buffer, after `skip` bytes. */
 bool dcti_reserve_units(byte_buffer *buffer, size_t skip, int count, size_t pairs,
@@ -113,9 +168,5 @@ dctile_status dcti_cpu_transform(void *self, const transform_call *call);
 /* Decodes into frame `index` of the view. *error is the squared error, if the view measures. */
 dctile_result dcti_cpu_decode_frame(cpu_context *cpu, const frame_grid *grid, const view *see,
                                     int index, dctile_bytes frame, uint64_t *error);
-
-enum {
-    RING_LAG = 3
-}; /* the slices in the ring beyond one for each thread */
 
 #endif

@@ -2,16 +2,17 @@
  *
  * A slice goes through up to three phases: it is read into units, its first round of targets is
  * produced, and then a luma target that needs the first round's chroma. Filtering and upsampling
- * reach into the neighbouring slices, so a frame with either moves in waves, with each phase a
- * slice behind the one before, through a ring of slices. Any other frame takes each slice through
- * all phases at once. Either way, memory grows with the threads and not with the frame. */
+ * reach into the neighbouring slices, so those phases wait for the neighbours. Only the slices
+ * under way hold memory, which therefore grows with the threads and not with the frame. */
 #include "core/filter.h"
 #include "cpu/cpu.h"
 #include "layout.h"
 
 enum {
     MAX_SLICES = DCTILE_MAX_SIDE / SLICE_ROW_STEP + 1,
-    PHASES = 3
+    PHASE_READ = 0,
+    PHASE_FIRST_ROUND,
+    PHASE_LUMA,
 };
 
 typedef struct held_slice {
@@ -26,23 +27,10 @@ typedef struct decoder {
     colour_matrix matrix;
     dctile_bytes frame;
     int index;
-    bool in_waves;
-    int phase, first_slice; /* of the tasks now running */
     uint64_t offsets[MAX_SLICES];
     int32_t damage[MAX_SLICES];
     held_slice held[MAX_SLICES];
 } decoder;
-
-/* A unit's place in its slice. */
-static int unit_at(const decoder *work, int slice, int p, int column, int row) {
-    const plane_grid *planes = work->job.grid->plane;
-    const int slice_rows = work->job.header.slice_rows;
-    int unit =
-        (row - slice_tile_rows(&planes[p], slice_rows, slice).begin) * planes[p].columns + column;
-    for (int before = 0; before < p; before++)
-        unit += slice_plane_units(&planes[before], slice_rows, slice);
-    return unit;
-}
 
 static dctile_status inflate_slice(const decoder *work, int slice, int units, worker *own,
                                    plain_slice *plain) {
@@ -62,7 +50,7 @@ static dctile_status inflate_slice(const decoder *work, int slice, int units, wo
         plain->size[i] = i < STREAMS ? sections[i].symbols : sections[i].bytes;
         bytes += plain->size[i];
     }
-    if (!reserve(&own->plain, bytes))
+    if (!reserve(&own->plain, bytes + READ_SLACK))
         return DCTILE_ERROR_MEMORY;
     dctile_status status = DCTILE_OK;
     uint8_t *at = own->plain.data;
@@ -99,12 +87,12 @@ static void synthesise_for_filter(const decoder *work, const target *to, int sli
     for (int p = to->plane; p < to->plane + target_planes(to); p++)
         for (int row = rows.begin; row < rows.end; row++)
             for (int column = columns.begin; column < columns.end; column++) {
-                const int unit = unit_at(work, slice, p, column, row);
+                const int unit = unit_at(&work->job, slice, p, column, row);
                 synthesise(work, slice, p, unit, work->held[slice].tiles + unit * TILE_AREA);
             }
 }
 
-static dctile_status read_slice(decoder *work, int slice, int thread) {
+static dctile_status read_slice(decoder *work, int slice, int slot, int thread) {
     cpu_context *cpu = work->cpu;
     const frame_header *header = &work->job.header;
     const int units = slice_units(work->job.grid, header->slice_rows, slice);
@@ -117,7 +105,7 @@ static dctile_status read_slice(decoder *work, int slice, int thread) {
     for (int i = 0; i < TOKEN_STREAMS; i++)
         tokens += plain.size[SECTION_TOKENS + i];
     held_slice *held = &work->held[slice];
-    byte_buffer *buffer = &cpu->ring[work->in_waves ? slice % (cpu->threads + RING_LAG) : thread];
+    byte_buffer *buffer = &cpu->slots[slot];
     const size_t tile_bytes = header->filtered ? (size_t)units * TILE_AREA * sizeof(float) : 0;
     if (!dcti_reserve_units(buffer, tile_bytes, units, tokens, &held->units))
         return DCTILE_ERROR_MEMORY;
@@ -130,12 +118,22 @@ static dctile_status read_slice(decoder *work, int slice, int thread) {
     return DCTILE_OK;
 }
 
+/* `line` is a row of the first of a row of tiles. */
+static inline void fill_window_row(const float *line, int column, span xs, float *out) {
+    const int left = column * TILE - FILTER_HALO, inside = min_int(xs.end - column * TILE, TILE);
+    memcpy(out + FILTER_HALO, line + column * TILE_AREA, TILE * sizeof *out);
+    for (int i = 0; i < WINDOW; i += i == FILTER_HALO - 1 ? inside + 1 : 1) {
+        const unsigned x = (unsigned)clamp_int(left + i, xs.begin, xs.end - 1);
+        out[i] = line[x / TILE * TILE_AREA + x % TILE];
+    }
+}
+
 static void filter_tile(const decoder *work, const target *to, int slice, int p, int column,
                         int row, float *tile) {
     const frame_header *header = &work->job.header;
     const plane_grid *plane = &work->job.grid->plane[p];
     const held_slice *own = &work->held[slice];
-    const int unit = unit_at(work, slice, p, column, row);
+    const int unit = unit_at(&work->job, slice, p, column, row);
     if (header->strength[p] == 0) {
         memcpy(tile, own->tiles + unit * TILE_AREA, TILE_AREA * sizeof *tile);
         return;
@@ -143,15 +141,15 @@ static void filter_tile(const decoder *work, const target *to, int slice, int p,
     span xs, ys;
     float window[WINDOW * WINDOW];
     filter_limits(&work->see, to, plane, header, work->damage, slice, &xs, &ys);
-    for (int j = 0; j < WINDOW; j++) {
+    const float *tiles = NULL;
+    for (int j = 0, held_row = -1; j < WINDOW; j++) {
         const int y = clamp_int(row * TILE + j - FILTER_HALO, ys.begin, ys.end - 1);
-        const int from = slice_of_tile_row(plane, header->slice_rows, y / TILE);
-        const float *line = work->held[from].tiles +
-                            unit_at(work, from, p, 0, y / TILE) * TILE_AREA + y % TILE * TILE;
-        for (int i = 0; i < WINDOW; i++) {
-            const int x = clamp_int(column * TILE + i - FILTER_HALO, xs.begin, xs.end - 1);
-            window[j * WINDOW + i] = line[x / TILE * TILE_AREA + x % TILE];
+        if (y / TILE != held_row) {
+            held_row = y / TILE;
+            const int from = slice_of_tile_row(plane, header->slice_rows, held_row);
+            tiles = work->held[from].tiles + unit_at(&work->job, from, p, 0, held_row) * TILE_AREA;
         }
+        fill_window_row(tiles + y % TILE * TILE, column, xs, window + j * WINDOW);
     }
     work->cpu->stages->filter(window, filter_resistance(header, p, own->units.heads[unit].offset),
                               tile);
@@ -161,7 +159,7 @@ static uint64_t produce(const decoder *work, const target *to, int slice) {
     const frame_job *job = &work->job;
     const sink out = make_sink(&work->see, to, job->grid, &job->header, &work->matrix, work->damage,
                                slice, work->index);
-    _Alignas(64) float tiles[3][TILE_AREA];
+    _Alignas(CACHE_LINE) float tiles[3][TILE_AREA];
     span columns, rows;
     uint64_t error = 0;
     target_tiles(work, to, slice, 0, &columns, &rows);
@@ -174,7 +172,8 @@ static uint64_t produce(const decoder *work, const target *to, int slice) {
                 } else if (is_filtered(&work->see, &job->header, p)) {
                     filter_tile(work, to, slice, p, column, row, tiles[k]);
                 } else {
-                    synthesise(work, slice, p, unit_at(work, slice, p, column, row), tiles[k]);
+                    synthesise(work, slice, p, unit_at(&work->job, slice, p, column, row),
+                               tiles[k]);
                 }
             }
             error += work->cpu->stages->deliver(&out, column, row, (const float *)tiles);
@@ -182,35 +181,24 @@ static uint64_t produce(const decoder *work, const target *to, int slice) {
     return error;
 }
 
-static void run_phase(decoder *work, int phase, int slice, int thread) {
-    if (phase == 0)
-        work->damage[slice] = read_slice(work, slice, thread);
+static void run_phase(void *argument, int phase, int slice, int slot, int thread) {
+    decoder *work = argument;
+    if (phase == PHASE_READ)
+        work->damage[slice] = read_slice(work, slice, slot, thread);
     for (const target *to = work->see.target; to < work->see.target + work->see.targets; to++)
-        if (phase == (to->kind == TARGET_LUMA ? 2 : 1))
+        if (phase == (to->kind == TARGET_LUMA ? PHASE_LUMA : PHASE_FIRST_ROUND))
             work->cpu->workers[thread].error += produce(work, to, slice);
 }
 
-static void slice_task(void *argument, int item, int thread) {
-    decoder *work = argument;
-    for (int phase = 0; phase < PHASES; phase++)
-        if (!work->in_waves || phase == work->phase)
-            run_phase(work, phase, work->first_slice + item, thread);
-}
-
 static void run_slices(decoder *work, span slices) {
-    const int threads = work->cpu->threads,
-              phases = converts_to_rgb(&work->see) ? PHASES : PHASES - 1;
-    if (!work->in_waves) {
-        work->first_slice = slices.begin;
-        dcti_run_tasks(threads, slices.end - slices.begin, slice_task, work);
-        return;
-    }
-    for (int front = slices.begin; front < slices.end + phases - 1; front += threads)
-        for (work->phase = 0; work->phase < phases; work->phase++) {
-            const int end = min_int(front + threads - work->phase, slices.end);
-            work->first_slice = max_int(front - work->phase, slices.begin);
-            dcti_run_tasks(threads, end - work->first_slice, slice_task, work);
-        }
+    const bool filters = work->job.header.filtered && work->see.shift == 0;
+    const phased_work plan = {.items = slices,
+                              .phases = converts_to_rgb(&work->see) ? PHASE_LUMA + 1 : PHASE_LUMA,
+                              .waits_from = filters ? PHASE_FIRST_ROUND : PHASE_LUMA,
+                              .lends = filters,
+                              .run = run_phase,
+                              .argument = work};
+    dcti_run_phases(work->cpu->threads, &plan);
 }
 
 static dctile_result decode_frame(decoder *work) {
@@ -230,8 +218,6 @@ static dctile_result decode_frame(decoder *work) {
     for (int slice = 1; slice < header->slices; slice++)
         work->offsets[slice] =
             work->offsets[slice - 1] + slice_length(work->frame.data, header, slice - 1);
-    work->in_waves = (header->filtered && work->see.shift == 0) ||
-                     (converts_to_rgb(&work->see) && grid->plane[1].shift_y);
 
     const span slices = needed_slices(&work->see, grid, header);
     run_slices(work, slices);
@@ -244,7 +230,7 @@ static dctile_result decode_frame(decoder *work) {
 dctile_result dcti_cpu_decode_frame(cpu_context *cpu, const frame_grid *grid, const view *see,
                                     int index, dctile_bytes frame, uint64_t *error) {
     decoder work = {.cpu = cpu,
-                    .job = {.rules = cpu->rules, .grid = grid},
+                    .job = {.rules = cpu->rules, .lookup = cpu->lookup, .grid = grid},
                     .see = *see,
                     .frame = frame,
                     .index = index};

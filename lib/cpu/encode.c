@@ -64,11 +64,15 @@ static bool code_slice(const encoder *work, int slice, worker *own) {
     unit_list units;
     plain_slice plain = {0};
     if (!dcti_reserve_units(&own->units, 0, count, (size_t)count * TILE_AREA, &units) ||
-        !reserve_plain(&own->plain, count, &plain) ||
-        !reserve(&own->packed, dcti_slice_bound(work->plan, count)))
+        !reserve_plain(&own->plain, count, &plain))
         return false;
     stages->analyse(job, slice, &units);
     stages->write_tokens(job, slice, &units, &plain);
+    size_t room = 0;
+    for (int i = 0; i < STREAMS; i++)
+        room += deflate_room(plain.size[i]);
+    if (!reserve(&own->packed, room))
+        return false;
 
     section sections[SECTIONS];
     const uint8_t *bodies[SECTIONS];
@@ -157,11 +161,10 @@ dctile_status dcti_cpu_encode(void *self, const encode_call *call) {
     cpu_context *cpu = self;
     const encode_plan *plan = call->plan;
     for (size_t i = 0; i < call->count; i++) {
-        encoder work = {
-            cpu,
-            plan,
-            {cpu->rules, &plan->grid, plan->header, plan->input, plan->how, cpu->weights, (int)i},
-            false};
+        encoder work = {.cpu = cpu,
+                        .plan = plan,
+                        .job = {cpu->rules, cpu->lookup, &plan->grid, plan->header, plan->input,
+                                plan->how, cpu->weights, (int)i}};
         const dctile_controls controls =
             call->controls ? call->controls[i] : (dctile_controls){.quality = -1};
         work.job.input.pixels = call->samples;

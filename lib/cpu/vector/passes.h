@@ -1,0 +1,62 @@
+/* The passes of a tile's block DCTs, with a row or a column in each lane. Tiles have a pitch of
+ * TILE. A size is a constant where these are called, so that the butterflies stay in registers. */
+#ifndef DCTILE_CPU_VECTOR_PASSES_H
+#define DCTILE_CPU_VECTOR_PASSES_H
+
+#include "cpu/vector/lanes.h"
+
+#include "core/quantiser.h"
+
+/* Transforms the columns of the samples times `scale`. */
+SHARED void forward_columns(int size, const float *samples, float scale, float *out) {
+    const int side = side_of(size);
+    for (int top = 0; top < TILE_AREA; top += side * TILE)
+        for (int at = top; at < top + TILE; at += LANES) {
+            lane line[TILE];
+            UNROLL
+            for (int y = 0; y < side; y++)
+                line[y] = load_floats(samples + at + y * TILE) * scale;
+            dct(side, line);
+            UNROLL
+            for (int y = 0; y < side; y++)
+                store_floats(out + at + y * TILE, line[y]);
+        }
+}
+
+/* Transforms one block's width of LANES rows, leaving a frequency in each vector. */
+SHARED void forward_rows(int size, const float *rows, lane *line) {
+    UNROLL
+    for (int x = 0; x < side_of(size); x += LANES)
+        load_columns(rows + x, TILE, line + x);
+    dct(side_of(size), line);
+}
+
+/* Inverts a block of `side` points in each lane. The points are the rows of `in`, and go to the
+ * rows of `out` or to its columns. */
+SHARED void inverse_block(int side, const float *in, bool transposes, float *out) {
+    lane line[TILE];
+    UNROLL
+    for (int i = 0; i < max_int(side, LANES); i++)
+        line[i] = i < side ? load_floats(in + i * TILE) : spread(0);
+    idct(side, line);
+    UNROLL
+    for (int i = 0; i < side; i++) {
+        if (!transposes)
+            store_floats(out + i * TILE, line[i]);
+        else if (i % LANES == 0)
+            store_columns(out + i, TILE, line + i);
+    }
+}
+
+/* haar() on coefficients that lie by columns. Its rounding depends on which way is across. */
+SHARED void haar_by_columns(float *corner, int apart) {
+    float *right = corner + apart * TILE;
+    float square[4] = {corner[0], right[0], corner[apart], right[apart]};
+    haar(square, 2, 1);
+    corner[0] = square[0];
+    right[0] = square[1];
+    corner[apart] = square[2];
+    right[apart] = square[3];
+}
+
+#endif

@@ -1,0 +1,267 @@
+/* From the caller's pixels to tiles of samples, as source_sample() defines them. The three planes
+ * that come from RGB are made together, so that each pixel is read once. */
+#include "cpu/vector/packing.h"
+
+#include "cpu/vector/vector.h"
+
+/* Where a `step` is passed it is a constant: that of 8-bit words in a tile that is wholly inside
+ * the picture, or this for any other tile. */
+enum {
+    ANY_STEP = 0
+};
+
+/* One channel, or R, G and B. */
+typedef struct reader {
+    surface pixels;
+    packing field[3];
+    int channel, frame;
+    int width, height;
+} reader;
+
+static reader make_reader(const frame_job *job, int plane, int channels) {
+    reader in = {.pixels = job->input.pixels,
+                 .channel = plane,
+                 .frame = job->frame,
+                 .width = job->grid->plane[plane].width,
+                 .height = job->grid->plane[plane].height};
+    for (int k = 0; k < channels; k++)
+        in.field[k] = packing_of(&in.pixels, plane + k, job->frame);
+    return in;
+}
+
+static int constant_step(const reader *in, int left) {
+    return in->pixels.bytes == 1 && left + TILE <= in->width ? in->field[0].step : ANY_STEP;
+}
+
+static ints read_singly(const reader *in, int k, int x, int y) {
+    ints samples;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        samples[i] =
+            load_sample(&in->pixels, in->channel + k, in->frame, min_int(x + i, in->width - 1), y);
+    return samples;
+}
+
+/* Centred samples from (x, y) on. Past the right edge, the last repeats. */
+SHARED ints read_channel(const reader *in, int step, int k, int x, int y) {
+    const packing *field = &in->field[k];
+    if (step != ANY_STEP)
+        return unpack(load_packed(word_address(&in->field[0], 0, y) + x * step, step),
+                      step == 1 ? 0 : field->shift, 1, &in->pixels) -
+               mid_grey(&in->pixels);
+    if (field->step > MAX_WORD_BYTES || x + LANES > in->width)
+        return read_singly(in, k, x, y) - mid_grey(&in->pixels);
+    return unpack(load_packed(word_address(field, x, y), field->step), field->shift,
+                  in->pixels.bytes, &in->pixels) -
+           mid_grey(&in->pixels);
+}
+
+/* ---- A plane that is a channel ---- */
+
+SHARED void copy_rows(const reader *in, int step, int left, int top, float *restrict tile) {
+    for (int y = 0; y < TILE; y++) {
+        const int row = min_int(top + y, in->height - 1);
+        prefetch_row(&in->field[0], step ? step : in->field[0].step, left, row);
+        UNROLL
+        for (int x = 0; x < TILE; x += LANES)
+            store_floats(tile + y * TILE + x, to_floats(read_channel(in, step, 0, left + x, row)));
+    }
+}
+
+static void copy_tile(reader in, int left, int top, float *restrict tile) {
+    const int step = constant_step(&in, left);
+    if (step == 1)
+        copy_rows(&in, 1, left, top, tile);
+    else if (step == 2)
+        copy_rows(&in, 2, left, top, tile);
+    else
+        copy_rows(&in, ANY_STEP, left, top, tile);
+}
+
+/* ---- Planes from RGB ---- */
+
+typedef struct converter {
+    reader in;
+    colour_model model;
+    colour_matrix matrix;
+    float axes[3][3]; /* mix() with these is along_axis(), and exact */
+    int shift_x, shift_y;
+} converter;
+
+/* Plane p of pixels, or of the mean of several if `share` is less than 1. */
+SHARED floats convert(const converter *from, colour_model model, int p, const ints *rgb,
+                      float share) {
+    const ints r = rgb[0], g = rgb[1], b = rgb[2];
+    const floats red = to_floats(r) * share, green = to_floats(g) * share,
+                 blue = to_floats(b) * share;
+    floats plane;
+    FOR_LANES (i)
+        plane[i] = model == MODEL_AXES    ? mix(from->axes[p], red[i], green[i], blue[i])
+                   : model == MODEL_YCBCR ? to_ycbcr(&from->matrix, p, red[i], green[i], blue[i])
+                                          : (float)reversible(p, r[i], g[i], b[i]);
+    return plane;
+}
+
+SHARED void read_rgb(const reader *in, int step, int x, int y, ints *rgb) {
+    UNROLL
+    for (int k = 0; k < 3; k++)
+        rgb[k] = read_channel(in, step, k, x, y);
+}
+
+/* The picture's row for row y of the tile at (left, top). */
+SHARED int begin_row(const reader *in, int step, int left, int top, int y) {
+    const int row = min_int(top + y, in->height - 1);
+    for (int k = 0; k < (step == ANY_STEP ? 3 : 1); k++)
+        prefetch_row(&in->field[k], step ? step : in->field[k].step, left, row);
+    return row;
+}
+
+SHARED void convert_whole(const converter *from, colour_model model, int step, int left, int top,
+                          float *restrict tiles) {
+    for (int y = 0; y < TILE; y++) {
+        const int row = begin_row(&from->in, step, left, top, y);
+        for (int x = 0; x < TILE; x += LANES) {
+            ints rgb[3];
+            read_rgb(&from->in, step, left + x, row, rgb);
+            UNROLL
+            for (int p = 0; p < 3; p++)
+                store_floats(tiles + p * TILE_AREA + y * TILE + x, convert(from, model, p, rgb, 1));
+        }
+    }
+}
+
+/* Fills the luma tile, and the half or quarter of each chroma tile that lies under it. */
+SHARED void convert_subsampled(const converter *from, int step, int left, int top,
+                               float *restrict tiles) {
+    const int rows = 1 + from->shift_y;
+    float *chroma = tiles + (top >> from->shift_y) % TILE * TILE + left / 2 % TILE;
+    for (int first = 0; first < TILE; first += rows, chroma += TILE) {
+        ints sums[TILE / LANES / 2][3] = {0};
+        for (int y = first; y < first + rows; y++) {
+            const int row = begin_row(&from->in, step, left, top, y);
+            for (int x = 0; x < TILE; x += 2 * LANES) {
+                ints rgb[2][3];
+                UNROLL
+                for (int v = 0; v < 2; v++) {
+                    read_rgb(&from->in, step, left + x + v * LANES, row, rgb[v]);
+                    store_floats(tiles + y * TILE + x + v * LANES,
+                                 convert(from, MODEL_YCBCR, 0, rgb[v], 1));
+                }
+                UNROLL
+                for (int k = 0; k < 3; k++)
+                    sums[x / LANES / 2][k] += add_neighbours(rgb[0][k], rgb[1][k]);
+            }
+        }
+        for (int v = 0; v < TILE / LANES / 2; v++) {
+            UNROLL
+            for (int p = 1; p < 3; p++)
+                store_floats(chroma + p * TILE_AREA + v * LANES,
+                             convert(from, MODEL_YCBCR, p, sums[v], 0.5F / (float)rows));
+        }
+    }
+}
+
+SHARED void convert_rows(const converter *from, int step, int left, int top,
+                         float *restrict tiles) {
+    if (from->shift_x)
+        convert_subsampled(from, step, left, top, tiles);
+    else if (from->model == MODEL_AXES)
+        convert_whole(from, MODEL_AXES, step, left, top, tiles);
+    else if (from->model == MODEL_YCBCR)
+        convert_whole(from, MODEL_YCBCR, step, left, top, tiles);
+    else
+        convert_whole(from, MODEL_REVERSIBLE, step, left, top, tiles);
+}
+
+static void convert_tile(converter from, int left, int top, float *restrict tiles) {
+    const int step = constant_step(&from.in, left);
+    if (step == 3)
+        convert_rows(&from, 3, left, top, tiles);
+    else if (step == 4)
+        convert_rows(&from, 4, left, top, tiles);
+    else
+        convert_rows(&from, ANY_STEP, left, top, tiles);
+}
+
+/* Repeats the last of `width` by `height` samples across a tile. */
+static void pad_tile(float *tile, int width, int height) {
+    for (int y = 0; y < min_int(height, TILE); y++)
+        for (int x = width; x < TILE; x++)
+            tile[y * TILE + x] = tile[y * TILE + width - 1];
+    for (int y = height; y < TILE; y++)
+        memcpy(tile + y * TILE, tile + (height - 1) * TILE, TILE * sizeof *tile);
+}
+
+/* ---- A slice ---- */
+
+typedef struct slice_job {
+    const frame_job *job;
+    int slice;
+    const unit_list *units;
+    uint32_t pairs;
+} slice_job;
+
+static void add_unit(slice_job *work, int p, int column, int row, const float *samples) {
+    const unit_list *units = work->units;
+    const int unit = unit_at(work->job, work->slice, p, column, row);
+    units->first[unit] = work->pairs;
+    units->heads[unit] =
+        dcti_vector_analyse_tile(work->job, p, samples, units->pairs + work->pairs);
+    work->pairs += units->heads[unit].pairs;
+}
+
+static void analyse_channel(slice_job *work, int p) {
+    const plane_grid *plane = &work->job->grid->plane[p];
+    const span rows = slice_tile_rows(plane, work->job->header.slice_rows, work->slice);
+    const reader in = make_reader(work->job, p, 1);
+    ALIGNED float tile[TILE_AREA];
+    for (int row = rows.begin; row < rows.end; row++)
+        for (int column = 0; column < plane->columns; column++) {
+            copy_tile(in, column * TILE, row * TILE, tile);
+            add_unit(work, p, column, row, tile);
+        }
+}
+
+/* A tile of the second and third planes, and the tiles of the first that lie over it. */
+static void analyse_stack(slice_job *work, const converter *from, int column, int row) {
+    const plane_grid *planes = work->job->grid->plane;
+    const int right = min_int((column + 1) << from->shift_x, planes[0].columns);
+    const int bottom = min_int((row + 1) << from->shift_y, planes[0].rows);
+    ALIGNED float tiles[3 * TILE_AREA];
+    for (int y = row << from->shift_y; y < bottom; y++)
+        for (int x = column << from->shift_x; x < right; x++) {
+            convert_tile(*from, x * TILE, y * TILE, tiles);
+            add_unit(work, 0, x, y, tiles);
+        }
+    for (int p = 1; p < 3; p++) {
+        pad_tile(tiles + p * TILE_AREA, planes[p].width - column * TILE,
+                 planes[p].height - row * TILE);
+        add_unit(work, p, column, row, tiles + p * TILE_AREA);
+    }
+}
+
+static void analyse_rgb(slice_job *work) {
+    const frame_job *job = work->job;
+    const plane_grid *chroma = &job->grid->plane[1];
+    converter from = {.in = make_reader(job, 0, 3),
+                      .model = job->input.model,
+                      .matrix = job->input.matrix,
+                      .shift_x = chroma->shift_x,
+                      .shift_y = chroma->shift_y};
+    for (int p = 0; p < 3; p++)
+        for (int c = 0; c < 3; c++)
+            from.axes[p][c] = job->input.axes[p][c];
+    const span rows = slice_tile_rows(chroma, job->header.slice_rows, work->slice);
+    for (int row = rows.begin; row < rows.end; row++)
+        for (int column = 0; column < chroma->columns; column++)
+            analyse_stack(work, &from, column, row);
+}
+
+void dcti_vector_analyse(const frame_job *job, int slice, const unit_list *units) {
+    slice_job work = {job, slice, units, 0};
+    const bool converts = job->input.model != MODEL_DIRECT;
+    if (converts)
+        analyse_rgb(&work);
+    for (int p = converts ? job->grid->colour_planes : 0; p < job->grid->planes; p++)
+        analyse_channel(&work, p);
+}

@@ -1,0 +1,64 @@
+/* The table of vector stages, and the two that need no file of their own. */
+#include "cpu/vector/passes.h"
+
+#include "core/filter.h"
+#include "cpu/vector/vector.h"
+
+static void filter(const float *restrict window, float resistance, float *restrict tile) {
+    IN_PARALLEL
+    for (int x = 0; x < TILE; x++)
+        filter_column(window, WINDOW, x, resistance, tile, TILE);
+}
+
+SHARED void forward_tile(int size, float *tile) {
+    forward_columns(size, tile, 1, tile);
+    for (int y = 0; y < TILE; y += LANES)
+        for (int left = 0; left < TILE; left += side_of(size)) {
+            lane line[TILE];
+            forward_rows(size, tile + y * TILE + left, line);
+            UNROLL
+            for (int u = 0; u < side_of(size); u += LANES)
+                store_columns(tile + y * TILE + left + u, TILE, line + u);
+        }
+}
+
+SHARED void inverse_tile(int size, float *tile) {
+    const int side = side_of(size);
+    ALIGNED float columns[TILE_AREA];
+    for (int y = 0; y < TILE; y += LANES)
+        for (int x = 0; x < TILE; x += LANES) {
+            lane square[LANES];
+            load_columns(tile + y * TILE + x, TILE, square);
+            UNROLL
+            for (int i = 0; i < LANES; i++)
+                store_floats(columns + (x + i) * TILE + y, square[i]);
+        }
+    for (int y = 0; y < TILE; y += LANES)
+        for (int x = 0; x < TILE; x += side)
+            inverse_block(side, columns + x * TILE + y, true, tile + y * TILE + x);
+    for (int y = 0; y < TILE; y += side)
+        for (int x = 0; x < TILE; x += LANES)
+            inverse_block(side, tile + y * TILE + x, false, tile + y * TILE + x);
+}
+
+static void transform(int size, bool inverse, float *tile) {
+    UNROLL
+    for (int constant = 0; constant < SIZES; constant++) {
+        if (size == constant && inverse)
+            inverse_tile(constant, tile);
+        else if (size == constant)
+            forward_tile(constant, tile);
+    }
+}
+
+const cpu_stages dcti_vector_stages = {
+    .analyse = dcti_vector_analyse,
+    .write_tokens = dcti_vector_write_tokens,
+    .deflate = dcti_vector_deflate,
+    .inflate = dcti_vector_inflate,
+    .read_tokens = dcti_vector_read_tokens,
+    .synthesise = dcti_vector_synthesise,
+    .filter = filter,
+    .deliver = dcti_vector_deliver,
+    .transform = transform,
+};

@@ -1,0 +1,246 @@
+/* Between a slice's units and its sections. A block's tokens are handled in one run, and dealt to
+ * their streams or collected from them in whole vectors, which spares a loop for each segment. */
+#include "cpu/vector/lanes.h"
+
+#include "cpu/vector/bit_sink.h"
+#include "cpu/vector/vector.h"
+
+enum {
+    STRIDE = 32 /* the bytes that are copied at once, and so may be touched past a segment */
+};
+
+SHARED void copy_segment(uint8_t *to, const uint8_t *from, uint32_t count) {
+    uint32_t done = 0;
+    do {
+        memcpy(to + done, from + done, STRIDE);
+        done += STRIDE;
+    } while (done < count);
+}
+
+/* ---- Writing ---- */
+
+typedef struct slice_writer {
+    const frame_header *header;
+    const shortcuts *lookup;
+    uint8_t *next[STREAMS];
+    bit_sink token_bits, count_bits, dc_bits;
+} slice_writer;
+
+/* Codes the pairs from `position` to before `end`, and returns how many they are. */
+SHARED uint32_t code_block(slice_writer *to, span block, const uint32_t *pairs, uint32_t available,
+                           uint8_t *restrict symbols) {
+    const shortcuts *lookup = to->lookup;
+    bit_sink raw = to->token_bits;
+    size_t count = 0;
+    for (uint32_t next = (uint32_t)block.begin; count < available; count++) {
+        const uint32_t pair = pairs[count], position = pair_position(pair);
+        if (position >= (uint32_t)block.end)
+            break;
+        const uint32_t run = position - next, level = pair - make_pair(position, 1, 0);
+        next = position + 1;
+        if (__builtin_expect((run | level) < COMMON_TOKENS, 1)) {
+            const short_token *token = &lookup->token[run][level];
+            symbols[count] = token->symbol;
+            hold_bits(&raw, (bit_string){token->bits, token->length});
+        } else {
+            const coded_value token = code_token(run, pair);
+            symbols[count] = (uint8_t)token.symbol;
+            hold_bits(&raw, token.raw);
+        }
+        flush_bits(&raw);
+    }
+    to->token_bits = raw;
+    return (uint32_t)count;
+}
+
+static void write_blocks(slice_writer *to, int plane, const unit_head *head,
+                         const uint32_t *pairs) {
+    const bool lossless = is_lossless(to->header, plane);
+    const int partition = partition_of(head->mode);
+    uint32_t left = head->pairs;
+    uint8_t symbols[TILE_AREA + STRIDE];
+    for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
+        size = cell_size(partition, cell);
+        const uint32_t count = code_block(to, block_positions(cell, size), pairs, left, symbols);
+        const coded_value coded = code_count(count);
+        *to->next[count_section(plane)]++ = (uint8_t)coded.symbol;
+        put_bits(&to->count_bits, coded.raw);
+        const uint32_t contexts = to->lookup->contexts[lossless][size][count];
+        UNROLL
+        for (int segment = 0; segment < SEGMENTS; segment++) {
+            const uint32_t begin = segment_begin(count, segment);
+            const uint32_t length = segment_begin(count, segment + 1) - begin;
+            uint8_t **next =
+                &to->next[SECTION_TOKENS + segment_stream(to->header, contexts, segment)];
+            uint8_t *at = *next;
+            *next = at + length;
+            copy_segment(at, symbols + begin, length);
+        }
+        pairs += count;
+        left -= count;
+    }
+}
+
+void dcti_vector_write_tokens(const frame_job *job, int slice, const unit_list *units,
+                              plain_slice *out) {
+    slice_writer to = {.header = &job->header,
+                       .lookup = job->lookup,
+                       .token_bits.at = out->data[SECTION_TOKEN_BITS],
+                       .count_bits.at = out->data[SECTION_COUNT_BITS],
+                       .dc_bits.at = out->data[SECTION_DC_BITS]};
+    memcpy(to.next, out->data, sizeof to.next);
+    int32_t dc = 0;
+    for (int p = 0, unit = 0; p < job->grid->planes; p++)
+        for (int left = slice_plane_units(&job->grid->plane[p], job->header.slice_rows, slice);
+             left > 0; left--, unit++) {
+            const unit_head *head = &units->heads[unit];
+            const coded_value coded = code_dc(head->dc, dc);
+            *to.next[SECTION_MODES]++ = head->mode;
+            if (job->how.adapts && p == 0)
+                *to.next[SECTION_OFFSETS]++ = (uint8_t)head->offset;
+            *to.next[SECTION_DC]++ = (uint8_t)coded.symbol;
+            put_bits(&to.dc_bits, coded.raw);
+            dc = head->dc;
+            write_blocks(&to, p, head, units->pairs + units->first[unit]);
+        }
+    for (int i = 0; i < SECTIONS; i++) {
+        const uint8_t *end = i < STREAMS               ? to.next[i]
+                             : i == SECTION_TOKEN_BITS ? end_of_bits(&to.token_bits)
+                             : i == SECTION_COUNT_BITS ? end_of_bits(&to.count_bits)
+                                                       : end_of_bits(&to.dc_bits);
+        out->size[i] = (uint32_t)(end - out->data[i]);
+    }
+}
+
+/* ---- Reading ---- */
+
+/* Sections are checked for overruns after each block, which READ_SLACK allows. */
+typedef struct slice_reader {
+    const frame_job *job;
+    plain_slice in;
+    uint32_t taken[SECTIONS]; /* symbols, or bits */
+} slice_reader;
+
+/* A slice must use every symbol, so all can be checked beforehand. */
+static bool symbols_are_valid(const plain_slice *in) {
+    bool valid = true;
+    for (int i = 0; i < STREAMS; i++) {
+        const int limit = i < SECTION_COUNTS   ? TOKENS
+                          : i < SECTION_MODES  ? COUNT_CLASSES
+                          : i == SECTION_MODES ? MODES
+                          : i == SECTION_DC    ? DC_CLASSES
+                                               : UINT8_MAX + 1;
+        const uint8_t *symbols = in->data[i];
+        uint8_t highest = 0;
+        for (size_t at = 0; at < in->size[i]; at++)
+            highest = symbols[at] > highest ? symbols[at] : highest;
+        valid &= highest < limit;
+    }
+    return valid;
+}
+
+SHARED uint32_t bits_at(const uint8_t *data, size_t at, uint32_t count) {
+    return low_bits((uint32_t)(load_64(data + at / 8) >> at % 8), count);
+}
+
+/* False if the section does not have so many. */
+SHARED bool take_bits(slice_reader *from, int i, uint32_t count, uint32_t *bits) {
+    *bits = bits_at(from->in.data[i], from->taken[i], count);
+    from->taken[i] += count;
+    return from->taken[i] <= 8 * from->in.size[i];
+}
+
+SHARED bool take_count(slice_reader *from, int plane, uint32_t *count) {
+    const int stream = count_section(plane);
+    if (from->taken[stream] == from->in.size[stream])
+        return false;
+    const uint32_t symbol = from->in.data[stream][from->taken[stream]++];
+    const bool present = take_bits(from, SECTION_COUNT_BITS, count_raw_bits(symbol), count);
+    *count += count_base(symbol);
+    return present;
+}
+
+SHARED bool take_tokens(slice_reader *from, uint32_t contexts, uint32_t count,
+                        uint8_t *restrict symbols) {
+    UNROLL
+    for (int segment = 0; segment < SEGMENTS; segment++) {
+        const size_t stream =
+            SECTION_TOKENS + segment_stream(&from->job->header, contexts, segment);
+        const uint32_t begin = segment_begin(count, segment), at = from->taken[stream];
+        const uint32_t length = segment_begin(count, segment + 1) - begin;
+        from->taken[stream] = at + length;
+        if (at + length > from->in.size[stream])
+            return false;
+        copy_segment(symbols + begin, from->in.data[stream] + at, length);
+    }
+    return true;
+}
+
+SHARED bool decode_block(slice_reader *from, span block, const uint8_t *symbols, size_t count,
+                         uint32_t *restrict pairs) {
+    const uint32_t *entries = from->job->rules->token;
+    const uint8_t *data = from->in.data[SECTION_TOKEN_BITS];
+    uint32_t at = from->taken[SECTION_TOKEN_BITS], position = (uint32_t)block.begin;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t entry = entries[symbols[i]];
+        const uint32_t raw = bits_at(data, at, token_raw_bits(entry));
+        at += token_raw_bits(entry);
+        position += token_run(entry, raw);
+        pairs[i] = token_pair(entry, raw, position++);
+    }
+    from->taken[SECTION_TOKEN_BITS] = at;
+    return position <= (uint32_t)block.end && at <= 8 * from->in.size[SECTION_TOKEN_BITS];
+}
+
+static bool read_blocks(slice_reader *from, int plane, unit_head *head, uint32_t *pairs) {
+    const bool lossless = is_lossless(&from->job->header, plane);
+    const int partition = partition_of(head->mode);
+    uint8_t symbols[TILE_AREA + STRIDE];
+    uint32_t used = 0;
+    for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
+        size = cell_size(partition, cell);
+        const span block = block_positions(cell, size);
+        uint32_t count;
+        if (!take_count(from, plane, &count) || count > (uint32_t)(block.end - block.begin) ||
+            !take_tokens(from, from->job->lookup->contexts[lossless][size][count], count,
+                         symbols) ||
+            !decode_block(from, block, symbols, count, pairs + used))
+            return false;
+        used += count;
+    }
+    head->pairs = (uint16_t)used;
+    return true;
+}
+
+bool dcti_vector_read_tokens(const frame_job *job, int slice, const plain_slice *in,
+                             const unit_list *units) {
+    if (!symbols_are_valid(in))
+        return false;
+    slice_reader from = {.job = job, .in = *in};
+    uint32_t dc = 0, used = 0, unit = 0;
+    for (int p = 0; p < job->grid->planes; p++)
+        for (int left = slice_plane_units(&job->grid->plane[p], job->header.slice_rows, slice);
+             left > 0; left--, unit++) {
+            const uint32_t symbol = in->data[SECTION_DC][unit];
+            unit_head *head = &units->heads[unit];
+            head->mode = in->data[SECTION_MODES][unit];
+            head->offset = (int8_t)(unit < in->size[SECTION_OFFSETS]
+                                        ? signed_byte(in->data[SECTION_OFFSETS][unit])
+                                        : 0);
+            uint32_t raw;
+            if (!take_bits(&from, SECTION_DC_BITS, symbol, &raw) ||
+                !read_blocks(&from, p, head, units->pairs + used))
+                return false;
+            dc += dc_difference(symbol, raw);
+            head->dc = wrap_dc(dc);
+            units->first[unit] = used;
+            used += head->pairs;
+        }
+    /* Every section is used up. The directory has vouched for those with a symbol a unit. */
+    bool exact = true;
+    for (int i = 0; i < SECTION_MODES; i++)
+        exact &= from.taken[i] == in->size[i];
+    for (int i = STREAMS; i < SECTIONS; i++)
+        exact &= divide_up(from.taken[i], 8) == in->size[i];
+    return exact;
+}

@@ -1,0 +1,55 @@
+/* The vector stages, and the tables that they add to the core's. Each stage gives the results of
+ * its namesake in the reference, up to the sign of a zero in a tile.
+ *
+ * Between the two passes of a DCT a tile is transposed, so coefficients lie by columns: the one at
+ * (x, y) has the place x * TILE + y. */
+#ifndef DCTILE_CPU_VECTOR_VECTOR_H
+#define DCTILE_CPU_VECTOR_VECTOR_H
+
+#include "cpu/cpu.h"
+
+enum {
+    /* Nearly all tokens have a run, and a pair's bits below its position, under this. */
+    COMMON_TOKENS = 64,
+    GROUP = 8 /* the items that one byte of marks covers */
+};
+
+/* A token as code_token() gives it, where the raw bits are few. */
+typedef struct short_token {
+    uint16_t bits;
+    uint8_t length, symbol;
+} short_token;
+
+struct shortcuts {
+    /* From a position to its place and back, were all blocks of one size. */
+    uint16_t place[SCANS][SIZES][TILE_AREA];
+    uint16_t position[SCANS][SIZES][TILE_AREA];
+    uint16_t identity[TILE_AREA];
+    /* The pattern that moves the marked ones of a group of 16-bit items to its front. */
+    uint8_t keep[1 << GROUP][2 * GROUP];
+    short_token token[COMMON_TOKENS][COMMON_TOKENS];
+    /* block_contexts(), by whether the plane is lossless. */
+    uint16_t contexts[2][SIZES][TILE_AREA + 1];
+};
+
+extern const cpu_stages dcti_vector_stages;
+
+void dcti_make_shortcuts(const tables *rules, shortcuts *result);
+
+/* A tile of samples to a unit. Whole vectors of pairs are written. */
+unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, const float *samples,
+                                   uint32_t *pairs);
+
+void dcti_vector_analyse(const frame_job *job, int slice, const unit_list *units);
+void dcti_vector_write_tokens(const frame_job *job, int slice, const unit_list *units,
+                              plain_slice *out);
+uint32_t dcti_vector_deflate(const uint8_t *symbols, uint32_t count, int index_shift, uint8_t *out);
+dctile_status dcti_vector_inflate(const tables *rules, const uint8_t *data, const section *entry,
+                                  int index_shift, uint8_t *symbols);
+bool dcti_vector_read_tokens(const frame_job *job, int slice, const plain_slice *in,
+                             const unit_list *units);
+void dcti_vector_synthesise(const frame_job *job, int plane, const unit_head *head,
+                            const uint32_t *pairs, int shift, float *tile);
+uint64_t dcti_vector_deliver(const sink *out, int column, int row, const float *tiles);
+
+#endif
