@@ -45,7 +45,9 @@ static bool convert_frames(const conversion *kind, const char *input_path, pipel
     file_type type = kind->writes_coded ? FILE_DCTILE : requested_type(chosen);
     state->job.output_type = type = type ? type : kind->natural_type(stages->frames, first);
     char path[PATH_MAX];
-    if (!target_path(chosen, input_path, type, source_frames_left(stages->frames), path, why) ||
+    /* Bytes after a PNG look like more frames by their size, but hardly ever are. */
+    bool many_frames = stages->frames->type != FILE_PNG && source_frames_left(stages->frames);
+    if (!target_path(chosen, input_path, type, many_frames, path, why) ||
         !check_distinct(input_path, path, why) || !open_target(state, path, why))
         return false;
     bool good = pipeline_run(stages, first, why);
@@ -62,7 +64,7 @@ static bool convert_frames(const conversion *kind, const char *input_path, pipel
 static bool convert_file(const conversion *kind, coder_pool *pool, int place, problem *why) {
     const settings *chosen = pool->chosen;
     const char *path = chosen->operands[place];
-    transfer state = {.job.chosen = chosen, .done = progress_begin(chosen->quiet)};
+    transfer state = {.job.chosen = chosen, .done = progress_begin(chosen)};
     source frames;
     frame_slot first = {0};
     pipeline stages = {.frames = &frames,

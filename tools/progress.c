@@ -14,8 +14,10 @@ double seconds_now(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-progress progress_begin(bool quiet) {
-    return (progress){.visible = !quiet && isatty(STDERR_FILENO), .start = seconds_now()};
+progress progress_begin(const settings *chosen) {
+    return (progress){.visible = !chosen->quiet && isatty(STDERR_FILENO),
+                      .start = seconds_now(),
+                      .big_endian = chosen->read.raw.big_endian};
 }
 
 void progress_add(progress *done, const frame_slot *slot, uint64_t frames_left) {
@@ -48,7 +50,8 @@ void progress_summarise(const progress *done, const char *name, const char *back
                  8.0 * (double)done->coded_bytes / (double)done->pixels);
     if (done->frames > 1)
         snprintf(rate, sizeof rate, "%.1f frames/s, ", (double)done->frames / seconds);
-    pixel_format format = {.layout = done->format.layout, .depth = done->format.depth};
+    pixel_format format = {
+        .layout = done->format.layout, .depth = done->format.depth, .big_endian = done->big_endian};
     report("%s: %" PRIu64 " frame%s, %ux%u %s, %s%s%.1f Mpixel/s on %s", name, done->frames,
            done->frames == 1 ? "" : "s", done->format.width, done->format.height,
            pixel_format_spell(&format).text, size, rate, (double)done->pixels / seconds * 1e-6,

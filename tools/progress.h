@@ -3,18 +3,20 @@
 #define DCTILE_TOOLS_PROGRESS_H
 
 #include "frame_slot.h"
+#include "options.h"
 
 typedef struct progress {
     bool visible;
     double start, last_shown;
     uint64_t frames, coded_bytes, pixels;
     dctile_format format; /* of the first frame, as read or written */
+    bool big_endian;
 } progress;
 
 double seconds_now(void);
 
 /* The line appears only on a terminal. */
-progress progress_begin(bool quiet);
+progress progress_begin(const settings *chosen);
 
 void progress_add(progress *done, const frame_slot *slot, uint64_t frames_left);
 

@@ -91,9 +91,10 @@ def make_png(width, height, samples, kind=RGB, depth=8, interlaced=False, before
 
 
 def unfilter(method, line, above, step):
-    for i in range(len(line)):
+    for i in range(len(line) if method else 0):
         a, b, c = line[i - step] if i >= step else 0, above[i], above[i - step] if i >= step else 0
-        paeth = min((a, b, c), key=lambda value, guess=a + b - c: abs(guess - value))
+        to_a, to_b, to_c = abs(b - c), abs(a - c), abs(a + b - 2 * c)
+        paeth = a if to_a <= min(to_b, to_c) else b if to_b <= to_c else c
         line[i] = (line[i] + (0, a, b, (a + b) // 2, paeth)[method]) & 255
     return line
 

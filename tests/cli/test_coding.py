@@ -36,7 +36,7 @@ class Encode(CommandTest):
 
     def test_each_option_changes_the_coding(self):
         variants = [[], ["--tune", "psnr"], ["--effort", 1], ["--effort", 3], ["--block", 8]]
-        variants += [["--block", "32,16"], ["--sampling", 444]]
+        variants += [["--block", "32,8"], ["--sampling", 444]]
         files = [self.encode(PICTURE, *options) for options in variants]
         self.assertEqual(len(set(files)), len(files))
         for file in files:

@@ -15,7 +15,7 @@ CAUSES = {
     "xd0": "bit depth",
     "xd3": "bit depth",
     "xd9": "bit depth",
-    "xdt": "IEND: out of place",
+    "xdt": "no image data",
     "xhd": "IHDR: CRC",
     "xlf": "signature",
     "xs1": "signature",

@@ -142,6 +142,12 @@ class Folders(CommandTest):
         self.dctile("decode", "--format", "png", "coded/clip.dcti", "frames/")
         self.assertEqual(self.files("frames"), ["clip-0000.png", "clip-0001.png"])
 
+    def test_bytes_after_a_png_do_not_change_its_name(self):
+        self.dctile(
+            "filter", "--lowpass", 1, self.write("a.png", numbered_picture(5) + b"\n"), "o/"
+        )
+        self.assertEqual(self.files("o"), ["a.png"])
+
     def test_commands_that_would_lose_a_file_are_refused(self):
         for name in "a.png", "b.png", "a.y4m":
             self.write(name, numbered_picture(1))

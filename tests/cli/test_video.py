@@ -53,6 +53,10 @@ class Y4m(CommandTest):
             with self.subTest(tags[:40]):
                 self.assert_same(self.encode(make_y4m(tags, [FRAME] * 2, line)), clean)
 
+    def test_blank_lines_at_the_end_change_nothing(self):
+        clip = make_y4m("W4 H4", [FRAME])
+        self.assertEqual(self.encode(clip + b"\r\n\n"), self.encode(clip))
+
     def test_old_colour_space_tag(self):
         coded = self.encode(make_y4m("W2 H2 XYSCSS=422P10", [bytes(16)]))
         self.assertEqual(self.info(coded)["pix_fmt"], "yuv422p10le")
@@ -76,7 +80,7 @@ class Y4m(CommandTest):
             (make_y4m("W4 H4 \0C444", []), "zero byte"),
             (make_y4m("W70000 H4", []), "outside the limit"),
             (make_y4m("W65535 H65535", [b"x"]), "--max-pixels"),
-            (make_y4m("W4 H4 X" + "x" * 65536, []), "header is over the limit of 65536"),
+            (make_y4m("W4 H4 X" + "x" * 65536, []), "header has no line feed within the limit of 65536"),
         ]
         for data, cause in cases:
             with self.subTest(cause):

@@ -34,6 +34,9 @@ typedef struct y4m_header {
 bool y4m_read_header(input *in, raw_stream *stream, problem *why);
 bool y4m_read_frame_line(input *in, uint64_t index, problem *why);
 
+/* Whether nothing is left but, at most, a few blank lines. */
+bool y4m_has_ended(input *in);
+
 /* False if Y4M cannot hold the picture. */
 bool y4m_make_header(const picture *frame, y4m_header *header);
 

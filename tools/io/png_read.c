@@ -15,6 +15,7 @@ typedef struct png_reading {
     png_structp png;
     png_infop info;
     char warning[200]; /* libpng's first, which often holds the cause of the error that follows */
+    bool has_pixels;
     bool gathering;    /* the current chunk is metadata */
     byte_buffer chunk; /* its head and data */
     byte_buffer carried, icc, exif;
@@ -38,8 +39,10 @@ static void append(png_reading *state, byte_buffer *buffer, const uint8_t *data,
     size_t at = buffer->size;
     if (at + size > DCTILE_MAX_METADATA + CHUNK_HEAD_BYTES)
         png_error(state->png, "its metadata is over the limit of 4 MiB");
-    if (!buffer_resize(buffer, at + size))
+    /* Doubling, because a chunk arrives in small pieces. */
+    if (at + size > buffer->capacity && !buffer_resize(buffer, 2 * (at + size)))
         png_error(state->png, "out of memory");
+    buffer->size = at + size;
     if (size)
         memcpy(buffer->data + at, data, size);
 }
@@ -90,6 +93,9 @@ static void keep_chunk(png_reading *state) {
 static void begin_chunk(png_reading *state, const uint8_t *head) {
     if (has_type(head, "acTL"))
         png_error(state->png, "it is animated (APNG); convert it to Y4M or to numbered files");
+    state->has_pixels |= has_type(head, "IDAT");
+    if (has_type(head, "IEND") && !state->has_pixels)
+        png_error(state->png, "it has no image data (IDAT)");
     state->gathering =
         has_type(head, "iCCP") || has_type(head, "eXIf") ||
         is_carried_chunk(head + CHUNK_HEAD_BYTES - CHUNK_TYPE_BYTES, png_get_uint_32(head));

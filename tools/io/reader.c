@@ -157,6 +157,8 @@ picture_reader *reader_open(const char *path, const read_options *options, probl
 
 /* A pipe may carry one PNG after another. Anything else after IEND is no part of the picture. */
 static bool has_more(picture_reader *reader) {
+    if (reader->type == FILE_Y4M)
+        return !y4m_has_ended(&reader->in);
     dctile_bytes head;
     bool png = reader->type == FILE_PNG;
     head.size = input_peek(&reader->in, png ? strlen(PNG_MAGIC) : 1, &head.data);

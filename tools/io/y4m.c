@@ -8,7 +8,8 @@
 
 enum {
     MAX_LINE = 1 << 16,
-    DEFAULT_RATE = 25, /* written for frames without one, since many readers refuse 0:0 */
+    MAX_TRAILING_BLANKS = 16, /* more are likelier to be the samples of a misdescribed frame */
+    DEFAULT_RATE = 25,        /* written for frames without one, since many readers refuse 0:0 */
 };
 
 #define SEPARATORS " \t\r"
@@ -48,9 +49,11 @@ static size_t peek_line(input *in, const uint8_t **line) {
 static bool line_fault(input *in, const char *what, problem *why) {
     const uint8_t *line;
     if (input_peek(in, MAX_LINE, &line) == MAX_LINE)
-        return FAIL(why, "%s: %s is over the limit of %d bytes", in->name, what, MAX_LINE);
+        return FAIL(why, "%s: %s has no line feed within the limit of %d bytes", in->name, what,
+                    MAX_LINE);
     return input_check(in, why) &&
-           FAIL(why, "%s: truncated: the input ends inside %s", in->name, what);
+           FAIL(why, "%s: truncated: the input ends inside %s, before its line feed", in->name,
+                what);
 }
 
 static bool parse_side(const char *text, uint32_t *side) {
@@ -150,6 +153,17 @@ bool y4m_read_header(input *in, raw_stream *stream, problem *why) {
     if (!stream->format.width || !stream->format.height)
         return FAIL(why, "%s: the Y4M header lacks the width (W) or the height (H)", in->name);
     return true;
+}
+
+bool y4m_has_ended(input *in) {
+    const uint8_t *rest;
+    for (size_t length = 1; length <= MAX_TRAILING_BLANKS; length++) {
+        if (input_peek(in, length, &rest) < length)
+            return true;
+        if (!isspace(rest[length - 1]))
+            break;
+    }
+    return false;
 }
 
 bool y4m_read_frame_line(input *in, uint64_t index, problem *why) {
