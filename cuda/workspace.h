@@ -90,6 +90,7 @@ typedef struct slice_state {
 typedef struct piece {
     uint32_t place;  /* as in slice_state */
     uint32_t length; /* in symbols, or in bits */
+    uint32_t start;  /* of raw bits, in their section */
 } piece;
 
 /* Decoding: the sums that a group passes to those after it, each with its top bit set once written.
@@ -143,6 +144,11 @@ SHARED uint32_t *pairs_of(const workspace *space, int frame, int unit) {
     return (uint32_t *)(frame_space(space, frame) + space->pairs) + (size_t)unit * TILE_AREA;
 }
 
+SHARED uint32_t *sums_of(const workspace *space, int frame, int slice) {
+    return (uint32_t *)(frame_space(space, frame) + space->sums) +
+           (size_t)slice * state_of(space, frame)->groups * GROUP_SUMS;
+}
+
 SHARED uint8_t *at_place(const workspace *space, int frame, uint32_t place) {
     return frame_space(space, frame) + (size_t)place * 16;
 }
@@ -158,11 +164,10 @@ SHARED size_t packing_room(size_t symbols) {
 }
 
 /* Encoding: what a set-up leaves on the device for all frames. The header's bytes follow it. */
-typedef struct encoder_constants {
+typedef struct __attribute__((aligned(16))) encoder_constants {
     /* forward_weight() of (4 i + k, v) is at [plane][size][i][v][k], so a warp reads whole lines.
      */
     float weights[MAX_PLANES][SIZES][TILE / 4][TILE][4];
-    frame_header header;
     rate_goal goal;
 } encoder_constants;
 

@@ -55,9 +55,9 @@ static void plan_rate(const dctile_geometry *geometry, const dctile_encode_optio
     goal->max_bytes = options->max_bytes;
     for (int knot = 0; knot < QUALITY_KNOTS; knot++)
         goal->steps[knot] = options->lossless ? 0 : goal->steps[knot] + extra;
-    /* No finer than half a sample, which bounds the frame's size, nor than a candidate has bits
-     * for. */
-    goal->finest = STEP_ONE + max_int(extra - 2 * OCTAVE, -OCTAVE);
+    /* No finer than a third of a sample, which bounds the frame's size, nor than a candidate has
+     * bits for. */
+    goal->finest = STEP_ONE + max_int(extra - 2 * OCTAVE, -3 * OCTAVE / 2);
     goal->coarsest = options->lossless ? 0 : STEP_ONE + (depth + 9) * OCTAVE;
     if (options->psnr > 0) {
         const double peak = (1 << depth) - 1,

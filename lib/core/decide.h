@@ -142,7 +142,7 @@ SHARED int choose_scan(int sum_u, int sum_v) {
 
 /* A candidate is a pair whose magnitude is still in 32nds. */
 SHARED uint32_t make_candidate(uint32_t position, float coefficient) {
-    return make_pair(position, (uint32_t)(fabsf(coefficient) * 32), coefficient < 0);
+    return make_pair(position, (uint32_t)(int)(fabsf(coefficient) * 32), coefficient < 0);
 }
 
 /* Whether a candidate is worth its bits, given the positions of its neighbours in the list: -1 and

@@ -53,6 +53,7 @@ enum {
     /* No spelling of the lengths is longer: every symbol of it covers at least one literal. */
     MAX_HEAD_BYTES = (PROLOGUE_BITS + (ALPHABET + 2) * MAX_LENGTH_CODE_BITS + 7) / 8,
     ADLER_BYTES = 4,
+    ADLER_MODULUS = 65521,
 };
 
 /* The constant bits that open a stream, in parts of at most 31. */
@@ -192,19 +193,18 @@ enum {
 };
 
 SHARED uint32_t decoding_entry(uint32_t symbol, uint32_t length) {
-    return symbol << 4 | length;
+    return symbol << 5 | length;
 }
 SHARED uint32_t entry_symbol(uint32_t entry) {
-    return entry >> 4;
+    return entry >> 5;
 }
 SHARED uint32_t entry_length(uint32_t entry) {
-    return entry & 15;
+    return entry & 31;
 }
 
 /* Adler-32 of n bytes d[i], from the sums of d[i] and of (n - i) d[i]. */
 SHARED uint32_t adler_from_sums(uint64_t sum, uint64_t weighted, uint32_t n) {
-    const uint32_t modulus = 65521;
-    return (uint32_t)((weighted + n) % modulus << 16 | (sum + 1) % modulus);
+    return (uint32_t)((weighted + n) % ADLER_MODULUS << 16 | (sum + 1) % ADLER_MODULUS);
 }
 
 /* ---- The index ---- */

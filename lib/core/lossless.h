@@ -36,9 +36,9 @@ SHARED float shrink_sample(const float *tile, int pitch, int shift, int x, int y
     return (float)(sum >> 2 * shift);
 }
 
-/* Small blocks give finer contexts, but their counts are wasted on a nearly flat tile. */
+/* Smaller blocks give finer contexts, but their counts are wasted on a nearly flat tile. */
 SHARED int lossless_partition(int residuals) {
-    return residuals < 64 ? WHOLE : ALL_CELLS;
+    return residuals < 64 ? WHOLE : QUARTERS;
 }
 
 #endif

@@ -13,7 +13,7 @@ typedef struct channel {
 } channel;
 
 typedef struct surface {
-    channel channel[4]; /* grey, or R G B, or Y' Cb Cr; then alpha */
+    struct channel channel[4]; /* grey, or R G B, or Y' Cb Cr; then alpha */
     int channels;
     int bytes, shift; /* of a stored sample, and its unused low bits */
     int peak;         /* 2^depth - 1 */

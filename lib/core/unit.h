@@ -27,7 +27,7 @@ enum {
     DC_BITS = 22, /* DC levels and their differences wrap to so many bits, signed */
 };
 
-typedef struct unit_head {
+typedef struct __attribute__((aligned(8))) unit_head {
     int32_t dc;
     uint16_t pairs;
     uint8_t mode;  /* partition + PARTITIONS * scan */

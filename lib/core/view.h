@@ -34,7 +34,7 @@ typedef struct view {
     int conceal;
     int measures; /* compare with `out` and leave it as it is */
     int targets;
-    target target[MAX_PLANES];
+    struct target target[MAX_PLANES];
 } view;
 
 SHARED int target_planes(const target *to) {
@@ -42,7 +42,7 @@ SHARED int target_planes(const target *to) {
 }
 
 SHARED bool converts_to_rgb(const view *see) {
-    return see->target[see->targets - 1].kind == TARGET_LUMA;
+    return see->targets > 0 && see->target[see->targets - 1].kind == TARGET_LUMA;
 }
 
 SHARED bool is_filtered(const view *see, const frame_header *header, int plane) {

@@ -1,0 +1,354 @@
+/* Pixels to units. A block owns a tile, and a warp owns one plane of it: three warps for lossy RGB,
+ * and otherwise one. A lane owns a column for the first pass of the transform and a row for the
+ * second. */
+#include "cuda/load.cuh"
+
+#include "core/lossless.h"
+
+/* A warp's shared memory. */
+struct unit_space {
+    shared_tile &scratch; /* transpositions, and then the list of candidates */
+    shared_tile &chosen;  /* the coefficients */
+    uint32_t *cells;      /* the pairs in each cell */
+};
+
+/* ---- Choosing ---- */
+
+DEVICE int pick_offset(const tactics &how, const float *column) {
+    float least = INFINITY;
+    UNROLL
+    for (int top = 0; top < TILE; top += 16) {
+        moments total = column_moments(column + top, 1);
+        UNROLL
+        for (int apart = 8; apart > 0; apart /= 2) {
+            total.sum += __shfl_xor_sync(ALL_LANES, total.sum, apart);
+            total.squares += __shfl_xor_sync(ALL_LANES, total.squares, apart);
+        }
+        least = fminf(least, quarter_variance(total));
+    }
+    return choose_offset(&how, fminf(least, __shfl_xor_sync(ALL_LANES, least, 16)));
+}
+
+/* Merges the DCs of a quarter's four cells, which lie in rows 0 and 8 of it. */
+DEVICE void merge_cells(float *half_row) {
+    float dcs[4] = {half_row[0], half_row[CELL], 0, 0};
+    const bool lower = lane_index() & CELL;
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        const float other = __shfl_xor_sync(ALL_LANES, dcs[i], CELL);
+        dcs[2 + i] = lower ? dcs[i] : other;
+        dcs[i] = lower ? other : dcs[i];
+    }
+    haar(dcs, 2, 1);
+    if (lane_index() % CELL == 0) {
+        half_row[0] = lower ? dcs[2] : dcs[0];
+        half_row[CELL] = lower ? dcs[3] : dcs[1];
+    }
+}
+
+/* From a lane's column of samples to its row of coefficients in blocks of one size. */
+template <int SIZE>
+DEVICE void transform_size(const encode_args &args, int plane, const float *column,
+                           shared_tile &scratch, float *row) {
+    UNROLL
+    for (int i = 0; i < TILE; i++)
+        row[i] = column[i];
+    forward_line(SIZE, row);
+    columns_to_rows(scratch, row);
+    forward_line(SIZE, row);
+    UNROLL
+    for (int x = 0; x < side_of(SIZE); x += 4) {
+        float weights[4];
+        load_four(args.constants->weights[plane][SIZE][x / 4][lane_index()], weights);
+        UNROLL
+        for (int i = 0; i < 4 * (TILE / side_of(SIZE)); i++)
+            row[i / 4 * side_of(SIZE) + x + i % 4] *= weights[i % 4];
+    }
+    if (SIZE == SIZE_8) {
+        merge_cells(row);
+        merge_cells(row + 16);
+    }
+}
+
+template <int SIZE>
+DEVICE void price_size(const tactics &how, const float *row, partition_costs &costs) {
+    if (how.sizes == 1 << SIZE)
+        return;
+    int sums[4] = {0};
+    float corners[4] = {0};
+    UNROLL
+    for (int half = 0; half < 2; half++) {
+        const bool corner =
+            SIZE == SIZE_32 ? half == 0 && lane_index() == 0 : lane_index() % 16 == 0;
+        float sum = corner ? 0 : add_cost(0, row[16 * half]);
+        UNROLL
+        for (int x = 1; x < 16; x++)
+            sum = add_cost(sum, row[16 * half + x]);
+        const int cost = whole_number_cost(sum);
+        UNROLL
+        for (int lower = 0; lower < 2; lower++) {
+            sums[2 * lower + half] = (int)warp_sum(lane_index() / 16 == lower ? cost : 0);
+            if (SIZE != SIZE_32)
+                corners[2 * lower + half] = __shfl_sync(ALL_LANES, row[16 * half], 16 * lower);
+        }
+    }
+    record_costs(&how, &costs, SIZE, sums, corners);
+}
+
+/* Overwrites the half rows that the partition gives to this size. */
+template <int SIZE> DEVICE void keep_size(int partition, const float *row, shared_tile &chosen) {
+    UNROLL
+    for (int left = 0; left < TILE; left += 16)
+        if (quarter_size(partition, quarter_at(left, lane_index())) == SIZE)
+            store_row(chosen, row, {left, left + 16});
+}
+
+DEVICE int settle(const tactics &how, const partition_costs &costs) {
+    return how.sizes & (how.sizes - 1) ? best_partition(&costs) : uniform_partition(how.sizes / 2);
+}
+
+/* Leaves the coefficients of the best partition in space.chosen. */
+DEVICE int choose_partition(const encode_args &args, int plane, const float *column,
+                            const unit_space &space) {
+    const tactics &how = args.how;
+    partition_costs costs = no_costs();
+    float row[TILE];
+    if (worth_trying(&how, &costs, SIZE_32)) {
+        transform_size<SIZE_32>(args, plane, column, space.scratch, row);
+        price_size<SIZE_32>(how, row, costs);
+        store_row(space.chosen, row);
+    }
+    const bool has_16 = worth_trying(&how, &costs, SIZE_16);
+    if (has_16) {
+        transform_size<SIZE_16>(args, plane, column, space.scratch, row);
+        price_size<SIZE_16>(how, row, costs);
+    }
+    int partition;
+    if (worth_trying(&how, &costs, SIZE_8)) {
+        float small_row[TILE];
+        transform_size<SIZE_8>(args, plane, column, space.scratch, small_row);
+        price_size<SIZE_8>(how, small_row, costs);
+        partition = settle(how, costs);
+        keep_size<SIZE_8>(partition, small_row, space.chosen);
+    } else {
+        partition = settle(how, costs);
+    }
+    if (has_16)
+        keep_size<SIZE_16>(partition, row, space.chosen);
+    return partition;
+}
+
+DEVICE int pick_scan(const tactics &how, int partition, const shared_tile &chosen) {
+    float row[TILE];
+    uint32_t sum_u = 0, sum_v = 0;
+    load_row(chosen, row);
+    UNROLL
+    for (int x = 0; x < TILE; x++) {
+        const int last = side_of(quarter_size(partition, quarter_at(x, lane_index()))) - 1;
+        if (fabsf(row[x]) >= how.dead_zone) {
+            sum_u += x & last;
+            sum_v += lane_index() & last;
+        }
+    }
+    return choose_scan((int)warp_sum(sum_u), (int)warp_sum(sum_v));
+}
+
+/* ---- Listing ---- */
+
+/* An entry of the list has its position where a pair has, and the coefficient's byte below. */
+DEVICE float listed_value(const shared_tile &chosen, uint32_t entry) {
+    return *(const float *)((const uint8_t *)chosen.at + (entry & 0xFFFF));
+}
+
+/* Lists the coefficients outside the dead zone, in the scan's order. Most runs of 128 have none. */
+DEVICE int gather(const device_tables &rules, int mode, float dead_zone, const unit_space &space) {
+    uint32_t *list = (uint32_t *)space.scratch.at;
+    const int partition = partition_of(mode);
+    uint2 places[TILE_AREA / 128];
+    UNROLL
+    for (int i = 0; i < TILE_AREA / 128; i++)
+        places[i] =
+            *(const uint2 *)
+                 rules.gather[scan_of(mode)][quarter_size(partition, i / 2)][i][lane_index()];
+    int count = 0;
+    UNROLL
+    for (int i = 0; i < TILE_AREA / 128; i++) {
+        const uint32_t bytes[4] = {places[i].x & 0xFFFF, places[i].x >> 16, places[i].y & 0xFFFF,
+                                   places[i].y >> 16};
+        bool outside[4];
+        UNROLL
+        for (int k = 0; k < 4; k++)
+            outside[k] = fabsf(listed_value(space.chosen, bytes[k])) >= dead_zone;
+        if (!__any_sync(ALL_LANES, outside[0] | outside[1] | outside[2] | outside[3]))
+            continue;
+        UNROLL
+        for (int k = 0; k < 4; k++) {
+            const uint32_t ballot = __ballot_sync(ALL_LANES, outside[k]);
+            if (outside[k])
+                list[count + rank_in(ballot)] =
+                    make_pair(128 * i + WARP * k + lane_index(), 1, 0) | bytes[k];
+            count += count_ones(ballot);
+        }
+    }
+    __syncwarp();
+    return count;
+}
+
+/* One pass along the list. It hands each candidate that survives to keep(index, entry, candidate).
+ */
+template <typename Keep>
+DEVICE int thin(bool thins, int partition, int count, const unit_space &space, Keep keep) {
+    const uint32_t *list = (const uint32_t *)space.scratch.at;
+    int kept = 0, last = -1;
+    for (int first = 0; first < count; first += WARP) {
+        const int i = first + lane_index();
+        const uint32_t entry = list[min_int(i, count - 1)];
+        const int position = (int)pair_position(entry);
+        const uint32_t candidate = make_candidate(position, listed_value(space.chosen, entry));
+        bool stays = i < count;
+        if (thins) {
+            const int next = i + 1 < count ? (int)pair_position(list[i + 1]) : (int)TILE_AREA;
+            const int previous = __shfl_up_sync(ALL_LANES, position, 1);
+            stays &= survives(partition, lane_index() ? previous : last, candidate, next);
+            last = __shfl_sync(ALL_LANES, position, WARP - 1);
+        }
+        const uint32_t ballot = __ballot_sync(ALL_LANES, stays);
+        __syncwarp();
+        if (stays)
+            keep(kept + rank_in(ballot), entry, candidate);
+        kept += count_ones(ballot);
+    }
+    __syncwarp();
+    return kept;
+}
+
+/* Takes the DC out of the tile, so that it is never listed. */
+DEVICE float take_dc(const unit_space &space, bool merge_quarters) {
+    float dc = 0;
+    __syncwarp();
+    if (lane_index() == 0) {
+        if (merge_quarters)
+            haar(space.chosen.at, PITCH, 16);
+        dc = space.chosen.at[0];
+        space.chosen.at[0] = 0;
+    }
+    if (lane_index() < CELLS)
+        space.cells[lane_index()] = 0;
+    __syncwarp();
+    return dc;
+}
+
+DEVICE void put_pair(const unit_space &space, uint32_t *pairs, int index, uint32_t pair) {
+    pairs[index] = pair;
+    atomicAdd(&space.cells[pair_position(pair) / CELL_AREA], 1);
+}
+
+/* Lane 0 has the head. */
+DEVICE void put_unit(const encode_args &args, const tile_place &place, const unit_space &space,
+                     unit_head head) {
+    const workspace &work = args.batch.space;
+    if (lane_index() == 0)
+        heads_of(&work, frame_index())[place.unit] = head;
+    if (lane_index() < CELLS)
+        frame_space(&work, frame_index())[work.cells + (size_t)place.unit * CELLS + lane_index()] =
+            (uint8_t)space.cells[lane_index()];
+}
+
+/* ---- Kernels ---- */
+
+template <int PLANES>
+static __global__ void __launch_bounds__(PLANES *WARP, 21 / PLANES)
+    analyse_lossy(ARGUMENT encode_args args, const int first_unit) {
+    __shared__ shared_tile scratch[PLANES], chosen[PLANES];
+    __shared__ uint32_t cells[PLANES][CELLS];
+    const int warp = PLANES == 1 ? 0 : warp_index();
+    const unit_space space = {scratch[warp], chosen[warp], cells[warp]};
+    const tile_place place = place_unit(args.batch.grid, first_unit + (int)blockIdx.x, warp);
+    const tactics &how = args.how;
+    join_stream();
+    if (sits_out(args))
+        return;
+
+    float column[TILE];
+    if (PLANES == 3)
+        load_rgb(args, place, scratch, column);
+    else
+        load_plane(args, place, space.scratch, column);
+    const int offset = how.adapts && place.plane == 0 ? pick_offset(how, column) : 0;
+    const float scale = 1.0F / unit_step(current_step(args), offset);
+    UNROLL
+    for (int y = 0; y < TILE; y++)
+        column[y] *= scale;
+
+    const int partition = choose_partition(args, place.plane, column, space);
+    const float dc = take_dc(space, partition != WHOLE);
+    const int mode =
+        partition + PARTITIONS * (how.scans ? pick_scan(how, partition, space.chosen) : 0);
+    int count = gather(*args.batch.tables, mode, how.dead_zone, space);
+    for (int pass = 1; pass < how.thinning; pass++)
+        count = thin(true, partition, count, space, [&](int index, uint32_t entry, uint32_t) {
+            ((uint32_t *)space.scratch.at)[index] = entry;
+        });
+    uint32_t *pairs = pairs_of(&args.batch.space, frame_index(), place.unit);
+    count =
+        thin(how.thinning, partition, count, space, [&](int index, uint32_t, uint32_t candidate) {
+            put_pair(space, pairs, index, round_candidate(&how, candidate));
+        });
+    put_unit(args, place, space,
+             {quantise_dc(dc, offset), (uint16_t)count, (uint8_t)mode, (int8_t)offset});
+}
+
+static __global__ void __launch_bounds__(WARP)
+    analyse_lossless(ARGUMENT encode_args args, const int first_unit) {
+    __shared__ shared_tile samples, residuals;
+    __shared__ uint32_t cells[CELLS];
+    const unit_space space = {samples, residuals, cells};
+    const tile_place place = place_unit(args.batch.grid, first_unit + (int)blockIdx.x, 0);
+    join_stream();
+    if (sits_out(args))
+        return;
+
+    float column[TILE];
+    load_plane(args, place, samples, column);
+    store_column(samples, column);
+    __syncwarp();
+    uint32_t nonzero = 0;
+    UNROLL
+    for (int y = 0; y < TILE; y++) {
+        column[y] -= predict(samples.at, PITCH, lane_index(), y);
+        nonzero += column[y] != 0;
+    }
+    store_column(residuals, column);
+    const int mode = lossless_partition((int)warp_sum(nonzero));
+    const float dc = take_dc(space, false);
+    const int count = gather(*args.batch.tables, mode, 0.5F, space);
+    uint32_t *pairs = pairs_of(&args.batch.space, frame_index(), place.unit);
+    for (int i = lane_index(); i < count; i += WARP) {
+        const uint32_t entry = ((const uint32_t *)samples.at)[i];
+        const float residual = listed_value(residuals, entry);
+        put_pair(space, pairs, i,
+                 make_pair(pair_position(entry), (uint32_t)fabsf(residual), residual < 0));
+    }
+    __syncwarp();
+    put_unit(args, place, space, {(int32_t)dc, (uint16_t)count, (uint8_t)mode, 0});
+}
+
+/* Planes of one kind go in one launch. */
+void dcti_analyse(queue *to, const encode_args *args) {
+    const frame_grid &grid = args->batch.grid;
+    for (int first = 0, end; first < grid.planes; first = end) {
+        const bool lossless = is_lossless(&args->header, first),
+                   joint = first == 0 && has_axes(&args->header);
+        end = first + (joint ? 3 : 1);
+        while (!joint && end < grid.planes && is_lossless(&args->header, end) == lossless)
+            end++;
+        const int first_unit = grid.plane[first].first_unit, warps = joint ? 3 : 1;
+        const int units =
+            (end < grid.planes ? grid.plane[end].first_unit : grid.units) - first_unit;
+        launch(to,
+               lossless ? analyse_lossless
+               : joint  ? analyse_lossy<3>
+                        : analyse_lossy<1>,
+               dim3(units / warps, 1, args->batch.frames), warps * WARP, *args, first_unit);
+    }
+}

@@ -1,0 +1,162 @@
+/* The CUDA back end's entries: each runs inside the CUDA context that it was opened in. */
+#include <stdlib.h>
+
+#include "cuda/host/host.h"
+
+#define IN_CONTEXT(cuda, call)                                                                     \
+    (dcti_cuda_enter(cuda) == DCTILE_OK ? dcti_cuda_leave(cuda, call) : DCTILE_ERROR_CUDA)
+
+static dctile_status encode_setup(void *self, const encode_plan *plan, const uint8_t *header,
+                                  size_t batch) {
+    return IN_CONTEXT(self, dcti_cuda_encode_setup(self, plan, header, batch));
+}
+
+static dctile_status decode_setup(void *self, const frame_grid *grid, size_t batch) {
+    return IN_CONTEXT(self, dcti_cuda_decode_setup(self, grid, batch));
+}
+
+static dctile_status encode(void *self, const encode_call *call) {
+    return IN_CONTEXT(self, dcti_cuda_encode(self, call));
+}
+
+static dctile_status decode(void *self, const decode_call *call, const dctile_bytes *frames) {
+    return IN_CONTEXT(self, dcti_cuda_decode(self, call, frames));
+}
+
+static dctile_status transform(void *self, const transform_call *call) {
+    return IN_CONTEXT(self, dcti_cuda_transform(self, call));
+}
+
+static dctile_status encode_async(void *self, const encode_call *call, void *stream) {
+    return IN_CONTEXT(self, dcti_cuda_enqueue_encode(self, call, stream));
+}
+
+static dctile_status decode_async(void *self, const decode_call *call, const frame_batch *frames,
+                                  void *stream) {
+    return IN_CONTEXT(self, dcti_cuda_enqueue_decode(self, call, frames, NULL, stream));
+}
+
+static dctile_status transform_async(void *self, const transform_call *call, void *stream) {
+    return IN_CONTEXT(self, dcti_cuda_enqueue_transform(self, call, stream));
+}
+
+/* A stage that ran in several passes is listed once, with their sum. */
+static size_t stage_times(void *self, dctile_stage_time *times, size_t capacity) {
+    cuda_context *cuda = self;
+    size_t count = 0;
+    if (cuda->marks == 0 || dcti_cuda_enter(cuda) != DCTILE_OK)
+        return 0;
+    cudaError_t error = cudaEventSynchronize(cuda->events[cuda->marks - 1]);
+    for (int mark = 1; mark < cuda->marks && error == cudaSuccess; mark++) {
+        float milliseconds = 0;
+        size_t i = 0;
+        error = cudaEventElapsedTime(&milliseconds, cuda->events[mark - 1], cuda->events[mark]);
+        while (i < count && strcmp(times[i].name, cuda->names[mark]) != 0)
+            i++;
+        if (i == count && count < capacity)
+            times[count++] = (dctile_stage_time){cuda->names[mark], 0};
+        if (i < count)
+            times[i].seconds += milliseconds / 1e3;
+    }
+    return dcti_cuda_leave(cuda, dcti_cuda_status(error)) == DCTILE_OK ? count : 0;
+}
+
+static void close_cuda(void *self) {
+    cuda_context *cuda = self;
+    if (dcti_cuda_enter(cuda) == DCTILE_OK) {
+        const device_buffer buffers[] = {cuda->tables, cuda->encode_memory, cuda->decode_memory,
+                                         cuda->pixels, cuda->bytes,         cuda->small};
+        for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
+            cudaFree(buffers[i].data);
+        for (int i = 0; i < MAX_MARKS && cuda->events[i]; i++)
+            cudaEventDestroy(cuda->events[i]);
+        if (cuda->stream)
+            cudaStreamDestroy(cuda->stream);
+        dcti_cuda_leave(cuda, DCTILE_OK);
+    }
+    if (cuda->retained)
+        cuda->driver.release(cuda->primary);
+    free(cuda);
+}
+
+static bool find_call(const char *name, void *call) {
+    const unsigned version = 12000; /* the one whose signatures driver_calls has */
+    return cudaGetDriverEntryPointByVersion(name, call, version, cudaEnableDefault, NULL) ==
+               cudaSuccess &&
+           *(void **)call;
+}
+
+static bool bind_context(cuda_context *cuda, int device) {
+    driver_calls *driver = &cuda->driver;
+    int current_device;
+    CUcontext current;
+    if (!find_call("cuCtxGetCurrent", &driver->get_current) ||
+        !find_call("cuCtxPushCurrent", &driver->push) ||
+        !find_call("cuCtxPopCurrent", &driver->pop) ||
+        !find_call("cuDeviceGet", &driver->get_device) ||
+        !find_call("cuDevicePrimaryCtxRetain", &driver->retain) ||
+        !find_call("cuDevicePrimaryCtxRelease", &driver->release) ||
+        driver->get_current(&current) != CUDA_SUCCESS ||
+        cudaGetDevice(&current_device) != cudaSuccess)
+        return false;
+    cuda->device = device < 0 ? current_device : device;
+    if (current && cuda->device == current_device) {
+        cuda->context = current;
+        return true;
+    }
+    cuda->retained = driver->get_device(&cuda->primary, cuda->device) == CUDA_SUCCESS &&
+                     driver->retain(&cuda->context, cuda->primary) == CUDA_SUCCESS;
+    return cuda->retained;
+}
+
+static cudaError_t prepare(cuda_context *cuda) {
+    const int first_to_overlap = 9; /* the compute capability with dependent launches */
+    int major = 0;
+    cudaError_t error =
+        cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, cuda->device);
+    if (error == cudaSuccess)
+        error = cudaDeviceGetAttribute(&cuda->launches.processors, cudaDevAttrMultiProcessorCount,
+                                       cuda->device);
+    /* This fails on a device that the build has no code for. */
+    queue load = {.error = error, .loads_only = true};
+    dcti_open(&load, &(decode_args){0});
+    error = load.error;
+    cuda->launches.overlaps = major >= first_to_overlap && !cuda->profiles;
+    /* Not a non-blocking stream: the blocking calls wait for work on the default stream. */
+    if (error == cudaSuccess)
+        error = cudaStreamCreate(&cuda->stream);
+    for (int i = 0; i < MAX_MARKS && cuda->profiles && error == cudaSuccess; i++)
+        error = cudaEventCreate(&cuda->events[i]);
+    if (error == cudaSuccess)
+        error = dcti_cuda_reserve(&cuda->tables, sizeof(device_tables));
+    if (error != cudaSuccess)
+        return error;
+    device_tables *staged = malloc(sizeof *staged);
+    if (!staged)
+        return cudaErrorMemoryAllocation;
+    dcti_make_device_tables(cuda->rules, staged);
+    error = cudaMemcpyAsync(cuda->tables.data, staged, sizeof *staged, cudaMemcpyHostToDevice,
+                            cuda->stream);
+    if (error == cudaSuccess)
+        error = cudaStreamSynchronize(cuda->stream);
+    free(staged);
+    return error;
+}
+
+dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
+                             const backend **calls, void **self) {
+    static const backend cuda_calls = {close_cuda,      encode_setup, encode,       decode,
+                                       transform,       decode_setup, encode_async, decode_async,
+                                       transform_async, stage_times};
+    if (max_int(options->device, 0) >= dctile_device_count())
+        return DCTILE_ERROR_NO_CUDA;
+    cuda_context *cuda = calloc(1, sizeof *cuda);
+    *calls = &cuda_calls;
+    *self = cuda;
+    if (!cuda)
+        return DCTILE_ERROR_MEMORY;
+    cuda->rules = shared;
+    cuda->profiles = options->profile;
+    return bind_context(cuda, options->device) ? IN_CONTEXT(cuda, dcti_cuda_status(prepare(cuda)))
+                                               : DCTILE_ERROR_CUDA;
+}

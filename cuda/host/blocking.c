@@ -1,0 +1,215 @@
+/* The blocking calls: copies to and from the device, around the asynchronous ones. */
+#include "cuda/host/host.h"
+#include "layout.h"
+#include "repack.h"
+
+enum {
+    STAGED_PITCH = 32
+}; /* rows then begin on a sector, which the kernels like best */
+
+/* A call's steps. After one fails, the rest do nothing. */
+typedef struct errand {
+    cuda_context *cuda;
+    dctile_status status;
+} errand;
+
+#define STEP(run, call) ((run)->status = (run)->status == DCTILE_OK ? (call) : (run)->status)
+#define CUDA_STEP(run, call) STEP(run, dcti_cuda_status(call))
+
+static void copy(errand *run, void *to, const void *from, size_t bytes) {
+    if (bytes)
+        CUDA_STEP(run, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, run->cuda->stream));
+}
+
+static void copy_rows(errand *run, void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                      size_t bytes, size_t rows) {
+    /* cudaMemcpy2D takes no pitch beyond this. */
+    const bool by_rows = to_pitch > INT32_MAX || from_pitch > INT32_MAX;
+    for (size_t y = 0; y < rows && by_rows; y++)
+        copy(run, (uint8_t *)to + y * to_pitch, (const uint8_t *)from + y * from_pitch, bytes);
+    if (!by_rows)
+        CUDA_STEP(run, cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, bytes, rows,
+                                         cudaMemcpyDefault, run->cuda->stream));
+}
+
+/* Waits even after a failure, so that no copy outlives the call. */
+static dctile_status finish(errand *run) {
+    const cudaError_t error = cudaStreamSynchronize(run->cuda->stream);
+    return CUDA_STEP(run, error);
+}
+
+/* The caller's planes where they are on the device, and room of our own for the others. */
+static dctile_pixels stage_pixels(errand *run, const dctile_geometry *geometry,
+                                  const dctile_pixels *given, size_t count) {
+    dctile_pixels staged = *given;
+    size_t offsets[MAX_PLANES + 1] = {0};
+    for (uint32_t p = 0; p < geometry->planes; p++) {
+        const bool own = dcti_cuda_locate(run->cuda, given->data[p]) != MEMORY_DEVICE;
+        if (own) {
+            staged.pitch[p] = round_up(geometry->row_bytes[p], STAGED_PITCH);
+            staged.stride[p] = staged.pitch[p] * geometry->rows[p];
+        }
+        offsets[p + 1] = offsets[p] + (own ? count * staged.stride[p] : 0);
+    }
+    CUDA_STEP(run, dcti_cuda_reserve(&run->cuda->pixels, offsets[geometry->planes]));
+    for (uint32_t p = 0; p < geometry->planes && run->status == DCTILE_OK; p++)
+        if (offsets[p + 1] > offsets[p])
+            staged.data[p] = run->cuda->pixels.data + offsets[p];
+    return staged;
+}
+
+static void copy_frame(errand *run, const dctile_geometry *geometry, const dctile_pixels *to,
+                       const dctile_pixels *from, size_t frame) {
+    for (uint32_t p = 0; p < geometry->planes; p++)
+        if (to->data[p] != from->data[p])
+            copy_rows(run, (uint8_t *)to->data[p] + frame * to->stride[p], to->pitch[p],
+                      (const uint8_t *)from->data[p] + frame * from->stride[p], from->pitch[p],
+                      geometry->row_bytes[p], geometry->rows[p]);
+}
+
+dctile_status dcti_cuda_encode(cuda_context *cuda, const encode_call *call) {
+    errand run = {cuda, DCTILE_OK};
+    encode_call staged = *call;
+    const size_t count = call->count, bound = dcti_frame_bound(call->plan);
+    const dctile_pixels pixels = stage_pixels(&run, call->geometry, call->pixels, count);
+    staged.capacity = call->capacity < bound ? call->capacity : bound;
+    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->bytes, count * staged.capacity));
+    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->small,
+                                      count * (sizeof *call->results + sizeof *call->controls)));
+    STEP(&run, dcti_make_surface(call->geometry, &pixels, &staged.samples));
+    if (run.status != DCTILE_OK)
+        return run.status;
+
+    staged.output = cuda->bytes.data;
+    staged.results = (dctile_result *)cuda->small.data;
+    if (call->controls) {
+        staged.controls = (const dctile_controls *)(staged.results + count);
+        copy(&run, staged.results + count, call->controls, count * sizeof *call->controls);
+    }
+    for (size_t i = 0; i < count; i++)
+        copy_frame(&run, call->geometry, &pixels, call->pixels, i);
+    STEP(&run, dcti_cuda_enqueue_encode(cuda, &staged, cuda->stream));
+    copy(&run, call->results, staged.results, count * sizeof *call->results);
+    finish(&run);
+    for (size_t i = 0; i < count && run.status == DCTILE_OK; i++)
+        if (call->results[i].status == DCTILE_OK)
+            copy(&run, call->output + i * call->capacity, staged.output + i * staged.capacity,
+                 call->results[i].size);
+    return finish(&run);
+}
+
+/* A frame as it goes to the device. */
+typedef struct upload {
+    dctile_bytes bytes;
+    byte_buffer indexed; /* holds them, if zlib packed the original */
+    uint64_t size;       /* of the original */
+} upload;
+
+static dctile_status prepare_upload(const cuda_context *cuda, const decode_call *call,
+                                    dctile_bytes frame, upload *result) {
+    frame_header header;
+    const dctile_status status = dcti_read_header(frame.data, frame.size, &header);
+    /* The device needs no more than this to come to the same conclusion. */
+    const bool wanted = status == DCTILE_OK && same_shape(&header.shape, &call->grid.shape);
+    const uint64_t enough = wanted ? header.frame_size : MAX_HEADER_BYTES;
+    *result = (upload){.bytes = {frame.data, frame.size < enough ? frame.size : enough},
+                       .size = header.frame_size};
+    if (!wanted || !(header.features & FEATURE_ANY_ZLIB))
+        return DCTILE_OK;
+    const dctile_status packed =
+        dcti_repack(cuda->rules, result->bytes, DCTILE_PACK_HUFFMAN, &result->indexed);
+    result->bytes = (dctile_bytes){result->indexed.data, result->indexed.size};
+    return packed;
+}
+
+/* The last pair of a packed 4:2:2 row of odd width has a byte that no sample writes. */
+static bool has_spare_bytes(const dctile_geometry *geometry) {
+    return geometry->planes == 1 && geometry->shape.sampling == DCTILE_SAMPLING_422 &&
+           geometry->shape.width % 2;
+}
+
+/* `places` has room for an offset and a size for each frame. */
+static dctile_status decode_uploads(cuda_context *cuda, const decode_call *call,
+                                    const upload *uploads, uint64_t *places) {
+    errand run = {cuda, DCTILE_OK};
+    decode_call staged = *call;
+    const size_t count = call->count;
+    size_t total = 0;
+    for (size_t i = 0; i < count; total += round_up(uploads[i++].bytes.size, 4)) {
+        places[i] = total;
+        places[count + i] = uploads[i].bytes.size;
+    }
+    const dctile_pixels pixels = stage_pixels(&run, call->geometry, call->pixels, count);
+    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->bytes, total));
+    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->small,
+                                      count * (sizeof *call->results + 2 * sizeof *places)));
+    STEP(&run, dcti_make_surface(call->geometry, &pixels, &staged.see.out));
+    if (run.status != DCTILE_OK)
+        return run.status;
+
+    staged.results = (dctile_result *)cuda->small.data;
+    uint64_t *offsets = (uint64_t *)(staged.results + count);
+    const frame_batch frames = {cuda->bytes.data, total, offsets};
+    copy(&run, offsets, places, 2 * count * sizeof *places);
+    for (size_t i = 0; i < count; i++) {
+        copy(&run, cuda->bytes.data + places[i], uploads[i].bytes.data, uploads[i].bytes.size);
+        if (has_spare_bytes(call->geometry))
+            copy_frame(&run, call->geometry, &pixels, call->pixels, i);
+    }
+    STEP(&run, dcti_cuda_enqueue_decode(cuda, &staged, &frames, offsets + count, cuda->stream));
+    copy(&run, call->results, staged.results, count * sizeof *call->results);
+    finish(&run);
+    for (size_t i = 0; i < count && run.status == DCTILE_OK; i++) {
+        if (call->results[i].size)
+            call->results[i].size = uploads[i].size;
+        if (call->results[i].status <= DCTILE_CONCEALED)
+            copy_frame(&run, call->geometry, call->pixels, &pixels, i);
+    }
+    return finish(&run);
+}
+
+dctile_status dcti_cuda_decode(cuda_context *cuda, const decode_call *call,
+                               const dctile_bytes *frames) {
+    upload *uploads = calloc(call->count, sizeof *uploads);
+    uint64_t *places = calloc(2 * call->count, sizeof *places);
+    errand run = {cuda, uploads && places ? DCTILE_OK : DCTILE_ERROR_MEMORY};
+    for (size_t i = 0; i < call->count; i++)
+        STEP(&run, prepare_upload(cuda, call, frames[i], &uploads[i]));
+    STEP(&run, decode_uploads(cuda, call, uploads, places));
+    for (size_t i = 0; uploads && i < call->count; i++)
+        free(uploads[i].indexed.data);
+    free(uploads);
+    free(places);
+    return run.status;
+}
+
+/* The planes are transformed in place, in room for whole blocks. */
+dctile_status dcti_cuda_transform(cuda_context *cuda, const transform_call *call) {
+    const dctile_transform_options *options = &call->options;
+    const size_t sizes[2][2] = {
+        {options->width, options->height},
+        {round_up(options->width, options->block), round_up(options->height, options->block)}};
+    const size_t *in = sizes[options->inverse != 0], *out = sizes[!options->inverse];
+    const size_t pitch = sizes[1][0] * sizeof(float), stride = pitch * sizes[1][1];
+    const size_t weight_bytes =
+        options->weights ? options->block * options->block * sizeof(float) : 0;
+    errand run = {cuda, options->planes <= SIZE_MAX / stride ? DCTILE_OK : DCTILE_ERROR_MEMORY};
+    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->pixels, options->planes * stride));
+    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->small, weight_bytes));
+    if (run.status != DCTILE_OK)
+        return run.status;
+
+    const dctile_floats planes = {(float *)cuda->pixels.data, pitch, stride};
+    transform_call staged = {*options, planes, planes};
+    staged.options.weights = options->weights ? (const float *)cuda->small.data : NULL;
+    copy(&run, cuda->small.data, options->weights, weight_bytes);
+    for (size_t i = 0; i < options->planes; i++)
+        copy_rows(&run, cuda->pixels.data + i * stride, pitch,
+                  (const uint8_t *)call->input.data + i * call->input.stride, call->input.pitch,
+                  in[0] * sizeof(float), in[1]);
+    STEP(&run, dcti_cuda_enqueue_transform(cuda, &staged, cuda->stream));
+    for (size_t i = 0; i < options->planes; i++)
+        copy_rows(&run, (uint8_t *)call->output.data + i * call->output.stride, call->output.pitch,
+                  cuda->pixels.data + i * stride, pitch, out[0] * sizeof(float), out[1]);
+    return finish(&run);
+}

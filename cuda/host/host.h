@@ -1,0 +1,96 @@
+/* The CUDA back end on the host: it owns the device memory and enqueues the stages. */
+#ifndef DCTILE_CUDA_HOST_HOST_H
+#define DCTILE_CUDA_HOST_HOST_H
+
+#include <cuda.h>
+
+#include "cuda/stages.h"
+
+/* Device memory that grows on demand. */
+typedef struct device_buffer {
+    uint8_t *data;
+    size_t capacity;
+} device_buffer;
+
+/* The few driver calls that the runtime has no equal of. They are looked up and not linked, so that
+ * the library loads where there is no driver. */
+typedef struct driver_calls {
+    CUresult (*get_current)(CUcontext *context);
+    CUresult (*push)(CUcontext context);
+    CUresult (*pop)(CUcontext *context);
+    CUresult (*get_device)(CUdevice *device, int ordinal);
+    CUresult (*retain)(CUcontext *context, CUdevice device);
+    CUresult (*release)(CUdevice device);
+} driver_calls;
+
+/* Rate control marks at most four stages in each pass of two searches. */
+enum {
+    MAX_MARKS = 2 * 4 * MAX_SEARCH_PASSES + 4
+};
+
+typedef struct cuda_context {
+    driver_calls driver;
+    CUcontext context;
+    CUdevice primary; /* retained, unless the context is the caller's */
+    bool retained;
+    int device;
+    queue launches; /* as each call begins */
+    const tables *rules;
+    device_buffer tables;
+
+    /* Profiling: an event after each stage of the last call, and one before the first. */
+    bool profiles;
+    int marks;
+    cudaEvent_t events[MAX_MARKS];
+    const char *names[MAX_MARKS];
+
+    device_buffer encode_memory, decode_memory;
+    encode_args encoder; /* as set up */
+    batch_args decoder;
+
+    /* For the blocking calls. */
+    cudaStream_t stream;
+    device_buffer pixels, bytes, small;
+} cuda_context;
+
+/* Every entry of the back end runs between these, in the context's own CUDA context. */
+dctile_status dcti_cuda_enter(cuda_context *cuda);
+dctile_status dcti_cuda_leave(cuda_context *cuda, dctile_status status);
+
+dctile_status dcti_cuda_status(cudaError_t error);
+/* Loses the contents when it grows. */
+cudaError_t dcti_cuda_reserve(device_buffer *buffer, size_t bytes);
+
+typedef enum memory_kind {
+    MEMORY_HOST,
+    MEMORY_PINNED,
+    MEMORY_DEVICE,
+    MEMORY_ELSEWHERE
+} memory_kind;
+memory_kind dcti_cuda_locate(const cuda_context *cuda, const void *pointer);
+/* Whether a kernel can use the pointer as a thing of this alignment, or it is NULL. */
+bool dcti_cuda_reaches(const cuda_context *cuda, const void *pointer, size_t alignment);
+bool dcti_cuda_reaches_surface(const cuda_context *cuda, const surface *pixels);
+
+queue dcti_cuda_start(cuda_context *cuda, void *stream);
+/* Ends a stage, for the profile. */
+void dcti_cuda_mark(cuda_context *cuda, queue *to, const char *name);
+
+void dcti_make_device_tables(const tables *rules, device_tables *result);
+
+/* These run inside the context. */
+dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan,
+                                     const uint8_t *header, size_t batch);
+dctile_status dcti_cuda_decode_setup(cuda_context *cuda, const frame_grid *grid, size_t batch);
+dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const encode_call *call, void *stream);
+dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const decode_call *call,
+                                       const frame_batch *frames, const uint64_t *sizes,
+                                       void *stream);
+dctile_status dcti_cuda_enqueue_transform(cuda_context *cuda, const transform_call *call,
+                                          void *stream);
+dctile_status dcti_cuda_encode(cuda_context *cuda, const encode_call *call);
+dctile_status dcti_cuda_decode(cuda_context *cuda, const decode_call *call,
+                               const dctile_bytes *frames);
+dctile_status dcti_cuda_transform(cuda_context *cuda, const transform_call *call);
+
+#endif

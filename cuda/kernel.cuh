@@ -1,0 +1,160 @@
+/* What every kernel uses: launching, and sums across a warp or a block. Include it first. */
+#ifndef DCTILE_CUDA_KERNEL_CUH
+#define DCTILE_CUDA_KERNEL_CUH
+
+#define DCTILE_KERNEL
+#include <cuda_runtime.h>
+
+#include "cuda/stages.h"
+
+#define DEVICE static __device__ __forceinline__
+/* A kernel's argument, which it may then index and point into without a copy. */
+#define ARGUMENT const __grid_constant__
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xFFFFFFFF;
+
+template <typename... Arguments>
+static void launch(queue *to, void (*kernel)(Arguments...), dim3 grid, int threads,
+                   const Arguments &...arguments) {
+    cudaFuncAttributes unused;
+    cudaLaunchAttribute overlap = {};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {grid, dim3(threads), 0, to->stream, &overlap, to->overlaps};
+    if (to->error == cudaSuccess)
+        to->error = to->loads_only ? cudaFuncGetAttributes(&unused, kernel)
+                                   : cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+/* Every kernel begins with this. It waits for the work before it in the stream, and lets the next
+ * kernel's blocks take their places early, which hides the gap between launches. */
+DEVICE void join_stream() {
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+    cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+DEVICE int lane_index() {
+    return (int)threadIdx.x % WARP;
+}
+DEVICE int warp_index() {
+    return (int)threadIdx.x / WARP;
+}
+DEVICE int frame_index() {
+    return (int)blockIdx.z;
+}
+
+DEVICE uint32_t warp_sum(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(ALL_LANES, value);
+#else
+    for (int apart = WARP / 2; apart > 0; apart /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, apart);
+    return value;
+#endif
+}
+
+DEVICE uint32_t warp_xor(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_xor_sync(ALL_LANES, value);
+#else
+    for (int apart = WARP / 2; apart > 0; apart /= 2)
+        value ^= __shfl_xor_sync(ALL_LANES, value, apart);
+    return value;
+#endif
+}
+
+DEVICE unsigned long long warp_sum_wide(unsigned long long value) {
+    UNROLL
+    for (int apart = WARP / 2; apart > 0; apart /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, apart);
+    return value;
+}
+
+/* The sum over this lane and those before it, within each run of WIDTH lanes. */
+template <int WIDTH = WARP> DEVICE uint32_t warp_scan(uint32_t value) {
+    UNROLL
+    for (int apart = 1; apart < WIDTH; apart *= 2) {
+        const uint32_t other = __shfl_up_sync(ALL_LANES, value, apart, WIDTH);
+        if (lane_index() % WIDTH >= apart)
+            value += other;
+    }
+    return value;
+}
+
+/* The lanes before this one among those of a ballot. */
+DEVICE int rank_in(uint32_t ballot) {
+    return count_ones(low_bits(ballot, lane_index()));
+}
+
+/* Prefix sums across a block. Each scan is one barrier, since it alternates between two buffers. */
+template <int THREADS, int MOST = 1> struct scanner {
+    struct storage {
+        uint32_t totals[2][MOST][THREADS / WARP];
+    };
+    storage &shared;
+    int turn = 0;
+
+    /* Each value becomes the sum over the threads before this one. */
+    template <int N>
+    __device__ __forceinline__ void scan(uint32_t (&values)[N], uint32_t (&totals)[N]) {
+        turn ^= 1;
+        UNROLL
+        for (int i = 0; i < N; i++) {
+            const uint32_t inclusive = warp_scan(values[i]);
+            if (lane_index() == WARP - 1)
+                shared.totals[turn][i][warp_index()] = inclusive;
+            values[i] = inclusive - values[i];
+        }
+        __syncthreads();
+        UNROLL
+        for (int i = 0; i < N; i++) {
+            const uint32_t total =
+                lane_index() < THREADS / WARP ? shared.totals[turn][i][lane_index()] : 0;
+            values[i] += warp_sum(lane_index() < warp_index() ? total : 0);
+            totals[i] = warp_sum(total);
+        }
+    }
+
+    __device__ __forceinline__ uint32_t scan(uint32_t value, uint32_t &total) {
+        uint32_t values[1] = {value}, totals[1];
+        scan(values, totals);
+        total = totals[0];
+        return values[0];
+    }
+};
+
+/* The last of `count` rising values that is at most `wanted`. The first must be. */
+template <typename T> DEVICE int last_at_most(const T *values, int count, uint32_t wanted) {
+    int found = 0;
+    for (int step = 1 << bit_length(count - 1) >> 1; step > 0; step /= 2)
+        if (found + step < count && values[found + step] <= wanted)
+            found += step;
+    return found;
+}
+
+DEVICE bool sits_out(const encode_args &args) {
+    return args.steered && state_of(&args.batch.space, frame_index())->rate.phase != args.phase;
+}
+
+DEVICE int current_step(const encode_args &args) {
+    return args.steered ? state_of(&args.batch.space, frame_index())->rate.step : args.header.step;
+}
+
+DEVICE piece *pieces_of(const encode_args &args, int slice, int section) {
+    const workspace &space = args.batch.space;
+    return (piece *)(frame_space(&space, frame_index()) + space.pieces) +
+           (slice * SECTIONS + section) * args.groups;
+}
+
+/* The size of the frame as last packed. All lanes of a warp call it; it stops short of a slice. */
+DEVICE uint64_t bytes_before(const encode_args &args, int slice) {
+    unsigned long long sum = 0;
+    for (int i = lane_index(); i < slice; i += WARP)
+        sum += slices_of(&args.batch.space, frame_index())[i].bytes;
+    return args.header.header_size + warp_sum_wide(sum);
+}
+
+#endif

@@ -1,0 +1,93 @@
+/* Between the host code and the kernels: their arguments, and a function that enqueues each stage.
+ *
+ *   encode  [begin] -> analyse -> write_tokens -> deflate -> [steer] -> assemble
+ *   decode  open -> inflate -> read_tokens -> synthesise -> filter
+ *
+ * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch. */
+#ifndef DCTILE_CUDA_STAGES_H
+#define DCTILE_CUDA_STAGES_H
+
+#include <cuda_runtime_api.h>
+
+#include "backend.h"
+#include "cuda/crc.h"
+#include "cuda/workspace.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A tile in shared memory has this pitch, in floats. A warp can then read a column, or four floats
+ * of every row, without two lanes meeting in a bank. */
+enum {
+    PITCH = TILE + 4
+};
+
+typedef struct __attribute__((aligned(16))) device_tables {
+    /* The byte of a tile in shared memory that position 128 i + 32 k + lane lies at, by
+     * [scan][size][i][lane][k]. */
+    uint16_t gather[SCANS][SIZES][TILE_AREA / 128][32][4];
+    crc_tables crc;
+    tables rules;
+} device_tables;
+
+/* Where launches go. After the first error, further ones do nothing. */
+typedef struct queue {
+    cudaStream_t stream;
+    cudaError_t error;
+    bool loads_only; /* load the kernels' code, so that no later launch has to, and run nothing */
+    bool overlaps;   /* the device can start a kernel while the one before it drains */
+    int processors;
+} queue;
+
+typedef struct batch_args {
+    workspace space;
+    const device_tables *tables;
+    frame_grid grid;
+    int frames;
+} batch_args;
+
+typedef struct encode_args {
+    batch_args batch;
+    const encoder_constants *constants;
+    frame_header header; /* its step counts if `steered` is not set */
+    source input;
+    tactics how;
+    int groups, slice_units; /* in a full slice */
+    bool steered;            /* each frame follows the rate_state in its workspace */
+    rate_phase phase;        /* a steered frame that is in another phase sits the pass out */
+    const dctile_controls *controls;
+    uint8_t *output;
+    size_t capacity;
+    dctile_result *results;
+} encode_args;
+
+typedef struct decode_args {
+    batch_args batch;
+    view see;
+    frame_batch input;
+    const uint64_t *sizes;  /* NULL, or the bytes that each frame has */
+    dctile_result *results; /* NULL when rate control only measures */
+} decode_args;
+
+void dcti_begin(queue *to, const encode_args *args);
+void dcti_analyse(queue *to, const encode_args *args);
+void dcti_write_tokens(queue *to, const encode_args *args);
+void dcti_deflate(queue *to, const encode_args *args);
+void dcti_steer(queue *to, const encode_args *args);
+void dcti_assemble(queue *to, const encode_args *args);
+
+void dcti_open(queue *to, const decode_args *args);
+void dcti_inflate(queue *to, const decode_args *args);
+void dcti_read_tokens(queue *to, const decode_args *args);
+/* These two take some of the view's targets, all with the same number of planes. */
+void dcti_synthesise(queue *to, const decode_args *args, span targets);
+void dcti_filter(queue *to, const decode_args *args, span targets);
+
+void dcti_transform(queue *to, const transform_call *call);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,51 @@
+/* Rate control on the device. A warp owns a frame, and moves its search on between passes. */
+#include "cuda/kernel.cuh"
+
+/* An error pass runs the decoder's last stages on the encoder's units, and they read this. */
+DEVICE void prepare_pass(frame_state &state) {
+    state.header.step = state.rate.step;
+    state.status = state.rate.phase == PHASE_ERROR ? DCTILE_OK : DCTILE_ERROR_SETUP;
+    state.error = 0;
+}
+
+static __global__ void begin(ARGUMENT encode_args args) {
+    frame_state &state = *state_of(&args.batch.space, frame_index());
+    const rate_goal &goal = args.constants->goal;
+    join_stream();
+    if (goal.wants_psnr)
+        FOR_TEAM (slice, args.header.slices)
+            damage_of(&args.batch.space, frame_index())[slice] = DCTILE_OK;
+    if (threadIdx.x != 0)
+        return;
+    state.rate = begin_rate(&goal, args.controls ? args.controls[frame_index()].quality : -1);
+    if (goal.wants_psnr) {
+        state.header = args.header;
+        make_matrix(&args.header, &state.matrix);
+        prepare_pass(state);
+    }
+}
+
+static __global__ void steer(ARGUMENT encode_args args) {
+    frame_state &state = *state_of(&args.batch.space, frame_index());
+    join_stream();
+    if (sits_out(args))
+        return;
+    const uint64_t measure =
+        args.phase == PHASE_SIZE ? bytes_before(args, args.header.slices) : state.error;
+    __syncwarp();
+    if (threadIdx.x != 0)
+        return;
+    if (args.phase == PHASE_SIZE)
+        after_size_pass(&state.rate, &args.constants->goal, measure);
+    else
+        after_error_pass(&state.rate, &args.constants->goal, measure);
+    prepare_pass(state);
+}
+
+void dcti_begin(queue *to, const encode_args *args) {
+    launch(to, begin, dim3(1, 1, args->batch.frames), WARP, *args);
+}
+
+void dcti_steer(queue *to, const encode_args *args) {
+    launch(to, steer, dim3(1, 1, args->batch.frames), WARP, *args);
+}

@@ -1,0 +1,138 @@
+/* The scheduler of the emulated threads. */
+#include "fibres.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <ucontext.h>
+
+enum {
+    WARP = 32,
+    MAX_THREADS = 1024,
+    STACK_BYTES = 128 * 1024
+};
+
+typedef enum waiting {
+    AT_WARP = 1,
+    AT_BLOCK,
+    FINISHED
+} waiting;
+
+typedef struct fibre {
+    void *resume[5]; /* for __builtin_setjmp */
+    waiting state;
+    uint64_t value;
+} fibre;
+
+uint3 threadIdx, blockIdx, blockDim, gridDim;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static fibre fibres[MAX_THREADS], scheduler;
+static char stacks[MAX_THREADS][STACK_BYTES] __attribute__((aligned(64)));
+static unsigned started;
+static void (*kernel)(void *argument);
+static void *kernel_argument;
+static uint64_t warp_values[WARP];
+static int block_count;
+
+/* swapcontext() makes a system call each time, so it only starts a fibre. The sanitizers must not
+ * see these jumps: they would take them for the unwinding of one stack. */
+__attribute__((noinline, no_sanitize_address)) static void jump(fibre *to) {
+    __builtin_longjmp(to->resume, 1);
+}
+
+__attribute__((noinline, no_sanitize_address)) static void switch_fibre(fibre *from, fibre *to) {
+    void (*volatile go)(fibre *) = jump;
+    if (!__builtin_setjmp(from->resume))
+        go(to);
+}
+
+static void wait_at(waiting state, uint64_t value) {
+    fibre *self = &fibres[threadIdx.x];
+    self->state = state;
+    self->value = value;
+    switch_fibre(self, &scheduler);
+}
+
+const uint64_t *meet_warp(uint64_t value) {
+    wait_at(AT_WARP, value);
+    return warp_values;
+}
+
+int meet_block(int value) {
+    wait_at(AT_BLOCK, value != 0);
+    return block_count;
+}
+
+static void fibre_main(void) {
+    for (;;) {
+        wait_at(FINISHED, 0);
+        kernel(kernel_argument);
+    }
+}
+
+__attribute__((noinline, no_sanitize_address)) static void start_fibre(unsigned thread) {
+    static ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stacks[thread], .ss_size = STACK_BYTES};
+    makecontext(&context, fibre_main, 0);
+    threadIdx.x = thread;
+    if (!__builtin_setjmp(scheduler.resume))
+        setcontext(&context);
+}
+
+static void require(bool agreed, const char *barrier) {
+    if (agreed)
+        return;
+    (void)fprintf(stderr, "emulation: threads of block (%u, %u, %u) part ways at a %s barrier\n",
+                  blockIdx.x, blockIdx.y, blockIdx.z, barrier);
+    abort();
+}
+
+/* Runs a warp until it waits for the block or ends. */
+static waiting run_warp(unsigned warp, bool reverse) {
+    fibre *lanes = &fibres[warp * WARP];
+    do {
+        for (unsigned i = 0; i < WARP; i++) {
+            threadIdx.x = warp * WARP + (reverse ? WARP - 1 - i : i);
+            switch_fibre(&scheduler, &fibres[threadIdx.x]);
+        }
+        for (unsigned lane = 0; lane < WARP; lane++) {
+            require(lanes[lane].state == lanes[0].state, "warp");
+            warp_values[lane] = lanes[lane].value;
+        }
+    } while (lanes[0].state == AT_WARP);
+    return lanes[0].state;
+}
+
+static void run_block(bool reverse) {
+    const unsigned warps = blockDim.x / WARP;
+    for (unsigned finished = 0; finished == 0;) {
+        for (unsigned i = 0; i < warps; i++)
+            finished += run_warp(reverse ? warps - 1 - i : i, reverse) == FINISHED;
+        require(finished == 0 || finished == warps, "block");
+        block_count = 0;
+        for (unsigned thread = 0; thread < blockDim.x; thread++)
+            block_count += (int)fibres[thread].value;
+    }
+}
+
+void run_grid(uint3 grid, unsigned threads, void (*body)(void *argument), void *argument) {
+    const bool reverse = getenv("DCTILE_EMULATION_REVERSE");
+    const uint64_t blocks = (uint64_t)grid.x * grid.y * grid.z;
+    pthread_mutex_lock(&lock);
+    while (started < threads)
+        start_fibre(started++);
+    kernel = body;
+    kernel_argument = argument;
+    gridDim = grid;
+    blockDim = (uint3){threads, 1, 1};
+    for (uint64_t i = 0; i < blocks; i++) {
+        const uint64_t block = reverse ? blocks - 1 - i : i;
+        blockIdx = (uint3){(unsigned)(block % grid.x), (unsigned)(block / grid.x % grid.y),
+                           (unsigned)(block / grid.x / grid.y)};
+        run_block(reverse);
+    }
+    pthread_mutex_unlock(&lock);
+}
