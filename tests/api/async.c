@@ -23,8 +23,11 @@ static void every_layout_is_read_and_written_in_place(void) {
     for (dctile_layout layout = FIRST_LAYOUT; layout <= LAST_LAYOUT; layout++)
         for (uint32_t depth = 8; depth <= 16; depth++)
             for (padding spacing = PACKED; spacing < PADDINGS; spacing++) {
-                bool tried = afforded > SMALL || (spacing != PACKED && (depth == 8 || depth == 10));
-                if (!tried || !has_depth(layout, depth))
+                /* Each layout has aligned fast paths of its own, for bytes and for words. */
+                bool left_out = spacing == ALIGNED
+                                    ? is_left_out(depth, 8)
+                                    : is_left_out(7 * layout + depth + 9 * spacing, 31);
+                if (left_out || !has_depth(layout, depth))
                     continue;
                 dctile_format format =
                     format_of(spacing == PACKED ? 128 : 67, 64 + depth % 3 / 2, depth, layout);
@@ -46,7 +49,8 @@ static void every_mode_runs_in_device_and_in_pinned_memory(void) {
     canvas images = scenes(format_of(37, 30, 8, DCTILE_LAYOUT_BGRA), 2, ODD);
     for (size_t m = 0; m < COUNT(modes); m++)
         for (place where = ON_DEVICE; where < PLACES; where++)
-            assert_round_trip(&images, &modes[m], into_layout(DCTILE_LAYOUT_RGBA), where, ODD);
+            if (!is_left_out(m + where, 2))
+                assert_round_trip(&images, &modes[m], into_layout(DCTILE_LAYOUT_RGBA), where, ODD);
 }
 
 static void regions_scales_and_conversion_stay_inside_their_planes(void) {

@@ -34,11 +34,12 @@ static void a_batch_equals_its_frames_coded_singly(void) {
     dctile_encode_options modes[] = {at_quality(80), at_quality(60), losslessly(), at_quality(90)};
     modes[1].effort = 3;
     modes[3].pack = DCTILE_PACK_ZLIB;
-    for (size_t m = 0; m < COUNT(modes); m++) {
-        assert_batch_equals_singles(format_of(45, 37, 8, DCTILE_LAYOUT_BGRA), FRAMES, 1, &modes[m]);
-        assert_batch_equals_singles(format_of(67, 21, 10, DCTILE_LAYOUT_P010), FRAMES, 1,
-                                    &modes[m]);
-    }
+    const dctile_format formats[] = {format_of(45, 37, 8, DCTILE_LAYOUT_BGRA),
+                                     format_of(67, 21, 10, DCTILE_LAYOUT_P010)};
+    for (size_t m = 0; m < COUNT(modes); m++)
+        for (size_t f = 0; f < COUNT(formats); f++)
+            if (!is_left_out(m + f, 2))
+                assert_batch_equals_singles(formats[f], 3, 1, &modes[m]);
 }
 
 static void frames_of_several_slices_make_a_batch(void) {
@@ -81,6 +82,8 @@ static void controls_set_each_frames_quality(void) {
     for (size_t i = 0; i < COUNT(qualities); i++)
         controls[i] = (dctile_controls){.quality = qualities[i].given};
     for (int effort = 1; effort <= 3; effort++) {
+        if (is_left_out(effort, 3))
+            continue;
         dctile_encode_options options = at_quality(70);
         options.effort = effort;
         encoded batch = try_encode(&images, &options, controls, bound_of(&images, &options));

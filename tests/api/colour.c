@@ -70,6 +70,8 @@ static void ycbcr_decodes_to_rgb_by_its_matrix_and_range(void) {
     for (size_t m = 0; m < COUNT(matrices); m++)
         for (dctile_range range = DCTILE_RANGE_UNSPECIFIED; range <= DCTILE_RANGE_FULL; range++)
             for (size_t d = 0; d < COUNT(depths); d++) {
+                if (is_left_out(m + range + d, 3))
+                    continue;
                 note(CASE, "case: matrix %u, range %d", matrices[m].code, range);
                 canvas image = painted(format_of(31, 9, depths[d], DCTILE_LAYOUT_YUV444), NOISE, m);
                 dctile_metadata metadata = {.matrix = matrices[m].code, .range = range};
@@ -199,6 +201,8 @@ static void rgb_is_coded_as_ycbcr_with_centred_chroma(void) {
     for (size_t i = 0; i < COUNT(cases); i++)
         for (dctile_sampling to = DCTILE_SAMPLING_444; to <= DCTILE_SAMPLING_420; to++) {
             note(CASE, "case: matrix %u", cases[i].given.matrix);
+            if (is_left_out(i + to, 3))
+                continue;
             dctile_encode_options options = at_quality(100);
             options.sampling = to;
             options.metadata = cases[i].given;
@@ -218,6 +222,8 @@ static void rgb_is_coded_as_ycbcr_with_centred_chroma(void) {
 static void every_rgb_layout_survives_every_sampling(void) {
     for (dctile_layout from = DCTILE_LAYOUT_RGB; from <= DCTILE_LAYOUT_RGBA_PLANAR; from++)
         for (dctile_sampling to = DCTILE_SAMPLING_444; to <= DCTILE_SAMPLING_420; to++) {
+            if (is_left_out(from + to, 3))
+                continue;
             dctile_format format = from == DCTILE_LAYOUT_RGB
                                        ? format_of(5, 601, 8, from)
                                        : format_of(69, 35, to % 2 ? 8 : 16, from);

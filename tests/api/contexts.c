@@ -132,7 +132,7 @@ typedef struct job {
 static dctile_status code_repeatedly(dctile_context *context, job *work) {
     encoded *room = &work->room;
     dctile_status status = dctile_encode_setup(context, &work->image.format, NULL, 1);
-    for (int round = afforded == SMALL ? 2 : 20; round > 0 && status == DCTILE_OK; round--) {
+    for (int round = afforded == SMALL ? 1 : 20; round > 0 && status == DCTILE_OK; round--) {
         status = dctile_encode(context, &work->image.pixels, NULL, 1, room->output, room->capacity,
                                room->results);
         dctile_bytes frame = {room->output, room->capacity};

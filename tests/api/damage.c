@@ -24,10 +24,12 @@ static dctile_bytes small_frame(size_t kind) {
         options.timestamps = 1;
         options.metadata.exif = (dctile_bytes){(const uint8_t *)"MM", 2};
     } else if (kind == 2) {
-        image = painted(format_of(192, 64, 8, DCTILE_LAYOUT_GRAY), CHECKERS, 3);
+        image = painted(format_of(128, 64, 8, DCTILE_LAYOUT_GRAY), CHECKERS, 3);
         options.pack = DCTILE_PACK_ZLIB;
     }
-    return encode_on(reference, &image, &options);
+    dctile_bytes frame = encode_on(reference, &image, &options);
+    assert_int_equal(!info_of(frame).indexed, options.pack == DCTILE_PACK_ZLIB);
+    return frame;
 }
 
 static size_t small_frames(void) {
@@ -93,7 +95,7 @@ static void every_flipped_bit_gives_an_error_or_the_same_picture(void) {
 static void concealment_never_passes_damage_in_silence(void) {
     dctile_decode_options options = concealing(0);
     for (size_t kind = 0; kind < small_frames(); kind++)
-        assert_flips_are_noticed(small_frame(kind), &options, afforded == SMALL ? 61 : 1);
+        assert_flips_are_noticed(small_frame(kind), &options, by_workload(61, 5, 1));
 }
 
 static void the_header_queries_notice_every_flipped_bit(void) {

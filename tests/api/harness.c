@@ -24,6 +24,10 @@ static struct {
 } resources[MAX_HELD];
 static size_t resource_count;
 
+bool is_left_out(size_t index, size_t interval) {
+    return afforded == SMALL && index % interval != 0;
+}
+
 size_t by_workload(size_t small, size_t medium, size_t large) {
     return afforded == SMALL ? small : afforded == MEDIUM ? medium : large;
 }

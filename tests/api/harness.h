@@ -54,6 +54,8 @@ extern dctile_backend tested_backend;
 extern workload afforded;
 extern dctile_context *reference, *tested;
 
+/* The small workload runs only one case in every `interval` of a sweep. */
+bool is_left_out(size_t index, size_t interval);
 size_t by_workload(size_t small, size_t medium, size_t large);
 
 /* The last note on each topic is printed if the test fails. */

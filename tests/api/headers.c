@@ -254,7 +254,7 @@ static void a_tiny_file_that_claims_gigapixels_is_refused_without_allocating(voi
 
 const test header_tests[] = {
     TEST(metadata_travels_with_the_frame_and_leaves_the_samples_alone),
-    TEST(each_item_of_metadata_travels_alone),
+    TEST_FROM(MEDIUM, each_item_of_metadata_travels_alone),
     TEST(setup_copies_the_metadata),
     TEST_FROM(MEDIUM, the_largest_metadata_fits_the_documented_header),
     TEST(peek_and_info_need_no_more_than_they_say),

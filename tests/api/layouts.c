@@ -123,9 +123,9 @@ static void describe_places_every_sample_as_documented(void) {
         }
 }
 
-/* A small workload gives each layout its usual depth and one deeper one, which rotates. */
+/* A small workload gives each layout one depth, which rotates; async.c adds more. */
 static bool is_tried(dctile_layout layout, uint32_t depth) {
-    return has_depth(layout, depth) && (afforded > SMALL || depth == 8 || depth == 9 + layout % 8);
+    return has_depth(layout, depth) && (!has_depth(layout, 16) || !is_left_out(layout + depth, 9));
 }
 
 static void every_layout_and_depth_is_faithful(void) {
@@ -152,6 +152,8 @@ static void every_layout_and_depth_is_exact_when_lossless(void) {
 static void the_bytes_depend_on_neither_layout_nor_padding(void) {
     FOR_LAYOUTS (layout)
         for (padding spacing = ALIGNED; spacing < PADDINGS; spacing++) {
+            if (is_left_out(layout + spacing, 5))
+                continue;
             uint32_t depth = spacing == ODD && has_depth(layout, 12) ? 12 : usual_depth(layout);
             canvas plain = scene(WIDTH, HEIGHT, depth, usual_layout(&arrangements[layout]));
             canvas padded = blank_batch(format_of(WIDTH, HEIGHT, depth, layout), 1, spacing);
@@ -257,7 +259,7 @@ static void the_unused_low_bits_of_high_layouts_are_ignored(void) {
 
 const test layout_tests[] = {
     TEST(describe_places_every_sample_as_documented),
-    TEST(every_layout_and_depth_is_faithful),
+    TEST_FROM(MEDIUM, every_layout_and_depth_is_faithful),
     TEST(every_layout_and_depth_is_exact_when_lossless),
     TEST(the_bytes_depend_on_neither_layout_nor_padding),
     TEST(decoding_writes_only_samples_at_an_odd_pitch_and_address),

@@ -22,6 +22,8 @@ static void every_effort_and_tuning_is_faithful(void) {
     for (size_t i = 0; i < COUNT(cases); i++)
         for (int effort = 1; effort <= TOP_EFFORT; effort++)
             for (dctile_tune tune = DCTILE_TUNE_VISUAL; tune <= DCTILE_TUNE_PSNR; tune++) {
+                if (is_left_out(i + effort + tune, 3))
+                    continue;
                 canvas image = scene(WIDTH, HEIGHT, cases[i].depth, cases[i].layout);
                 dctile_encode_options options = at_quality(cases[i].quality);
                 options.effort = effort;
@@ -35,6 +37,8 @@ static void every_block_list_is_faithful(void) {
     canvas image = scene(WIDTH, HEIGHT, 8, DCTILE_LAYOUT_RGB);
     for (unsigned blocks = 8; blocks <= (8 | 16 | 32); blocks += 8)
         for (int effort = 1; effort <= TOP_EFFORT; effort++) {
+            if (is_left_out(blocks / 8 + effort, 3))
+                continue;
             dctile_encode_options options = at_quality(85);
             options.blocks = blocks;
             options.effort = effort;
@@ -114,6 +118,8 @@ static const dctile_layout alpha_layouts[] = {DCTILE_LAYOUT_GRAY_ALPHA, DCTILE_L
 
 static void alpha_is_exact_unless_it_may_be_lossy(void) {
     for (size_t i = 0; i < COUNT(alpha_layouts); i++) {
+        if (is_left_out(i, 2))
+            continue;
         canvas image = scene(WIDTH, HEIGHT, i % 2 ? 8 : 16, alpha_layouts[i]);
         uint32_t alpha = image.geometry.components - 1;
         dctile_encode_options options = at_quality(50);
@@ -167,6 +173,8 @@ static void zlib_packing_keeps_the_samples_and_never_grows(void) {
     };
     for (size_t i = 0; i < COUNT(images); i++)
         for (size_t m = 0; m < COUNT(modes); m++) {
+            if (is_left_out(i + m, 3))
+                continue;
             dctile_encode_options options = modes[m];
             dctile_bytes plain = encode_on(reference, &images[i], &options);
             options.pack = DCTILE_PACK_ZLIB;
@@ -209,7 +217,7 @@ static dctile_encode_options random_options(uint32_t *state, const canvas *image
 
 /* One pair of contexts codes them all, so this also shows that earlier frames leave no trace. */
 static void back_ends_agree_on_random_formats_and_options(void) {
-    const uint32_t cases = by_workload(60, 300, 1000), side = afforded == SMALL ? 80 : 160;
+    const uint32_t cases = by_workload(25, 300, 1000), side = afforded == SMALL ? 80 : 160;
     for (uint32_t seed = 0; seed < cases; seed++) {
         note(CASE, "case: seed %u", seed);
         size_t mark = held();
@@ -235,11 +243,11 @@ const test mode_tests[] = {
     TEST(every_effort_and_tuning_is_faithful),
     TEST(every_block_list_is_faithful),
     TEST(a_single_block_size_is_the_one_used),
-    TEST(the_defaults_are_quality_90_effort_2_and_visual),
-    TEST(size_and_psnr_rise_with_quality),
-    TEST(quality_means_the_same_at_every_depth),
+    TEST_FROM(MEDIUM, the_defaults_are_quality_90_effort_2_and_visual),
+    TEST_FROM(MEDIUM, size_and_psnr_rise_with_quality),
+    TEST_FROM(MEDIUM, quality_means_the_same_at_every_depth),
     TEST(alpha_is_exact_unless_it_may_be_lossy),
-    TEST(colour_under_transparent_pixels_is_kept),
+    TEST_FROM(MEDIUM, colour_under_transparent_pixels_is_kept),
     TEST(lossless_is_exact_whatever_the_other_options),
     TEST(zlib_packing_keeps_the_samples_and_never_grows),
     TEST(zlib_packing_finds_repetition),

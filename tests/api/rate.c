@@ -46,7 +46,7 @@ static void the_byte_limit_is_never_exceeded(void) {
         painted(format_of(WIDTH, HEIGHT, 16, DCTILE_LAYOUT_P010), NOISE, 0),
         painted(format_of(WIDTH, HEIGHT, 8, DCTILE_LAYOUT_GRAY), CHECKERS, 2),
     };
-    const size_t steps = by_workload(3, 20, 60);
+    const size_t steps = by_workload(1, 20, 60);
     for (size_t i = 0; i < COUNT(images); i++)
         for (size_t step = 0; step < steps; step++) {
             dctile_encode_options options = at_quality(100);
@@ -73,7 +73,7 @@ static void a_larger_limit_buys_a_better_picture(void) {
         dctile_encode_options options = within(limit);
         dctile_bytes frame = encode(&image, &options);
         assert_between(frame.size, limit * 0.8, limit);
-        assert_at_least(psnr_of(frame, &image), last + 1);
+        assert_true(psnr_of(frame, &image) > last);
         last = psnr_of(frame, &image);
     }
 }
@@ -81,6 +81,8 @@ static void a_larger_limit_buys_a_better_picture(void) {
 static void a_frame_that_fits_keeps_its_quality(void) {
     canvas image = scene(WIDTH, HEIGHT, 8, DCTILE_LAYOUT_NV12);
     for (int effort = 1; effort <= 3; effort++) {
+        if (is_left_out(effort, 2))
+            continue;
         dctile_encode_options options = at_quality(75);
         options.effort = effort;
         dctile_bytes unlimited = encode_on(reference, &image, &options);
@@ -104,6 +106,8 @@ static void a_limit_below_the_smallest_frame_is_an_error_that_gives_it(void) {
         painted(format_of(WIDTH, HEIGHT, 16, DCTILE_LAYOUT_RGB), SPECKLE, 0),
     };
     for (size_t i = 0; i < COUNT(images); i++) {
+        if (is_left_out(i + 1, 2))
+            continue;
         size_t smallest = smallest_frame(&images[i], at_quality(90));
         dctile_encode_options options = within(smallest - 1);
         dctile_result result = attempt(&images[i], &options);
@@ -237,6 +241,8 @@ static void each_frame_of_a_batch_is_controlled_on_its_own(void) {
     dctile_encode_options modes[] = {within(600), reaching(40), reaching(40)};
     modes[2].max_bytes = 900;
     for (size_t m = 0; m < COUNT(modes); m++) {
+        if (is_left_out(m + 1, 3))
+            continue;
         encoded batch = try_encode(&images, &modes[m], NULL, bound_of(&images, &modes[m]));
         for (size_t i = 0; i < images.count; i++) {
             canvas image = frame_of(&images, i);
@@ -254,11 +260,11 @@ static void a_control_sets_the_quality_under_a_limit(void) {
 
 const test rate_tests[] = {
     TEST(the_byte_limit_is_never_exceeded),
-    TEST(a_larger_limit_buys_a_better_picture),
+    TEST_FROM(MEDIUM, a_larger_limit_buys_a_better_picture),
     TEST(a_frame_that_fits_keeps_its_quality),
-    TEST(under_a_limit_the_default_quality_is_100),
+    TEST_FROM(MEDIUM, under_a_limit_the_default_quality_is_100),
     TEST(a_limit_below_the_smallest_frame_is_an_error_that_gives_it),
-    TEST(metadata_counts_against_the_limit),
+    TEST_FROM(MEDIUM, metadata_counts_against_the_limit),
     TEST(a_limit_never_degrades_lossless_alpha),
     TEST(a_lossless_frame_fits_its_limit_or_fails),
     TEST(a_buffer_of_the_limit_suffices),

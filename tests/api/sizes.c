@@ -27,8 +27,9 @@ static void tiny_frames_are_the_same_first_or_after_a_larger_one(void) {
     static const dctile_layout layouts[] = {DCTILE_LAYOUT_RGB, DCTILE_LAYOUT_YUVA420};
     for (size_t i = 0; i < COUNT(sides); i++)
         for (size_t l = 0; l < COUNT(layouts); l++)
-            assert_history_is_forgotten(format_of(sides[i][0], sides[i][1], 8, layouts[l]),
-                                        format_of(72, 72, 8, layouts[l]));
+            if (!is_left_out(i + l, 2))
+                assert_history_is_forgotten(format_of(sides[i][0], sides[i][1], 8, layouts[l]),
+                                            format_of(72, 72, 8, layouts[l]));
 }
 
 static void a_frame_of_2586_by_2048_is_the_same_first_or_after_a_larger_one(void) {
@@ -54,7 +55,7 @@ static void sizes_around_blocks_and_tiles_are_coded_whole(void) {
     const dctile_encode_options lossy = at_quality(100), lossless = losslessly();
     for (size_t w = 0; w < COUNT(sides); w++)
         for (size_t h = 0; h < COUNT(sides); h++) {
-            if (afforded == SMALL && h != (w + 4) % COUNT(sides))
+            if (is_left_out(2 * w + h, 13))
                 continue;
             dctile_layout layout = w % 2 ? DCTILE_LAYOUT_RGB : DCTILE_LAYOUT_NV12;
             canvas image = scene(sides[w], sides[h], 8, layout);
@@ -101,6 +102,8 @@ static void noise_and_checkerboards_fit_the_bound_and_do_not_overflow(void) {
                     {CHECKERS, 15}, {CHECKERS, 31}, {FLAT, 0},     {FLAT, 1}};
     for (uint32_t depth = 8; depth <= 16; depth += afforded == SMALL ? 8 : 1)
         for (size_t i = 0; i < COUNT(patterns); i++) {
+            if (is_left_out(i + depth / 8, 2))
+                continue;
             note(CASE, "case: pattern %d, seed %u", patterns[i].kind, patterns[i].seed);
             dctile_format format = format_of(64, 33, depth, DCTILE_LAYOUT_RGBA);
             canvas image = painted(format, patterns[i].kind, patterns[i].seed);
@@ -126,6 +129,8 @@ static void a_buffer_one_byte_short_gives_the_size_needed(void) {
         size_t needed = encode_on(reference, &image, &modes[m]).size;
         const size_t capacities[] = {1, needed - 1, needed};
         for (size_t i = 0; i < COUNT(capacities); i++) {
+            if (is_left_out(m + i, 2))
+                continue;
             encoded result = try_encode(&image, &modes[m], NULL, capacities[i]);
             assert_status(result.status, capacities[i] < needed ? DCTILE_ERROR_BUFFER : DCTILE_OK);
             assert_int_equal(result.results->size, needed);

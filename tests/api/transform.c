@@ -208,7 +208,7 @@ const test transform_tests[] = {
     TEST(a_zero_plane_beside_a_pulse_stays_zero),
     TEST(weights_follow_the_forward_transform_and_precede_the_inverse),
     TEST(one_table_weights_1000_planes),
-    TEST_FROM(MEDIUM, planes_may_outnumber_the_rows_of_a_cuda_grid),
+    TEST_FROM(LARGE, planes_may_outnumber_the_rows_of_a_cuda_grid),
     TEST(the_output_may_be_the_input),
     TEST(wrong_arguments_are_refused),
     {0},
