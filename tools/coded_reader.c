@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    FIRST_READ = 1 << 20,
+    PIECE_BYTES = 1 << 20,
     SEARCH_WINDOW = 1 << 12, /* small, so that a search on a live pipe waits for little */
     /* A file full of false headers, each megabytes long, would make searching quadratic. The bytes
      * checked in vain may exceed a multiple of the bytes passed only by this allowance. */
@@ -30,11 +30,11 @@ static dctile_status peek_header(input *in, size_t ahead, uint64_t longest, size
     return dctile_read_info(data + ahead, got - ahead, info);
 }
 
-/* The first place from `from` up to `to` where a good header begins, or else `to`. The bytes up to
+/* The first place ahead, up to `to`, where a good header begins, or else `to`. The bytes up to
  * `to` are known to exist. */
-static size_t find_header(coded_reader *reader, size_t from, size_t to) {
+static size_t find_header(coded_reader *reader, size_t to) {
     const size_t magic = strlen(DCTILE_MAGIC);
-    for (size_t at = from; at < to; at++) {
+    for (size_t at = 0; at < to; at++) {
         const uint8_t *data;
         input_peek(reader->in, to, &data);
         const uint8_t *found = memchr(data + at, DCTILE_MAGIC[0], to - at);
@@ -60,7 +60,7 @@ static void pass_damage(coded_reader *reader, dctile_status cause, frame_slot *s
     for (size_t window = 1, place = 1; window && place == window; input_skip(in, place)) {
         const uint8_t *data;
         window = input_peek(in, SEARCH_WINDOW, &data);
-        place = find_header(reader, 0, window);
+        place = find_header(reader, window);
     }
     report("%s: warning: frame %" PRIu64 " is lost: %s; skipped %" PRIu64
            " bytes at offset %" PRIu64,
@@ -69,46 +69,40 @@ static void pass_damage(coded_reader *reader, dctile_status cause, frame_slot *s
     slot->lost = true;
 }
 
-/* Reads up to `size` bytes. A buffer that cannot grow counts as an error of the input. */
-static void read_bytes(input *in, uint64_t size, byte_buffer *bytes) {
-    bytes->size = 0;
-    for (uint64_t wanted = FIRST_READ, done = 0; done < size; wanted *= 2) {
-        wanted = wanted < size ? wanted : size;
-        if (!buffer_resize(bytes, wanted)) {
-            in->error = ENOMEM;
-            return;
-        }
-        bytes->size = done += input_read(in, bytes->data + done, wanted - done);
-        if (done < wanted)
-            return;
+/* Appends up to `size` bytes. A buffer that cannot grow counts as an error of the input. */
+static size_t append(input *in, size_t size, byte_buffer *bytes) {
+    size_t at = bytes->size;
+    if (at + size > bytes->capacity && !buffer_resize(bytes, 2 * at + size)) {
+        in->error = ENOMEM;
+        return 0;
     }
+    bytes->size = at + input_read(in, bytes->data + at, size);
+    return bytes->size - at;
 }
 
-/* A frame that has lost bytes ends early, at the next header or at the end of the input. */
-static uint64_t surviving_size(coded_reader *reader, size_t header_size, uint64_t frame_size) {
-    size_t end = header_size;
-    while (end < frame_size) {
+/* Returns the frame's size, which is less than it claims if the input ends or, under `conceal`, if
+ * bytes were lost and the next header comes early. */
+static uint64_t read_pieces(coded_reader *reader, size_t header_size, bool whole,
+                            frame_slot *slot) {
+    input *in = reader->in;
+    slot->coded.size = 0;
+    uint64_t done = append(in, header_size, &slot->coded);
+    for (size_t wanted = 0, got = 0; done < slot->info.frame_size && got == wanted; done += got) {
         const uint8_t *data;
-        size_t wanted = frame_size - end < FIRST_READ ? frame_size : end + FIRST_READ;
-        size_t there = input_peek(reader->in, wanted, &data);
-        end = find_header(reader, end, there);
-        if (end < wanted)
-            break;
+        uint64_t rest = slot->info.frame_size - done;
+        wanted = rest < PIECE_BYTES ? rest : PIECE_BYTES;
+        size_t own = reader->conceal ? find_header(reader, input_peek(in, wanted, &data)) : wanted;
+        got = whole ? append(in, own, &slot->coded) : input_skip(in, own);
     }
-    return end;
+    return done;
 }
 
 static bool read_frame(coded_reader *reader, size_t header_size, bool whole, frame_slot *slot,
                        problem *why) {
     input *in = reader->in;
-    uint64_t claimed = slot->info.frame_size;
-    uint64_t size = reader->conceal ? surviving_size(reader, header_size, claimed) : claimed;
-    read_bytes(in, whole ? size : header_size, &slot->coded);
-    if (!input_check(in, why))
-        return false;
-    uint64_t got = slot->coded.size + input_skip(in, size - slot->coded.size);
-    if (got < size)
-        return input_cut_short(in, slot->number, got, size, why);
+    uint64_t claimed = slot->info.frame_size, size = read_pieces(reader, header_size, whole, slot);
+    if (in->error || (size < claimed && !reader->conceal))
+        return input_cut_short(in, slot->number, size, claimed, why);
     if (size < claimed)
         report("%s: warning: frame %" PRIu64 " is truncated: it has %" PRIu64 " of its %" PRIu64
                " bytes",

@@ -10,10 +10,10 @@
 static const double CUDA_START_SECONDS = 0.21;
 static const double CUDA_FRAME_SECONDS = 3e-4;     /* launches and waits */
 static const double CUDA_SAMPLES_PER_SECOND = 5e9; /* the bus, from pageable memory */
-static const double CPU_SAMPLES_PER_SECOND = 3e8;  /* a thread's, until a frame has been timed */
+static const double CPU_SAMPLES_PER_SECOND = 2e8;  /* a thread's, until a frame has been timed */
 
 enum {
-    SLICE_PIXELS = 1 << 19, /* the library gives a thread at least about this much of a frame */
+    SLICE_PIXELS = 400000, /* roughly; a slice is what the library gives to one thread */
 };
 
 void pool_open(coder_pool *pool, const settings *chosen) {

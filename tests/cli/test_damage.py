@@ -1,5 +1,6 @@
 """Damaged .dcti files: an error that names the frame or, with --conceal, all that survives."""
 
+import random
 import struct
 import unittest
 import zlib
@@ -92,6 +93,14 @@ class Damage(CommandTest):
         stopped = self.json("info", "in", status=1)
         self.assertEqual(stopped["frame_count"], 1)
         self.assertIn("frame 1", stopped["error"])
+
+    def test_a_frame_of_megabytes_ends_where_the_next_begins(self):
+        frame = random.Random(1).randbytes(2048 * 1088)
+        big = self.encode(make_y4m("W2048 H1088 Cmono", [frame]), "--lossless")
+        done = self.conceal(big[:-1] + self.parts[0], "--frames", 1)
+        self.assertEqual(done.stdout, FRAMES[0])
+        self.assertIn(f"it has {len(big) - 1} of its {len(big)} bytes", done.stderr)
+        self.assert_same(self.conceal(big).stdout, frame)
 
     def test_a_damaged_slice_costs_only_its_rows(self):
         width, height = 2048, 1088

@@ -80,7 +80,10 @@ class Y4m(CommandTest):
             (make_y4m("W4 H4 \0C444", []), "zero byte"),
             (make_y4m("W70000 H4", []), "outside the limit"),
             (make_y4m("W65535 H65535", [b"x"]), "--max-pixels"),
-            (make_y4m("W4 H4 X" + "x" * 65536, []), "header has no line feed within the limit of 65536"),
+            (
+                make_y4m("W4 H4 X" + "x" * 65536, []),
+                "header has no line feed within the limit of 65536",
+            ),
         ]
         for data, cause in cases:
             with self.subTest(cause):
