@@ -210,11 +210,26 @@ void assert_same_component(const canvas *actual, const canvas *expected, uint32_
     }
 }
 
+/* A quick way to the usual answer. */
+static bool have_same_rows(const canvas *a, const canvas *b) {
+    if (memcmp(&a->format, &b->format, sizeof a->format) != 0)
+        return false;
+    for (uint32_t p = 0; p < a->geometry.planes; p++)
+        for (uint32_t y = 0; y < a->geometry.rows[p]; y++)
+            if (memcmp((uint8_t *)a->pixels.data[p] + y * a->pixels.pitch[p],
+                       (uint8_t *)b->pixels.data[p] + y * b->pixels.pitch[p],
+                       a->geometry.row_bytes[p]) != 0)
+                return false;
+    return true;
+}
+
 void assert_same_samples(const canvas *actual, const canvas *expected) {
     assert_int_equal(actual->count, expected->count);
     assert_int_equal(actual->geometry.components, expected->geometry.components);
     for (size_t i = 0; i < actual->count; i++) {
         canvas a = frame_of(actual, i), b = frame_of(expected, i);
+        if (have_same_rows(&a, &b))
+            continue;
         for (uint32_t c = 0; c < a.geometry.components; c++)
             assert_same_component(&a, &b, c);
     }

@@ -147,6 +147,12 @@ static void calls_return_at_once_and_keep_the_order_of_the_stream(void) {
     paint(&line.image, SCENE, 50);
     mirror drawing = mirror_of(line.image.memory, line.image.bytes, ON_DEVICE);
     mirror old_bytes = spare_like(&line.bytes), old_output = spare_like(&line.output);
+    /* The first use of a kernel may wait for the device, so these too run once beforehand. */
+    mirror rehearsal = spare_like(&line.pixels);
+    copy_on(stream, &rehearsal, &drawing);
+    assert_cuda(cudaMemsetAsync(rehearsal.copy, 0, rehearsal.size, stream));
+    assert_cuda(cudaStreamSynchronize(stream));
+
     assert_int_equal(sem_init(&gate.opened, 0, 0), 0);
     assert_cuda(cudaLaunchHostFunc(stream, wait_at_gate, NULL));
     copy_on(stream, &line.pixels, &drawing);
@@ -221,18 +227,36 @@ static void *driver_function(const char *name) {
     return function;
 }
 
+/* Fetched before a test changes contexts, because a call to the runtime might make one current. */
+static struct {
+    PFN_cuCtxGetCurrent_v4000 get_current;
+    PFN_cuCtxSetCurrent_v4000 set_current;
+    PFN_cuCtxCreate_v3020 create;
+    PFN_cuCtxDestroy_v4000 destroy;
+} driver;
+
 static CUcontext current_context(void) {
     CUcontext context;
-    assert_int_equal(((PFN_cuCtxGetCurrent_v4000)driver_function("cuCtxGetCurrent"))(&context), 0);
+    assert_int_equal(driver.get_current(&context), CUDA_SUCCESS);
     return context;
 }
 
 static void make_current(void *context) {
-    assert_int_equal(((PFN_cuCtxSetCurrent_v4000)driver_function("cuCtxSetCurrent"))(context), 0);
+    assert_int_equal(driver.set_current(context), CUDA_SUCCESS);
 }
 
 static void destroy_cuda_context(void *context) {
-    (void)((PFN_cuCtxDestroy_v4000)driver_function("cuCtxDestroy"))(context);
+    (void)driver.destroy(context);
+}
+
+/* Returns the first device's primary context, which is current again when the test ends. */
+static CUcontext begin_changing_contexts(void) {
+    driver.get_current = (PFN_cuCtxGetCurrent_v4000)driver_function("cuCtxGetCurrent");
+    driver.set_current = (PFN_cuCtxSetCurrent_v4000)driver_function("cuCtxSetCurrent");
+    driver.create = (PFN_cuCtxCreate_v3020)driver_function("cuCtxCreate");
+    driver.destroy = (PFN_cuCtxDestroy_v4000)driver_function("cuCtxDestroy");
+    assert_cuda(cudaSetDevice(0));
+    return defer(make_current, current_context());
 }
 
 static void assert_blocking_calls_work(dctile_context *context) {
@@ -244,9 +268,9 @@ static void assert_blocking_calls_work(dctile_context *context) {
 }
 
 static void the_callers_own_cuda_context_is_used_and_left_current(void) {
-    assert_cuda(cudaSetDevice(0));
-    CUcontext primary = defer(make_current, current_context()), own;
-    assert_int_equal(((PFN_cuCtxCreate_v3020)driver_function("cuCtxCreate"))(&own, 0, 0), 0);
+    CUcontext primary = begin_changing_contexts(), own;
+    make_current(NULL); /* Creating pushes, and the stack should hold one context at most. */
+    assert_int_equal(driver.create(&own, 0, 0), CUDA_SUCCESS);
     defer(destroy_cuda_context, own);
 
     dctile_context *bound = open_backend(DCTILE_BACKEND_CUDA);
@@ -269,8 +293,7 @@ static void the_callers_own_cuda_context_is_used_and_left_current(void) {
 static void another_device_may_be_current(void) {
     if (dctile_device_count() < 2)
         skip();
-    assert_cuda(cudaSetDevice(0));
-    CUcontext first = defer(make_current, current_context());
+    CUcontext first = begin_changing_contexts();
     dctile_context_options options = dctile_context_options_default();
     options.backend = DCTILE_BACKEND_CUDA;
     options.device = 1;

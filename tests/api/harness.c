@@ -119,6 +119,9 @@ void check_between(double value, double low, double high, const char *text, cons
 
 void check_untouched(const void *data, size_t size, const char *file, int line) {
     const uint8_t *bytes = data;
+    /* Bytes are all alike if each equals the next, which memcmp() finds far sooner than a loop. */
+    if (size == 0 || (bytes[0] == UNTOUCHED && memcmp(bytes, bytes + 1, size - 1) == 0))
+        return;
     for (size_t i = 0; i < size; i++)
         if (bytes[i] != UNTOUCHED)
             fail_at(file, line, "byte %zu of %zu was written", i, size);

@@ -1,5 +1,5 @@
 /* Tests the CUDA back end against the reference on a real device. */
-#include "harness.h"
+#include "device.h"
 
 enum {
     EXIT_SKIPPED = 77
@@ -11,5 +11,7 @@ int main(int argc, char **argv) {
         print_message("skipped: there is no CUDA device\n");
         return EXIT_SKIPPED;
     }
+    /* This keeps the primary context alive, which saves creating it for each test. */
+    assert_cuda(cudaSetDevice(0));
     return run_suites(argc, argv, DCTILE_BACKEND_CUDA, LARGE, extra);
 }
