@@ -212,6 +212,17 @@ static void a_flat_picture_passes_any_psnr_target(void) {
     assert_at_least(psnr_of(encode(&image, &options), &image), options.psnr);
 }
 
+static void the_coarsest_step_makes_a_valid_frame_at_every_depth(void) {
+    for (uint32_t depth = 8; depth <= 16; depth++) {
+        if (is_left_out(depth, 8))
+            continue;
+        canvas image = painted(format_of(8, 8, depth, DCTILE_LAYOUT_GRAY), NOISE, 0);
+        dctile_encode_options options = reaching(1);
+        canvas result = round_trip(&image, &options);
+        assert_at_least(psnr(&result, &image), options.psnr);
+    }
+}
+
 static void a_psnr_target_out_of_reach_is_an_error(void) {
     canvas image = painted(format_of(WIDTH, HEIGHT, 8, DCTILE_LAYOUT_RGB), NOISE, 0);
     dctile_encode_options options = reaching(40);
@@ -271,6 +282,7 @@ const test rate_tests[] = {
     TEST(the_psnr_target_is_reached_over_all_samples),
     TEST(the_psnr_target_replaces_the_quality),
     TEST(a_flat_picture_passes_any_psnr_target),
+    TEST(the_coarsest_step_makes_a_valid_frame_at_every_depth),
     TEST(a_psnr_target_out_of_reach_is_an_error),
     TEST(the_byte_limit_wins_over_the_psnr_target),
     TEST(each_frame_of_a_batch_is_controlled_on_its_own),
