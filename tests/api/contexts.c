@@ -101,7 +101,8 @@ static void only_a_profiled_cuda_context_times_its_stages(void) {
 
 static void the_number_of_cpu_threads_changes_nothing(void) {
     static const int counts[] = {1, 2, 3, 64};
-    canvas image = scene(40, 5200, 8, DCTILE_LAYOUT_YUV420);
+    canvas image =
+        scene(afforded == SMALL ? 8 : 40, afforded == SMALL ? 2100 : 5200, 8, DCTILE_LAYOUT_YUV420);
     dctile_encode_options modes[] = {at_quality(50), at_quality(100)};
     modes[0].effort = 3;
     modes[1].max_bytes = image.bytes / 10;
