@@ -12,19 +12,25 @@ enum {
     LOSSLESS_LIMIT = 1 << 17
 };
 
-/* The median of left, above and their gradient. Outside the tile all samples are 0. */
+/* The median of left, above and their gradient. */
+SHARED float prediction(float left, float above, float corner) {
+    return fmaxf(fminf(left, above), fminf(fmaxf(left, above), left + above - corner));
+}
+
+SHARED float restored(float residual, float predicted) {
+    return fminf(fmaxf(residual + predicted, -(float)LOSSLESS_LIMIT), (float)LOSSLESS_LIMIT);
+}
+
+/* Outside the tile all samples are 0. */
 SHARED float predict(const float *tile, int pitch, int x, int y) {
     const float *at = tile + y * pitch + x;
-    const float left = x ? at[-1] : 0, above = y ? at[-pitch] : 0,
-                corner = x && y ? at[-pitch - 1] : 0;
-    return fmaxf(fminf(left, above), fminf(fmaxf(left, above), left + above - corner));
+    return prediction(x ? at[-1] : 0, y ? at[-pitch] : 0, x && y ? at[-pitch - 1] : 0);
 }
 
 /* Turns a residual into a sample, once those above it and to its left are samples. */
 SHARED void restore_sample(float *tile, int pitch, int x, int y) {
     float *at = tile + y * pitch + x;
-    *at = fminf(fmaxf(*at + predict(tile, pitch, x, y), -(float)LOSSLESS_LIMIT),
-                (float)LOSSLESS_LIMIT);
+    *at = restored(*at, predict(tile, pitch, x, y));
 }
 
 /* Sample (x, y) of the tile at a smaller scale: the rounded mean of those that it covers. */

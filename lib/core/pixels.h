@@ -41,10 +41,13 @@ SHARED void store_sample(const surface *pixels, int c, int frame, int x, int y, 
         at[1] = (uint8_t)(value << pixels->shift >> 8);
 }
 
-/* A centred value to the nearest sample, ties to even. */
+/* A centred value to the nearest sample, ties to even. Floats near `whole` are 1 apart, so adding
+ * it rounds, and is cheaper than a conversion. */
 SHARED int round_sample(float value, int peak) {
     const int half = (peak + 1) / 2;
-    return (int)rintf(fminf(fmaxf(value, (float)-half), (float)(half - 1))) + half;
+    const float whole = 12582912.0F; /* 3 * 2^22 */
+    const float rounded = fminf(fmaxf(value, (float)-half), (float)(half - 1)) + whole;
+    return (int)bits_of_float(rounded) + (half - (int)bits_of_float(whole));
 }
 
 typedef enum colour_model {

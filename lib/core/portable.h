@@ -24,7 +24,7 @@
 #define NO_UNROLL
 #else
 #define SHARED static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 32")
+#define UNROLL _Pragma("GCC unroll 36") /* the longest such loop is the filter's */
 #define NO_UNROLL
 #endif
 
