@@ -43,7 +43,7 @@ static bool choose_stages(cpu_context *cpu, dctile_backend kind) {
         !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2"))
         return true;
 #endif
-    cpu->lookup = malloc(sizeof *cpu->lookup);
+    cpu->lookup = aligned_alloc(CACHE_LINE, sizeof *cpu->lookup);
     if (!cpu->lookup)
         return false;
     dcti_make_shortcuts(cpu->rules, cpu->lookup);
@@ -59,11 +59,12 @@ dctile_status dcti_cpu_open(const dctile_context_options *options, const tables 
                                       .encode = dcti_cpu_encode,
                                       .decode = decode,
                                       .transform = dcti_cpu_transform};
-    cpu_context *cpu = calloc(1, sizeof *cpu);
+    cpu_context *cpu = aligned_alloc(CACHE_LINE, sizeof *cpu);
     *calls = &cpu_calls;
     *self = cpu;
     if (!cpu)
         return DCTILE_ERROR_MEMORY;
+    memset(cpu, 0, sizeof *cpu);
     const int threads = options->threads ? options->threads : (int)sysconf(_SC_NPROCESSORS_ONLN);
     cpu->rules = shared;
     cpu->threads = clamp_int(threads, 1, MAX_THREADS);

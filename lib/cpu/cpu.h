@@ -117,7 +117,7 @@ typedef struct cpu_context {
     int threads;
     worker *workers;
 
-    float weights[MAX_PLANES][SIZES][TILE_AREA];
+    _Alignas(CACHE_LINE) float weights[MAX_PLANES][SIZES][TILE_AREA];
     const uint8_t *header;
     byte_buffer *slices; /* the frame being coded, a slice in each */
     int slice_count;

@@ -118,16 +118,6 @@ static dctile_status read_slice(decoder *work, int slice, int slot, int thread) 
     return DCTILE_OK;
 }
 
-/* `line` is a row of the first of a row of tiles. */
-static inline void fill_window_row(const float *line, int column, span xs, float *out) {
-    const int left = column * TILE - FILTER_HALO, inside = min_int(xs.end - column * TILE, TILE);
-    memcpy(out + FILTER_HALO, line + column * TILE_AREA, TILE * sizeof *out);
-    for (int i = 0; i < WINDOW; i += i == FILTER_HALO - 1 ? inside + 1 : 1) {
-        const unsigned x = (unsigned)clamp_int(left + i, xs.begin, xs.end - 1);
-        out[i] = line[x / TILE * TILE_AREA + x % TILE];
-    }
-}
-
 static void filter_tile(const decoder *work, const target *to, int slice, int p, int column,
                         int row, float *tile) {
     const frame_header *header = &work->job.header;
@@ -141,6 +131,12 @@ static void filter_tile(const decoder *work, const target *to, int slice, int p,
     span xs, ys;
     float window[WINDOW * WINDOW];
     filter_limits(&work->see, to, plane, header, work->damage, slice, &xs, &ys);
+    const int inside = min_int(xs.end - column * TILE, TILE);
+    int across[WINDOW]; /* from the start of a row of tiles to each column of the window */
+    for (int i = 0; i < WINDOW; i++) {
+        const int x = clamp_int(column * TILE + i - FILTER_HALO, xs.begin, xs.end - 1);
+        across[i] = x / TILE * TILE_AREA + x % TILE;
+    }
     const float *tiles = NULL;
     for (int j = 0, held_row = -1; j < WINDOW; j++) {
         const int y = clamp_int(row * TILE + j - FILTER_HALO, ys.begin, ys.end - 1);
@@ -149,7 +145,16 @@ static void filter_tile(const decoder *work, const target *to, int slice, int p,
             const int from = slice_of_tile_row(plane, header->slice_rows, held_row);
             tiles = work->held[from].tiles + unit_at(&work->job, from, p, 0, held_row) * TILE_AREA;
         }
-        fill_window_row(tiles + y % TILE * TILE, column, xs, window + j * WINDOW);
+        const float *line = tiles + y % TILE * TILE;
+        float *out = window + j * WINDOW;
+        /* A slice's samples outgrow the nearer caches. */
+        for (int i = 0; i < TILE; i += CACHE_LINE / (int)sizeof(float))
+            __builtin_prefetch(line + min_int(column + 2, plane->columns - 1) * TILE_AREA + i);
+        memcpy(out + FILTER_HALO, line + column * TILE_AREA, TILE * sizeof *out);
+        for (int i = 0; i < FILTER_HALO; i++)
+            out[i] = line[across[i]];
+        for (int i = FILTER_HALO + inside; i < WINDOW; i++)
+            out[i] = line[across[i]];
     }
     work->cpu->stages->filter(window, filter_resistance(header, p, own->units.heads[unit].offset),
                               tile);

@@ -7,7 +7,7 @@
 enum {
     HALF = TILE / 2,
     GROUPS = TILE_AREA / GROUP,
-    QUARTER_AREA = TILE_AREA / 4
+    WORD_MARKS = 32 /* a column's, or a word of them in the order of the scan */
 };
 
 static float *corner_of(float *coefficients, int quarter) {
@@ -143,118 +143,188 @@ static void mark_places(const float *coefficients, float least, uint8_t *marks) 
         marks[group] = (uint8_t)mark_large(coefficients + group * GROUP, least);
 }
 
-static int pick_scan(const tactics *how, int partition, float *coefficients) {
-    int sum_u = 0, sum_v = 0;
+static int pick_scan(const tactics *how, int partition, const float *coefficients) {
+    ints sums_u = {0}, sums_v = {0};
     for (int q = 0; q < 4; q++) {
         const int last = side_of(quarter_size(partition, q)) - 1;
-        for (int x = q % 2 * HALF; x < (q % 2 + 1) * HALF; x++) {
-            const float *column = coefficients + x * TILE + q / 2 * HALF;
-            for (int y = 0; y < HALF; y++) {
-                const int counts = -(fabsf(column[y]) >= how->dead_zone);
-                sum_u += x & last & counts;
-                sum_v += (q / 2 * HALF + y) & last & counts;
+        for (int y = q / 2 * HALF; y < (q / 2 + 1) * HALF; y += LANES) {
+            ints found = {0}, v;
+            for (int x = q % 2 * HALF; x < (q % 2 + 1) * HALF; x++) {
+                const ints large =
+                    magnitudes(load_floats(coefficients + x * TILE + y)) >= how->dead_zone;
+                sums_u += large & (x & last);
+                found -= large;
             }
+            FOR_LANES (i)
+                v[i] = (y + i) & last;
+            sums_v += found * v;
         }
+    }
+    int sum_u = 0, sum_v = 0;
+    for (int i = 0; i < LANES; i++) {
+        sum_u += sums_u[i];
+        sum_v += sums_v[i];
     }
     return choose_scan(sum_u, sum_v);
 }
 
-/* Lists the marked items of a table by places, or of the table for their quarter. It writes a
- * whole group past the last. */
-SHARED int list_marked(const shortcuts *lookup, const uint8_t *marks,
-                       const uint16_t *const *by_quarter, uint16_t *list) {
-    uint16_t *end = list;
-    for (int left = 0; left < 2; left++) {
-        const uint32_t first = (uint32_t)left * GROUPS / 2;
-        uint64_t busy = mark_nonzero(marks + first) | (uint64_t)mark_nonzero(marks + first + 32)
-                                                          << 32;
-        for (; busy; busy &= busy - 1) {
-            /* Of a column's four groups, the last two are in the lower quarter. */
-            const size_t group = first + (uint32_t)__builtin_ctzll(busy);
-            const uint32_t marked = marks[group];
-            shuffle_bytes(end, by_quarter[left + (group & 2)] + group * GROUP,
-                          lookup->keep[marked]);
-            end += count_ones(marked);
-        }
-    }
-    return (int)(end - list);
+/* A bit for each word of marks that is not 0. */
+SHARED uint32_t busy_words(const uint8_t *marks) {
+    uint32_t busy = 0;
+    UNROLL
+    for (int word = 0; word < TILE_AREA / WORD_MARKS; word += LANES)
+        busy |= mark_lanes((ints)load_packed(marks + word * sizeof busy, sizeof busy) != 0) << word;
+    return busy;
 }
 
-/* What a scan finds. Each list goes on in zeros to a whole vector. */
+/* Moves the marked ones of a group of items to a list. It writes a whole group. */
+SHARED void keep_marked(const shortcuts *lookup, size_t marked, const uint16_t *items,
+                        uint16_t *list) {
+    shuffle_bytes(list, items, lookup->keep[marked]);
+}
+
+/* What a scan finds. The lists go on to a whole group with copies of the DC. */
 typedef struct findings {
-    ALIGNED float value[TILE_AREA + LANES];
+    ALIGNED float value[TILE_AREA];
     ALIGNED uint16_t position[TILE_AREA + GROUP];
-    int count;
+    size_t count;
 } findings;
+
+/* Lists the positions of the marked places, in no order. */
+SHARED size_t list_positions(const shortcuts *lookup, int mode, const uint8_t *marks,
+                             uint16_t *list) {
+    const uint32_t busy = busy_words(marks);
+    size_t count = 0;
+    const uint16_t *by_quarter[4];
+    list_by_quarter(lookup->position, mode, by_quarter);
+    for (int right = 0; right < 2; right++) {
+        for (uint32_t rest = busy & low_bits(UINT32_MAX, HALF) << right * HALF; rest;
+             rest &= rest - 1) {
+            const size_t x = (size_t)__builtin_ctz(rest);
+            UNROLL
+            for (int y = 0; y < TILE; y += GROUP) {
+                const uint32_t marked = marks[x * (TILE / GROUP) + y / GROUP];
+                keep_marked(lookup, marked, by_quarter[y / HALF * 2 + right] + x * TILE + y,
+                            list + count);
+                count += (size_t)count_ones(marked);
+            }
+        }
+    }
+    return count;
+}
+
+/* Lists the marked positions in order, and their places. */
+SHARED void list_in_order(const shortcuts *lookup, int mode, const uint8_t *marks,
+                          uint16_t *positions, uint16_t *places) {
+    const uint16_t *by_quarter[4];
+    list_by_quarter(lookup->place, mode, by_quarter);
+    size_t count = 0;
+    for (uint32_t busy = busy_words(marks); busy; busy &= busy - 1) {
+        const size_t word = (size_t)__builtin_ctz(busy), first = word * WORD_MARKS;
+        const uint16_t *own = by_quarter[first / QUARTER_AREA] + first;
+        UNROLL
+        for (int at = 0; at < WORD_MARKS; at += GROUP) {
+            const uint32_t marked = marks[word * (WORD_MARKS / GROUP) + at / GROUP];
+            keep_marked(lookup, marked, lookup->identity + first + at, positions + count);
+            keep_marked(lookup, marked, own + at, places + count);
+            count += (size_t)count_ones(marked);
+        }
+    }
+    memset(positions + count, 0, GROUP * sizeof *positions);
+    memset(places + count, 0, GROUP * sizeof *places);
+}
 
 /* Lists the marked coefficients but the DC, in the order of the scan. Few are marked, so instead of
  * walking the scan it moves the marks from places to positions. */
 static void scan_marked(const shortcuts *lookup, int mode, const float *coefficients,
                         uint8_t *marks, findings *found) {
-    const uint16_t *positions[4], *places[4], *identity[4];
-    for (int q = 0; q < 4; q++) {
-        const int size = quarter_size(partition_of(mode), q);
-        positions[q] = lookup->position[scan_of(mode)][size];
-        places[q] = lookup->place[scan_of(mode)][size];
-        identity[q] = lookup->identity;
-    }
+    uint16_t list[TILE_AREA + GROUP];
     marks[0] &= (uint8_t)~1;
-    const int count = found->count = list_marked(lookup, marks, positions, found->position);
+    const size_t count = found->count = list_positions(lookup, mode, marks, list);
+    memset(list + count, 0, GROUP * sizeof *list);
 
     ALIGNED uint8_t present[TILE_AREA];
     clear_vectors(present, sizeof present);
-    for (int i = 0; i < count; i++)
-        present[found->position[i]] = 1;
+    for (size_t at = 0; at < count; at += GROUP) {
+        UNROLL
+        for (int i = 0; i < GROUP; i++)
+            present[list[at + i]] = MARK;
+    }
+    present[0] = 0;
     UNROLL
-    for (int at = 0; at < TILE_AREA; at += 32) {
-        const uint32_t bits = mark_nonzero(present + at);
-        memcpy(marks + at / GROUP, &bits, sizeof bits);
+    for (int at = 0; at < TILE_AREA; at += WORD_MARKS) {
+        const uint32_t word = gather_marks(present + at);
+        memcpy(marks + at / GROUP, &word, sizeof word);
     }
-    list_marked(lookup, marks, identity, found->position);
-    for (int i = 0; i < count; i++) {
-        const size_t position = found->position[i];
-        found->value[i] = coefficients[places[position / QUARTER_AREA][position]];
+    list_in_order(lookup, mode, marks, found->position, list);
+    for (size_t at = 0; at < count; at += GROUP) {
+        UNROLL
+        for (int i = 0; i < GROUP; i++)
+            found->value[at + i] = coefficients[list[at + i]];
     }
-    store_floats(found->value + count, spread(0));
-    memset(found->position + count, 0, LANES * sizeof *found->position);
 }
 
 /* ---- Levels ---- */
 
-/* The list has room for a vector past its end and for an item before its start. */
-static int thin_candidates(int partition, uint32_t *list, int count) {
-    ALIGNED int stays[TILE_AREA];
+SHARED void judge_candidates(int partition, const uint32_t *list, int count, uint8_t *verdicts) {
     for (int at = 0; at < count; at += LANES) {
         const uint32_t *own = list + at;
+        ints stays;
         FOR_LANES (i) {
             const int previous = (int)pair_position(own[i - 1]),
                       next = (int)pair_position(own[i + 1]);
-            stays[at + i] = survives(partition, at + i > 0 ? previous : -1, own[i],
-                                     at + i + 1 < count ? next : TILE_AREA);
+            stays[i] =
+                -(survives(partition, previous, own[i], at + i + 1 < count ? next : TILE_AREA) &
+                  (at + i < count));
         }
+        *verdicts++ = (uint8_t)mark_lanes(stays);
     }
+}
+
+/* The list has room for a vector past its end. Before its start is the DC's position, which lies
+ * outside every block's run as -1 does. */
+static int thin_candidates(const shortcuts *lookup, int partition, uint32_t *list, int count) {
+    uint8_t verdicts[TILE_AREA / LANES];
+    if (partition == WHOLE) /* worth a loop of its own, where the block is a constant */
+        judge_candidates(WHOLE, list, count, verdicts);
+    else
+        judge_candidates(partition, list, count, verdicts);
     int kept = 0;
-    for (int i = 0; i < count; i++) {
-        list[kept] = list[i];
-        kept += stays[i];
+    for (int at = 0; at < count; at += LANES) {
+        UNROLL
+        for (int part = 0; part < LANES; part += GROUP / 2) {
+            const uint32_t marked = low_bits(verdicts[at / LANES] >> part, GROUP / 2);
+            shuffle_bytes(list + kept, list + at + part, lookup->keep_pairs[marked]);
+            kept += count_ones(marked);
+        }
     }
     return kept;
 }
 
-static int choose_levels(tactics how, int partition, const findings *found, uint32_t *pairs) {
+static int choose_levels(const frame_job *job, int partition, const findings *found,
+                         uint32_t *pairs) {
+    const tactics how = job->how;
     ALIGNED uint32_t room[LANES + TILE_AREA + LANES];
     uint32_t *list = room + LANES;
-    int count = found->count;
+    int count = (int)found->count;
     for (int at = 0; at < count; at += LANES) {
         const uints positions = load_packed((const uint8_t *)(found->position + at), 2);
-        FOR_LANES (i)
-            list[at + i] = make_candidate(positions[i], found->value[at + i]);
+        const floats values = load_floats(found->value + at);
+        if (how.thinning) {
+            FOR_LANES (i)
+                list[at + i] = make_candidate(positions[i], values[i]);
+        } else {
+            FOR_LANES (i)
+                pairs[at + i] = round_candidate(&how, make_candidate(positions[i], values[i]));
+        }
     }
+    if (!how.thinning)
+        return count;
     list[-1] = list[round_up((size_t)count, LANES)] = 0;
     /* A pass that drops nothing leaves nothing for the next. */
     for (int pass = 0, before = 0; pass < how.thinning && count != before; pass++) {
         before = count;
-        count = thin_candidates(partition, list, count);
+        count = thin_candidates(job->lookup, partition, list, count);
     }
     for (int at = 0; at < count; at += LANES)
         FOR_LANES (i)
@@ -279,16 +349,14 @@ static unit_head analyse_lossy(const frame_job *job, int plane, const float *sam
     findings found;
     mark_places(coefficients, how->dead_zone, marks);
     scan_marked(job->lookup, mode, coefficients, marks, &found);
-    const int count = choose_levels(*how, partition, &found, pairs);
+    const int count = choose_levels(job, partition, &found, pairs);
     return (unit_head){quantise_dc(coefficients[0], offset), (uint16_t)count, (uint8_t)mode,
                        (int8_t)offset};
 }
 
 static unit_head analyse_lossless(const frame_job *job, const float *samples, uint32_t *pairs) {
     ALIGNED float residuals[TILE_AREA];
-    for (int y = 0; y < TILE; y++)
-        for (int x = 0; x < TILE; x++)
-            residuals[x * TILE + y] = samples[y * TILE + x] - predict(samples, TILE, x, y);
+    dcti_vector_residuals(samples, residuals);
     ALIGNED uint8_t marks[GROUPS];
     mark_places(residuals, 1, marks);
     int count = 0;
@@ -298,7 +366,7 @@ static unit_head analyse_lossless(const frame_job *job, const float *samples, ui
 
     findings found;
     scan_marked(job->lookup, mode, residuals, marks, &found);
-    for (int at = 0; at < found.count; at += LANES) {
+    for (size_t at = 0; at < found.count; at += LANES) {
         const uints positions = load_packed((const uint8_t *)(found.position + at), 2);
         const float *values = found.value + at;
         FOR_LANES (i)

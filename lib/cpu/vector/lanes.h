@@ -31,6 +31,7 @@ typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
 
 enum {
     VECTOR_BYTES = sizeof(floats),
+    MARK = 0xFF,
     SHUFFLE_BYTES = 16, /* a shuffle picks from so many */
     SHUFFLE_ZERO = 0x80 /* in a pattern, picks 0 */
 };
@@ -119,15 +120,19 @@ SHARED void store_columns(float *to, int pitch, floats *columns) {
     }
 }
 
-/* A bit for each of 8 floats, set if its magnitude is at least `least`. */
-SHARED uint32_t mark_large(const float *from, float least) {
-    return (uint32_t)_mm256_movemask_ps((__m256)(magnitudes(load_floats(from)) >= least));
+/* A bit for each lane of a comparison. */
+SHARED uint32_t mark_lanes(ints truths) {
+    return (uint32_t)_mm256_movemask_ps((__m256)truths);
 }
 
-/* A bit for each of 32 bytes, set unless it is 0. */
-SHARED uint32_t mark_nonzero(const uint8_t *from) {
-    const __m256i bytes = _mm256_loadu_si256((const __m256i_u *)from);
-    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256()));
+/* A bit for each of 8 floats, set if its magnitude is at least `least`. */
+SHARED uint32_t mark_large(const float *from, float least) {
+    return mark_lanes(magnitudes(load_floats(from)) >= least);
+}
+
+/* A bit for each of 32 bytes, which are 0 or MARK. */
+SHARED uint32_t gather_marks(const uint8_t *from) {
+    return (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256((const __m256i_u *)from));
 }
 
 /* Byte i of `to` is byte pattern[i] of `from`. All three are SHUFFLE_BYTES long. */
@@ -210,16 +215,19 @@ SHARED void store_columns(float *to, int pitch, floats *columns) {
         store_floats(to + i * pitch, columns[i]);
 }
 
+SHARED uint32_t mark_lanes(ints truths) {
+    return vaddvq_u32((uints)truths & (uints){1, 2, 4, 8});
+}
+
 SHARED uint32_t mark_large(const float *from, float least) {
     const uints bits = {1, 2, 4, 8};
     return vaddvq_u32((vcageq_f32(load_floats(from), spread(least)) & bits) |
                       (vcageq_f32(load_floats(from + LANES), spread(least)) & bits << LANES));
 }
 
-SHARED uint32_t mark_nonzero(const uint8_t *from) {
+SHARED uint32_t gather_marks(const uint8_t *from) {
     const uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
-    const uint8x16_t low = vld1q_u8(from), high = vld1q_u8(from + 16);
-    uint8x16_t sums = vpaddq_u8(vtstq_u8(low, low) & bits, vtstq_u8(high, high) & bits);
+    uint8x16_t sums = vpaddq_u8(vld1q_u8(from) & bits, vld1q_u8(from + 16) & bits);
     sums = vpaddq_u8(sums, sums);
     return vgetq_lane_u32(vreinterpretq_u32_u8(vpaddq_u8(sums, sums)), 0);
 }

@@ -136,7 +136,8 @@ SHARED void convert_subsampled(const converter *from, int step, int left, int to
     const int rows = 1 + from->shift_y;
     float *chroma = tiles + (top >> from->shift_y) % TILE * TILE + left / 2 % TILE;
     for (int first = 0; first < TILE; first += rows, chroma += TILE) {
-        ints sums[TILE / LANES / 2][3] = {0};
+        ints sums[TILE / LANES / 2][3];
+        clear_vectors(sums, sizeof sums);
         for (int y = first; y < first + rows; y++) {
             const int row = begin_row(&from->in, step, left, top, y);
             for (int x = 0; x < TILE; x += 2 * LANES) {

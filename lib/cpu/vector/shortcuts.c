@@ -8,23 +8,32 @@ static void list_places(const tables *rules, shortcuts *result) {
             for (int size = 0; size < SIZES; size++) {
                 const uint32_t entry = rules->scan[scan][size][position];
                 const int place = scan_x(entry) * TILE + scan_y(entry);
+                result->destination[scan][size][position] =
+                    (destination){inverse_norm(size, scan_zeros(entry)), (uint16_t)place,
+                                  (uint8_t)scan_band(entry), (uint8_t)(1 << scan_y(entry) / CELL)};
                 result->place[scan][size][position] = (uint16_t)place;
                 result->position[scan][size][place] = (uint16_t)position;
             }
     }
 }
 
+static void make_pattern(int marks, int item_bytes, uint8_t *pattern) {
+    for (int byte = 0; byte < 2 * GROUP; byte++)
+        if (marks >> byte / item_bytes & 1)
+            *pattern++ = (uint8_t)byte;
+}
+
 void dcti_make_shortcuts(const tables *rules, shortcuts *result) {
     memset(result, 0, sizeof *result);
     list_places(rules, result);
     for (int marks = 0; marks < 1 << GROUP; marks++)
-        for (int byte = 0, kept = 0; byte < 2 * GROUP; byte++)
-            if (marks >> byte / 2 & 1)
-                result->keep[marks][kept++] = (uint8_t)byte;
+        make_pattern(marks, sizeof(uint16_t), result->keep[marks]);
+    for (int marks = 0; marks < 1 << GROUP / 2; marks++)
+        make_pattern(marks, sizeof(uint32_t), result->keep_pairs[marks]);
     for (uint32_t run = 0; run < COMMON_TOKENS; run++)
         for (uint32_t pair = 0; pair < COMMON_TOKENS; pair++) {
             const coded_value token = code_token(run, pair);
-            result->token[run][pair] = (short_token){
+            result->token[run * COMMON_TOKENS + pair] = (short_token){
                 (uint16_t)token.raw.bits, (uint8_t)token.raw.length, (uint8_t)token.symbol};
         }
     for (int lossless = 0; lossless < 2; lossless++)

@@ -6,11 +6,9 @@
 #include "cpu/vector/vector.h"
 
 enum {
-    BURST = 4,   /* symbols that fit in one word of bits, and divide a chunk */
-    ABREAST = 4, /* chunks; more would not stay in registers */
-    /* Of a decoding entry: the length is in its low bits, where a shift takes it from. */
-    ENDS_BLOCK = 64,
-    SYMBOL_SHIFT = 8,
+    BURST = 4,        /* symbols that fit in one word of bits, and divide a chunk */
+    ABREAST = 4,      /* chunks; more would not stay in registers */
+    ENDS_BLOCK = 256, /* a flag beside a length, above any burst's sum of them */
     /* What decoding a chunk can read, whatever the index claims. */
     CHUNK_REACH = (MAX_CODE_BITS << MAX_INDEX_SHIFT) / 8 + 16,
     ADLER_ROWS = 2048 /* keeps the sums of sums within 32 bits */
@@ -135,9 +133,15 @@ uint32_t dcti_vector_deflate(const uint8_t *symbols, uint32_t count, int index_s
 
 /* ---- Reading ---- */
 
+/* What each value of the next MAX_CODE_BITS bits begins with. */
+typedef struct decoding_table {
+    uint16_t length[DECODING_ENTRIES];
+    uint8_t symbol[DECODING_ENTRIES];
+} decoding_table;
+
 /* Returns the bits in the stream's head, or 0 if it is not one of ours. */
 static uint32_t make_table(const tables *rules, const uint8_t *data, uint32_t bytes,
-                           uint16_t *table) {
+                           decoding_table *table) {
     head_scratch head;
     code_lengths code = {0};
     canonical_order order;
@@ -147,40 +151,58 @@ static uint32_t make_table(const tables *rules, const uint8_t *data, uint32_t by
         return 0;
     for (int i = 0; i < code.used; i++) {
         const uint32_t symbol = code.symbol[i], length = code.length[i];
-        const uint32_t entry =
-            length | (symbol == END_OF_BLOCK ? ENDS_BLOCK : symbol << SYMBOL_SHIFT);
-        for (uint32_t at = code_bits(&code, &order, i); at < DECODING_ENTRIES; at += 1U << length)
-            table[at] = (uint16_t)entry;
+        for (uint32_t at = code_bits(&code, &order, i); at < DECODING_ENTRIES; at += 1U << length) {
+            table->length[at] = (uint16_t)(length | (symbol == END_OF_BLOCK ? ENDS_BLOCK : 0));
+            table->symbol[at] = (uint8_t)symbol;
+        }
     }
     return head.bits;
 }
 
-SHARED uint32_t entry_at(const uint16_t *table, const uint8_t *data, size_t at) {
-    return table[(load_64(data + at / 8) >> at % 8) % DECODING_ENTRIES];
+/* Decodes up to BURST symbols from bit *at, and moves on. The result has a bit from ENDS_BLOCK up
+ * if one of them was the end of the block. */
+SHARED uint32_t decode_burst(const decoding_table *table, const uint8_t *data, size_t *at,
+                             int count, uint8_t *symbols) {
+    uint64_t bits = load_64(data + *at / 8) >> *at % 8;
+    uint32_t sum = 0;
+    UNROLL
+    for (int k = 0; k < count; k++) {
+        const uint32_t length = table->length[bits % DECODING_ENTRIES];
+        symbols[k] = table->symbol[bits % DECODING_ENTRIES];
+        bits >>= length % 64;
+        sum += length;
+    }
+    *at += sum % ENDS_BLOCK;
+    return sum;
 }
 
-/* Decodes chunks that begin at the bits `at`, and moves those to their ends. Returns the entries
- * that it met, ORed together. */
-SHARED uint32_t decode_abreast(const uint16_t *table, const uint8_t *data, size_t *at, int chunks,
-                               size_t length, uint8_t *restrict symbols) {
+/* Decodes neighbouring chunks that begin at the bits `at`, and moves those to their ends. False if
+ * it met the end of the block. Inlining would cost it registers, and merge its stores slowly. */
+__attribute__((noinline)) static bool decode_abreast(const decoding_table *table,
+                                                     const uint8_t *data, size_t *at, size_t length,
+                                                     uint8_t *symbols) {
+    size_t own[ABREAST];
     uint32_t met = 0;
+    memcpy(own, at, sizeof own);
     for (const uint8_t *end = symbols + length; symbols < end; symbols += BURST) {
         UNROLL
-        for (int chunk = 0; chunk < chunks; chunk++) {
-            uint64_t bits = load_64(data + at[chunk] / 8) >> at[chunk] % 8;
-            uint32_t lengths = 0;
-            UNROLL
-            for (int k = 0; k < BURST; k++) {
-                const uint32_t entry = table[bits % DECODING_ENTRIES];
-                symbols[chunk * length + k] = (uint8_t)(entry >> SYMBOL_SHIFT);
-                bits >>= entry % 64;
-                lengths += entry;
-                met |= entry;
-            }
-            at[chunk] += lengths % 64;
-        }
+        for (int chunk = 0; chunk < ABREAST; chunk++)
+            met |= decode_burst(table, data, &own[chunk], BURST, symbols + chunk * length);
     }
-    return met;
+    memcpy(at, own, sizeof own);
+    return met < ENDS_BLOCK;
+}
+
+static bool decode_alone(const decoding_table *table, const uint8_t *data, size_t *at,
+                         size_t length, uint8_t *symbols) {
+    size_t own = *at, i = 0;
+    uint32_t met = 0;
+    for (; i + BURST <= length; i += BURST)
+        met |= decode_burst(table, data, &own, BURST, symbols + i);
+    for (; i < length; i++)
+        met |= decode_burst(table, data, &own, 1, symbols + i);
+    *at = own;
+    return met < ENDS_BLOCK;
 }
 
 /* A stream whose bytes may be read a chunk's reach ahead: near its end, from a copy. */
@@ -209,7 +231,7 @@ static bool look_ahead(stream_reader *in, size_t bits) {
 }
 
 /* Decodes chunks from `first` on; false unless each ends where the index says. */
-SHARED bool decode_chunks(stream_reader *in, const uint16_t *table, const uint8_t *entries,
+SHARED bool decode_chunks(stream_reader *in, const decoding_table *table, const uint8_t *entries,
                           const stream_index *index, uint32_t first, int chunks, int index_shift,
                           uint8_t *symbols) {
     size_t starts[ABREAST + 1] = {0}, at[ABREAST];
@@ -220,8 +242,8 @@ SHARED bool decode_chunks(stream_reader *in, const uint16_t *table, const uint8_
     for (int k = 0; k < chunks; k++)
         at[k] = in->at + starts[k];
     const size_t length = (size_t)1 << index_shift;
-    bool right = !(decode_abreast(table, in->data, at, chunks, length, symbols + first * length) &
-                   ENDS_BLOCK);
+    bool right = (chunks == ABREAST ? decode_abreast : decode_alone)(table, in->data, at, length,
+                                                                     symbols + first * length);
     for (int k = 0; k < chunks; k++)
         right &= at[k] == in->at + starts[k + 1];
     in->at += starts[chunks];
@@ -229,21 +251,12 @@ SHARED bool decode_chunks(stream_reader *in, const uint16_t *table, const uint8_
 }
 
 /* Decodes the last chunk; false unless the end of the block and the checksum alone follow. */
-static bool decode_last(stream_reader *in, const uint16_t *table, uint32_t count,
+static bool decode_last(stream_reader *in, const decoding_table *table, uint32_t count,
                         uint8_t *symbols) {
-    if (!look_ahead(in, 0))
-        return false;
-    uint32_t met = 0;
-    size_t at = in->at;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t entry = entry_at(table, in->data, at);
-        symbols[i] = (uint8_t)(entry >> SYMBOL_SHIFT);
-        at += entry % ENDS_BLOCK;
-        met |= entry;
-    }
-    const uint32_t last = entry_at(table, in->data, at);
-    return !(met & ENDS_BLOCK) && (last & ENDS_BLOCK) &&
-           (at + last % ENDS_BLOCK + 7) / 8 + ADLER_BYTES == in->bytes;
+    uint8_t end;
+    return look_ahead(in, 0) && decode_alone(table, in->data, &in->at, count, symbols) &&
+           !decode_alone(table, in->data, &in->at, 1, &end) &&
+           (in->at + 7) / 8 + ADLER_BYTES == in->bytes;
 }
 
 dctile_status dcti_vector_inflate(const tables *rules, const uint8_t *data, const section *entry,
@@ -254,23 +267,23 @@ dctile_status dcti_vector_inflate(const tables *rules, const uint8_t *data, cons
     uint32_t bytes;
     if (!read_index(data, entry->bytes, entry->symbols, index_shift, &index, &bytes))
         return DCTILE_ERROR_CORRUPT;
-    uint16_t table[DECODING_ENTRIES];
+    decoding_table table;
     stream_reader in;
     in.data = data;
     in.bytes = bytes;
     in.copied = false;
-    in.at = make_table(rules, data, bytes, table);
+    in.at = make_table(rules, data, bytes, &table);
 
     bool right = in.at != 0;
     uint32_t chunk = 0;
     for (; right && chunk + ABREAST <= index.entries; chunk += ABREAST)
         right =
-            decode_chunks(&in, table, data + bytes, &index, chunk, ABREAST, index_shift, symbols);
+            decode_chunks(&in, &table, data + bytes, &index, chunk, ABREAST, index_shift, symbols);
     for (; right && chunk < index.entries; chunk++)
-        right = decode_chunks(&in, table, data + bytes, &index, chunk, 1, index_shift, symbols);
+        right = decode_chunks(&in, &table, data + bytes, &index, chunk, 1, index_shift, symbols);
     const uint32_t done = index.entries << index_shift;
     right =
-        right && decode_last(&in, table, entry->symbols - done, symbols + done) &&
+        right && decode_last(&in, &table, entry->symbols - done, symbols + done) &&
         get_field(data + bytes - ADLER_BYTES, ADLER_BYTES) == stored_adler(symbols, entry->symbols);
     return right ? DCTILE_OK : DCTILE_ERROR_CORRUPT;
 }

@@ -1,50 +1,49 @@
-/* From a unit to a tile of samples. Rows of coefficients that are all zero are not transformed. */
+/* From a unit to a tile of samples. A strip is a row of cells, and one whose coefficients are all
+ * zero is not transformed. */
 #include "cpu/vector/passes.h"
 
-#include "core/lossless.h"
 #include "cpu/vector/vector.h"
 
-/* Puts the pairs' coefficients in their places. Returns a bit for each row that has one. */
+/* Puts the pairs' coefficients in their places. At full scale, returns the strips that have one. */
 SHARED uint32_t place_pairs(const frame_job *job, int plane, const unit_head *head,
                             const uint32_t *pairs, int shift, float *restrict coefficients) {
     const frame_header *header = &job->header;
     const float step = unit_step(header->step, head->offset);
-    float steps[BANDS], norms[4][4];
+    const int partition = partition_of(head->mode);
+    float steps[BANDS];
     IN_PARALLEL
     for (int band = 0; band < BANDS; band++)
         steps[band] = step * band_weight(header, plane, band);
-    const uint16_t *scans[4];
-    int sizes[4];
-    for (int q = 0; q < 4; q++) {
-        sizes[q] = quarter_size(partition_of(head->mode), q);
-        scans[q] = job->rules->scan[scan_of(head->mode)][sizes[q]];
-        UNROLL
-        for (int zeros = 0; zeros < 3; zeros++)
-            norms[q][zeros] = inverse_norm(sizes[q], zeros);
-    }
+    const destination *by_quarter[4];
+    for (int q = 0; q < 4; q++)
+        by_quarter[q] = job->lookup->destination[scan_of(head->mode)][quarter_size(partition, q)];
 
-    const int count = head->pairs;
+    const size_t count = head->pairs;
     ALIGNED float levels[TILE_AREA];
-    for (int at = 0; at < count; at += LANES)
+    for (size_t at = 0; at < count; at += LANES)
         FOR_LANES (i)
             levels[at + i] = biased_level(header, pairs[at + i]);
-    uint32_t rows = 0;
-    for (int i = 0; i < count; i++) {
-        const size_t position = pair_position(pairs[i]), q = position / (TILE_AREA / 4);
-        const uint32_t entry = scans[q][position];
-        const int x = shift ? shrink_coordinate(scan_x(entry), sizes[q], shift) : scan_x(entry);
-        const int y = shift ? shrink_coordinate(scan_y(entry), sizes[q], shift) : scan_y(entry);
-        if (x < 0 || y < 0)
+    uint8_t strips = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t position = pair_position(pairs[i]), q = position / QUARTER_AREA;
+        const destination *to = by_quarter[q] + position;
+        const float coefficient = levels[i] * steps[to->band] * to->norm;
+        if (shift == 0) {
+            coefficients[to->place] = coefficient;
+            strips |= to->strip;
             continue;
-        coefficients[x * TILE + y] =
-            levels[i] * steps[scan_band(entry)] * norms[q][scan_zeros(entry)];
-        rows |= 1U << y;
+        }
+        const int size = quarter_size(partition, (int)q);
+        const int x = shrink_coordinate(to->place / TILE, size, shift);
+        const int y = shrink_coordinate(to->place % TILE, size, shift);
+        if (x >= 0 && y >= 0)
+            coefficients[x * TILE + y] = coefficient;
     }
-    return rows;
+    return strips;
 }
 
 /* Turns the unit's DC and its details into the blocks' DCs, on a copy of the cells' corners. That
- * is a tile at the scale of one sample a cell. Returns a bit for each row that has a DC. */
+ * is a tile at the scale of one sample a cell. Returns the strips that have a DC. */
 static uint32_t place_dcs(int partition, int shift, float *coefficients) {
     enum {
         SHIFT = 3,
@@ -60,16 +59,16 @@ static uint32_t place_dcs(int partition, int shift, float *coefficients) {
     for (int i = 0; i < SIDE * SIDE; i++)
         corners[i] = coefficients[(i % SIDE * TILE + i / SIDE) * cell];
     haar(corners, SIDE, SIDE / 2);
-    uint32_t rows = 0;
+    uint32_t strips = 0;
     UNROLL
     for (int q = 0; q < 4; q++) {
         spread_dc(corners, SIDE, SHIFT, partition, q);
-        rows |= (1U | (uint32_t)(quarter_size(partition, q) == SIZE_8) << cell) << q / 2 * 2 * cell;
+        strips |= (quarter_size(partition, q) == SIZE_8 ? 3U : 1U) << q / 2 * 2;
     }
     UNROLL
     for (int i = 0; i < SIDE * SIDE; i++)
         coefficients[(i % SIDE * TILE + i / SIDE) * cell] = corners[i];
-    return rows;
+    return strips;
 }
 
 /* inverse_block() for any side. */
@@ -91,12 +90,12 @@ SHARED void inverse_any(int side, const float *in, bool transposes, float *out) 
 /* A vector takes the lines of one half of the tile only, since the halves' blocks may differ. At a
  * small scale its spare lanes give rubbish, which the next vector overwrites or which falls outside
  * the samples. */
-SHARED void inverse_tile(int partition, int shift, uint32_t rows, const float *coefficients,
+SHARED void inverse_tile(int partition, int shift, uint32_t strips, const float *coefficients,
                          float *tile) {
     const int length = TILE >> shift, lines = min_int(LANES, length / 2);
     ALIGNED float between[TILE_AREA];
     for (int y = 0; y < length; y += lines) {
-        if (shift == 0 && low_bits(rows >> y, LANES) == 0) {
+        if (shift == 0 && !(strips >> y / CELL & 1)) {
             clear_vectors(between + y * TILE, LANES * TILE * sizeof(float));
             continue;
         }
@@ -119,15 +118,15 @@ SHARED void synthesise_lossy(const frame_job *job, int plane, const unit_head *h
     for (int x = 0; x < TILE >> shift; x += 4)
         clear_vectors(coefficients + x * TILE, 4 * TILE * sizeof(float));
     coefficients[0] = dequantise_dc(&job->header, plane, head->dc);
-    uint32_t rows = place_pairs(job, plane, head, pairs, shift, coefficients);
-    rows |= place_dcs(partition, shift, coefficients);
-    inverse_tile(partition, shift, rows, coefficients, tile);
+    uint32_t strips = place_pairs(job, plane, head, pairs, shift, coefficients);
+    strips |= place_dcs(partition, shift, coefficients);
+    inverse_tile(partition, shift, strips, coefficients, tile);
 }
 
 void dcti_vector_synthesise(const frame_job *job, int plane, const unit_head *head,
                             const uint32_t *pairs, int shift, float *tile) {
     if (is_lossless(&job->header, plane))
-        dcti_reference_synthesise(job, plane, head, pairs, shift, tile);
+        dcti_vector_restore(job, head, pairs, shift, tile);
     else if (shift == 0)
         synthesise_lossy(job, plane, head, pairs, 0, tile);
     else

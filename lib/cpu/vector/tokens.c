@@ -6,6 +6,8 @@
 #include "cpu/vector/vector.h"
 
 enum {
+    RARE = COMMON_TOKENS * COMMON_TOKENS,
+    BURST = 4,  /* common tokens, whose raw bits fit in one word */
     STRIDE = 32 /* the bytes that are copied at once, and so may be touched past a segment */
 };
 
@@ -26,58 +28,102 @@ typedef struct slice_writer {
     bit_sink token_bits, count_bits, dc_bits;
 } slice_writer;
 
-/* Codes the pairs from `position` to before `end`, and returns how many they are. */
-SHARED uint32_t code_block(slice_writer *to, span block, const uint32_t *pairs, uint32_t available,
-                           uint8_t *restrict symbols) {
-    const shortcuts *lookup = to->lookup;
+/* How many of the sorted pairs lie before a position. The search has no branch to guess wrong. */
+SHARED uint32_t pairs_before(const uint32_t *pairs, uint32_t count, int position) {
+    if (position == TILE_AREA || count == 0)
+        return count;
+    const uint32_t limit = make_pair((uint32_t)position, 1, 0);
+    uint32_t below = 0;
+    for (uint32_t half; (half = count / 2) > 0; count -= half)
+        below += half & -(uint32_t)(pairs[below + half] < limit);
+    return below + (pairs[below] < limit);
+}
+
+/* A leap is a pair with its run in place of its position. */
+SHARED uint32_t leap_from(uint32_t position, uint32_t pair) {
+    return pair - make_pair(position, 1, 0);
+}
+
+/* Where the table of common tokens has a leap, or RARE. */
+SHARED uint32_t token_key(uint32_t leap) {
+    const uint32_t run = pair_position(leap), level = leap_from(run, leap);
+    return (run | level) < COMMON_TOKENS ? run * COMMON_TOKENS + level : RARE;
+}
+
+SHARED uint8_t hold_common(bit_sink *raw, const short_token *token) {
+    hold_bits(raw, (bit_string){token->bits, token->length});
+    return token->symbol;
+}
+
+SHARED uint8_t hold_rare(bit_sink *raw, uint32_t leap) {
+    const coded_value token = code_token(pair_position(leap), leap);
+    hold_bits(raw, token.raw);
+    return (uint8_t)token.symbol;
+}
+
+static void code_leaps(slice_writer *to, const uint32_t *leaps, size_t count, uint8_t *symbols) {
+    ALIGNED uint32_t keys[TILE_AREA];
+    for (size_t at = 0; at < count; at += LANES)
+        FOR_LANES (i)
+            keys[at + i] = token_key(leaps[at + i]);
+    const short_token *common = to->lookup->token;
     bit_sink raw = to->token_bits;
-    size_t count = 0;
-    for (uint32_t next = (uint32_t)block.begin; count < available; count++) {
-        const uint32_t pair = pairs[count], position = pair_position(pair);
-        if (position >= (uint32_t)block.end)
-            break;
-        const uint32_t run = position - next, level = pair - make_pair(position, 1, 0);
-        next = position + 1;
-        if (__builtin_expect((run | level) < COMMON_TOKENS, 1)) {
-            const short_token *token = &lookup->token[run][level];
-            symbols[count] = token->symbol;
-            hold_bits(&raw, (bit_string){token->bits, token->length});
-        } else {
-            const coded_value token = code_token(run, pair);
-            symbols[count] = (uint8_t)token.symbol;
-            hold_bits(&raw, token.raw);
+    for (size_t i = 0; i < count;) {
+        for (; i + BURST <= count && (keys[i] | keys[i + 1] | keys[i + 2] | keys[i + 3]) < RARE;
+             i += BURST) {
+            UNROLL
+            for (int k = 0; k < BURST; k++)
+                symbols[i + k] = hold_common(&raw, &common[keys[i + k]]);
+            flush_bits(&raw);
         }
-        flush_bits(&raw);
+        for (const size_t end = min_u32(i + BURST, count); i < end; i++) {
+            symbols[i] =
+                keys[i] < RARE ? hold_common(&raw, &common[keys[i]]) : hold_rare(&raw, leaps[i]);
+            flush_bits(&raw);
+        }
     }
     to->token_bits = raw;
-    return (uint32_t)count;
+}
+
+SHARED void deal_block(slice_writer *to, int plane, uint32_t contexts, const uint8_t *symbols,
+                       uint32_t count) {
+    const coded_value coded = code_count(count);
+    *to->next[count_section(plane)]++ = (uint8_t)coded.symbol;
+    put_bits(&to->count_bits, coded.raw);
+    UNROLL
+    for (int segment = 0; segment < SEGMENTS; segment++) {
+        const uint32_t begin = segment_begin(count, segment);
+        const uint32_t length = segment_begin(count, segment + 1) - begin;
+        uint8_t **next = &to->next[SECTION_TOKENS + segment_stream(to->header, contexts, segment)];
+        uint8_t *at = *next;
+        *next = at + length;
+        copy_segment(at, symbols + begin, length);
+    }
 }
 
 static void write_blocks(slice_writer *to, int plane, const unit_head *head,
                          const uint32_t *pairs) {
-    const bool lossless = is_lossless(to->header, plane);
     const int partition = partition_of(head->mode);
-    uint32_t left = head->pairs;
-    uint8_t symbols[TILE_AREA + STRIDE];
+    const uint32_t count = head->pairs;
+    uint32_t leaps[TILE_AREA + LANES], firsts[CELLS + 1] = {0};
+    for (size_t at = 1; at < count; at += LANES)
+        FOR_LANES (i)
+            leaps[at + i] = leap_from(pair_position(pairs[at + i - 1]) + 1, pairs[at + i]);
+    /* A block's first run counts from its beginning. An empty block's entry is overwritten. */
     for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
         size = cell_size(partition, cell);
-        const uint32_t count = code_block(to, block_positions(cell, size), pairs, left, symbols);
-        const coded_value coded = code_count(count);
-        *to->next[count_section(plane)]++ = (uint8_t)coded.symbol;
-        put_bits(&to->count_bits, coded.raw);
-        const uint32_t contexts = to->lookup->contexts[lossless][size][count];
-        UNROLL
-        for (int segment = 0; segment < SEGMENTS; segment++) {
-            const uint32_t begin = segment_begin(count, segment);
-            const uint32_t length = segment_begin(count, segment + 1) - begin;
-            uint8_t **next =
-                &to->next[SECTION_TOKENS + segment_stream(to->header, contexts, segment)];
-            uint8_t *at = *next;
-            *next = at + length;
-            copy_segment(at, symbols + begin, length);
-        }
-        pairs += count;
-        left -= count;
+        const span block = block_positions(cell, size);
+        leaps[firsts[cell]] = leap_from((uint32_t)block.begin, pairs[firsts[cell]]);
+        firsts[cell + cells_of(size)] = pairs_before(pairs, count, block.end);
+    }
+    uint8_t symbols[TILE_AREA + STRIDE];
+    code_leaps(to, leaps, count, symbols);
+    const bool lossless = is_lossless(to->header, plane);
+    for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
+        size = cell_size(partition, cell);
+        const uint32_t tokens = firsts[cell + cells_of(size)] - firsts[cell];
+        deal_block(to, plane, to->lookup->contexts[lossless][size][tokens], symbols + firsts[cell],
+                   tokens);
     }
 }
 

@@ -11,6 +11,7 @@
 enum {
     /* Nearly all tokens have a run, and a pair's bits below its position, under this. */
     COMMON_TOKENS = 64,
+    QUARTER_AREA = TILE_AREA / 4,
     GROUP = 8 /* the items that one byte of marks covers */
 };
 
@@ -20,17 +21,34 @@ typedef struct short_token {
     uint8_t length, symbol;
 } short_token;
 
+/* What the decoder needs to know about a position. */
+typedef struct destination {
+    float norm;
+    uint16_t place;
+    uint8_t band;
+    uint8_t strip; /* a bit for the row of cells that it lies in */
+} destination;
+
 struct shortcuts {
+    _Alignas(CACHE_LINE) destination destination[SCANS][SIZES][TILE_AREA];
     /* From a position to its place and back, were all blocks of one size. */
     uint16_t place[SCANS][SIZES][TILE_AREA];
     uint16_t position[SCANS][SIZES][TILE_AREA];
     uint16_t identity[TILE_AREA];
     /* The pattern that moves the marked ones of a group of 16-bit items to its front. */
     uint8_t keep[1 << GROUP][2 * GROUP];
-    short_token token[COMMON_TOKENS][COMMON_TOKENS];
+    uint8_t keep_pairs[1 << GROUP / 2][2 * GROUP];    /* likewise, for half as many of 32 bits */
+    short_token token[COMMON_TOKENS * COMMON_TOKENS]; /* by run, and then by those bits */
     /* block_contexts(), by whether the plane is lossless. */
     uint16_t contexts[2][SIZES][TILE_AREA + 1];
 };
+
+/* The part of such a table that holds in each quarter of a unit. */
+static inline void list_by_quarter(const uint16_t (*table)[SIZES][TILE_AREA], int mode,
+                                   const uint16_t **parts) {
+    for (int q = 0; q < 4; q++)
+        parts[q] = table[scan_of(mode)][quarter_size(partition_of(mode), q)];
+}
 
 extern const cpu_stages dcti_vector_stages;
 
@@ -39,6 +57,11 @@ void dcti_make_shortcuts(const tables *rules, shortcuts *result);
 /* A tile of samples to a unit. Whole vectors of pairs are written. */
 unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, const float *samples,
                                    uint32_t *pairs);
+
+/* A lossless tile's samples to its residuals, by places, and a lossless unit to its samples. */
+void dcti_vector_residuals(const float *samples, float *residuals);
+void dcti_vector_restore(const frame_job *job, const unit_head *head, const uint32_t *pairs,
+                         int shift, float *tile);
 
 void dcti_vector_analyse(const frame_job *job, int slice, const unit_list *units);
 void dcti_vector_write_tokens(const frame_job *job, int slice, const unit_list *units,
