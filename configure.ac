@@ -19,7 +19,7 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
-AS_IF([test "$enable_werror" = yes], [WERROR=-Werror NVCC_WERROR='--Werror all-warnings -Werror'])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror NVCC_WERROR='--Werror all-warnings --compiler-options=-Werror'])
 AC_SUBST([WERROR])
 AC_SUBST([NVCC_WERROR])
 

@@ -81,13 +81,12 @@ DEVICE void write_slice_part(const encode_args &args, crc_space &space, int slic
     /* Lane i looks after section i. */
     const int lane = lane_index();
     const section entry = lane < SECTIONS ? state.sections[lane] : section{};
-    const uint32_t entry_size = lane < SECTIONS ? entry_bytes(lane, &entry) : 0,
-                   directory_size = warp_sum(entry_size);
+    const uint32_t units = __shfl_sync(ALL_LANES, entry.symbols, SECTION_MODES),
+                   directory_size = directory_bytes(units);
     uint32_t crc;
     if (index == SECTIONS) {
-        const uint32_t at = warp_scan(entry_size) - entry_size;
-        if (threadIdx.x < SECTIONS)
-            put_entry((uint8_t *)directory + at, lane, &entry);
+        FOR_TEAM (i, divide_up(directory_size, 4))
+            directory[i] = directory_word(state.sections, units, 32 * i);
         crc = emit_bytes(args, space, make_range(out, directory_size, sealed - directory_size),
                          directory);
         if (threadIdx.x == 0)

@@ -198,7 +198,8 @@ static __global__ void __launch_bounds__(THREADS, 2) deflate_section(ARGUMENT en
     }
     if (threadIdx.x == 0) {
         state.sections[index] = entry;
-        atomicAdd(&state.bytes, entry.bytes + entry_bytes(index, &entry));
+        atomicAdd(&state.bytes,
+                  entry.bytes + (index == SECTION_MODES ? directory_bytes(entry.symbols) : 0));
     }
 }
 

@@ -56,15 +56,16 @@ DEVICE void synthesise_lossy(const decode_args &args, const frame_header &header
     /* Lane b holds the step of band b. */
     const float steps =
         unit_step(header.step, head.offset) * band_weight(&header, plane, lane_index() % BANDS);
-    scatter(
-        args.batch.tables->rules, head, pairs, tile,
-        [&](bool real, uint32_t pair, int size, uint32_t entry) {
-            const float step = __shfl_sync(ALL_LANES, steps, scan_band(entry));
-            const int x = SCALED ? shrink_coordinate(scan_x(entry), size, shift) : scan_x(entry);
-            const int y = SCALED ? shrink_coordinate(scan_y(entry), size, shift) : scan_y(entry);
-            if (real && x >= 0 && y >= 0)
-                tile.at[y * PITCH + x] = dequantise(&header, pair, step, size, scan_zeros(entry));
-        });
+    scatter(args.batch.tables->rules, head, pairs, tile,
+            [&](bool real, uint32_t pair, int size, uint32_t entry) {
+                const float step = __shfl_sync(ALL_LANES, steps, scan_band(entry));
+                const int x =
+                    SCALED ? shrink_coordinate(scan_x(entry), size, shift) : scan_x(entry);
+                const int y =
+                    SCALED ? shrink_coordinate(scan_y(entry), size, shift) : scan_y(entry);
+                if (real && x >= 0 && y >= 0)
+                    tile.at[y * PITCH + x] = dequantise(pair, step, size, scan_zeros(entry));
+            });
     __syncwarp();
     if (lane_index() == 0) {
         tile.at[0] = dc;

@@ -22,7 +22,7 @@ typedef struct tuning {
 static const tuning tunings[] = {
     [DCTILE_TUNE_VISUAL] = {
         .steps = {160, 106, 70, 49.8F, 35.5F, 27.5F, 22.3F, 18.9F, 16.6F, 14.8F, 13.4F,
-                  12.2F, 11.1F, 10, 8.9F, 7.8F, 6.5F, 5.2F, 3.8F, 2.5F, 0.4F},
+                  12.2F, 11.1F, 10, 8.9F, 7.8F, 6.5F, 5.2F, 3.8F, 2.5F, 0.355F},
         .axes = {{38, 75, 15}, {-43, -84, 127}, {127, -106, -21}}, /* those of BT.601 */
         .weights = {{-3, -1,  4, 10, 15, 18, 21, 23, 25, 26, 28, 29, 30, 31, 32, 32},
                     {11, 19, 26, 31, 34, 35, 36, 38, 39, 40, 41, 42, 43, 44, 45, 45},
@@ -50,10 +50,10 @@ static int weight(const tuning *tune, const frame_grid *grid, int plane, int ban
            tune->chroma_weight[grid->shape.sampling - DCTILE_SAMPLING_444];
 }
 
-/* Each token stream has a code to send, which a small frame cannot pay for. */
-static uint32_t stream_map(int units) {
-    return units < 24 ? 0 : units < 96 ? 011100 : 043210;
-}
+/* Each token stream has a code to send, which a frame of fewer units cannot pay for. */
+enum {
+    FEW_UNITS = 48
+};
 
 void dcti_tune(const dctile_encode_options *options, encode_plan *plan) {
     const tuning *tune = &tunings[options->tune];
@@ -62,9 +62,8 @@ void dcti_tune(const dctile_encode_options *options, encode_plan *plan) {
     const bool thorough = options->effort == 3;
 
     memcpy(header->axes, tune->axes, sizeof tune->axes);
-    header->index_shift =
-        options->lossless ? MAX_INDEX_SHIFT : MIN_INDEX_SHIFT + options->effort - 1;
-    header->stream_map = stream_map(grid->units);
+    header->index_shift = MIN_INDEX_SHIFT + (thorough ? 2 : options->lossless != 0);
+    header->features |= grid->units < FEW_UNITS ? FEATURE_ONE_STREAM : 0;
     for (int p = 0; p < grid->planes; p++) {
         if (is_lossless(header, p))
             continue;

@@ -39,22 +39,14 @@ SHARED int band_of(int size, int u, int v) {
 
 /* ---- Decoding ---- */
 
-/* A pair's signed level, in steps. */
-SHARED float biased_level(const frame_header *header, uint32_t pair) {
-    const int magnitude = (int)pair_magnitude(pair), one = header->bias[0], more = header->bias[1];
-    const float level = fmaf((float)(magnitude > 1 ? more : one), 1.0F / 128, (float)magnitude);
-    return pair_negative(pair) ? -level : level;
-}
-
 /* A block's DC stays orthonormal until spread_dc() is done with it. */
 SHARED float inverse_norm(int size, int zeros) {
     return zeros == 2 ? 1.0F : (zeros ? cosine(16) : 1.0F) * power_of_two(-(size + 2) * OCTAVE);
 }
 
 /* A pair's coefficient, ready for idct(); `step` is unit_step() times band_weight(). */
-SHARED float dequantise(const frame_header *header, uint32_t pair, float step, int size,
-                        int zeros) {
-    return biased_level(header, pair) * step * inverse_norm(size, zeros);
+SHARED float dequantise(uint32_t pair, float step, int size, int zeros) {
+    return (float)pair_level(pair) * step * inverse_norm(size, zeros);
 }
 
 SHARED float dequantise_dc(const frame_header *header, int plane, int32_t dc) {

@@ -159,7 +159,8 @@ SHARED uint32_t block_contexts(uint32_t count, int size, bool lossless) {
 }
 
 SHARED uint32_t segment_stream(const frame_header *header, uint32_t contexts, int segment) {
-    return stream_of_context(header, contexts >> 4 * (SEGMENTS - 1 - segment) & 15);
+    return header->features & FEATURE_ONE_STREAM ? 0
+                                                 : contexts >> 4 * (SEGMENTS - 1 - segment) & 15;
 }
 
 #endif

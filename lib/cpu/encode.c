@@ -31,9 +31,10 @@ dctile_status dcti_cpu_encode_setup(void *self, const encode_plan *plan, const u
 }
 
 size_t dcti_write_slice(const section *sections, const uint8_t *const *bodies, uint8_t *out) {
-    uint8_t *at = out;
-    for (int i = 0; i < SECTIONS; i++)
-        at = put_entry(at, i, &sections[i]);
+    const uint32_t units = sections[SECTION_MODES].symbols, bytes = directory_bytes(units);
+    uint8_t *at = out + bytes;
+    for (uint32_t i = 0; i < bytes; i += 4)
+        put_field(out + i, (int)min_u32(bytes - i, 4), directory_word(sections, units, 8 * i));
     for (int i = 0; i < SECTIONS; i++)
         at = mempcpy(at, bodies[i], sections[i].bytes);
     const size_t size = (size_t)(at - out) + CRC_BYTES;

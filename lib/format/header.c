@@ -75,9 +75,6 @@ uint32_t dcti_write_header(const frame_header *header, uint8_t *data) {
     data[AT_SLICE_ROWS] = (uint8_t)(header->slice_rows / SLICE_ROW_STEP);
     data[AT_INDEX_SHIFT] = (uint8_t)header->index_shift;
     data[AT_WEIGHTED] = weighted;
-    data[AT_BIAS] = (uint8_t)header->bias[0];
-    data[AT_BIAS + 1] = (uint8_t)header->bias[1];
-    put_field(data + AT_STREAM_MAP, 2, header->stream_map);
     stamp_header(data, header->features, header->frame_size, header->step, header->timestamp);
     return size;
 }

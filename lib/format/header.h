@@ -18,10 +18,8 @@ enum {
     AT_SLICE_ROWS = 22,
     AT_INDEX_SHIFT = 23,
     AT_STEP = 24,
-    AT_BIAS = 26,
-    AT_STREAM_MAP = 28,
-    AT_WEIGHTED = 30,
-    AT_TIMESTAMP = 31,
+    AT_WEIGHTED = 26,
+    AT_TIMESTAMP = 27,
     FIXED_HEADER_BYTES = AT_TIMESTAMP,
     TIMESTAMP_BYTES = 8,
     SLICE_LENGTH_BYTES = 4,
@@ -35,8 +33,9 @@ enum {
     FEATURE_LOSSLESS_COLOUR = 2,
     FEATURE_LOSSLESS_ALPHA = 4,
     FEATURE_TIMESTAMP = 8,
-    FEATURE_ANY_ZLIB = 16, /* streams may be unindexed */
-    KNOWN_FEATURES = 31,
+    FEATURE_ANY_ZLIB = 16,   /* streams may be unindexed */
+    FEATURE_ONE_STREAM = 32, /* all tokens are in the first stream */
+    KNOWN_FEATURES = 63,
 };
 
 enum {
@@ -49,6 +48,7 @@ enum {
     TAG_PNG_CHUNKS,
     COLOUR_TAG_BYTES = 6,
     RATIO_TAG_BYTES = 8,
+    MAX_VARINT_BYTES = 4,
 };
 
 enum {
@@ -56,7 +56,7 @@ enum {
     /* Steps are stored as logarithms: code c stands for 2^((c - STEP_ONE) / OCTAVE) samples. */
     OCTAVE = 256,
     STEP_ONE = 4 * OCTAVE,
-    MAX_STEP = STEP_ONE + 24 * OCTAVE,
+    MAX_STEP = STEP_ONE + 26 * OCTAVE,
     MIN_INDEX_SHIFT = 7,
     MAX_INDEX_SHIFT = 10,
 };
@@ -67,13 +67,11 @@ typedef struct frame_header {
     uint32_t features;
     dctile_shape shape;
     int slice_rows, slices;
-    int index_shift;     /* an index entry for every 2^index_shift symbols */
-    uint32_t stream_map; /* octal digit c is the token stream of context c */
+    int index_shift; /* an index entry for every 2^index_shift symbols */
     int step;
-    int8_t axes[3][3];            /* lossy RGB: plane p lies along row p */
-    int filtered;                 /* some plane has a strength */
-    uint8_t strength[MAX_PLANES]; /* of the filter, in 32nds of a step */
-    int bias[2];                  /* added to magnitudes of 1 and of more, in 128ths of a step */
+    int8_t axes[3][3];                 /* lossy RGB: plane p lies along row p */
+    int filtered;                      /* some plane has a strength */
+    uint8_t strength[MAX_PLANES];      /* of the filter, in 32nds of a step */
     int8_t weights[MAX_PLANES][BANDS]; /* of the step, in 16ths of an octave */
     int64_t timestamp;
     dctile_metadata metadata;
@@ -99,10 +97,6 @@ SHARED int axes_determinant(const frame_header *header) {
     for (int c = 0; c < 3; c++)
         sum += header->axes[0][c] * axes_cofactor(header, 0, c);
     return sum;
-}
-
-SHARED uint32_t stream_of_context(const frame_header *header, uint32_t context) {
-    return header->stream_map >> 3 * context & 7;
 }
 
 SHARED uint32_t slice_table_offset(const frame_header *header) {
@@ -146,6 +140,26 @@ SHARED dctile_status check_metadata(const dctile_metadata *metadata) {
                       metadata->exif.size <= DCTILE_MAX_METADATA &&
                       metadata->png_chunks.size <= DCTILE_MAX_METADATA;
     return fits ? DCTILE_OK : DCTILE_ERROR_LIMIT;
+}
+
+/* Seven bits a byte, low bits first; the top bit says that more follow. */
+SHARED uint8_t *put_varint(uint8_t *at, uint32_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+/* Reads from data[*at], short of data[end]. */
+SHARED bool get_varint(const uint8_t *data, uint32_t *at, uint32_t end, uint32_t *value) {
+    *value = 0;
+    for (int i = 0; i < MAX_VARINT_BYTES && *at < end; i++) {
+        const uint32_t byte = data[(*at)++];
+        *value |= (byte & 0x7F) << 7 * i;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
 }
 
 SHARED bool read_ratio(dctile_bytes body, dctile_ratio *ratio) {
@@ -220,15 +234,9 @@ SHARED bool read_fixed_fields(const uint8_t *data, frame_header *header) {
     header->slice_rows = data[AT_SLICE_ROWS] * SLICE_ROW_STEP;
     header->index_shift = data[AT_INDEX_SHIFT];
     header->step = (int)get_field(data + AT_STEP, 2);
-    header->bias[0] = signed_byte(data[AT_BIAS]);
-    header->bias[1] = signed_byte(data[AT_BIAS + 1]);
-    header->stream_map = (uint32_t)get_field(data + AT_STREAM_MAP, 2);
-    for (int context = 0; context < TOKEN_STREAMS; context++)
-        if (stream_of_context(header, context) >= TOKEN_STREAMS)
-            return false;
     return valid_shape(shape) && valid_slice_rows(shape, header->slice_rows) &&
            header->index_shift >= MIN_INDEX_SHIFT && header->index_shift <= MAX_INDEX_SHIFT &&
-           header->step <= MAX_STEP && header->stream_map >> 3 * TOKEN_STREAMS == 0 &&
+           header->step <= MAX_STEP &&
            (shape->alpha || !(header->features & FEATURE_LOSSLESS_ALPHA));
 }
 

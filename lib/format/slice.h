@@ -2,6 +2,7 @@
 #ifndef DCTILE_FORMAT_SLICE_H
 #define DCTILE_FORMAT_SLICE_H
 
+#include "core/bits.h"
 #include "format/grid.h"
 
 /* The sections, in their order. Streams hold byte symbols, entropy-coded; the rest hold raw bits.
@@ -24,9 +25,10 @@ enum {
 enum {
     CRC_BYTES = 4,
     MAX_SLICE_BYTES = (1 << 27) - 16,
-    MIN_SLICE_BYTES = SECTIONS + CRC_BYTES,
-    MAX_VARINT_BYTES = 4,
-    MAX_DIRECTORY_BYTES = (SECTIONS + STREAMS) * MAX_VARINT_BYTES,
+    FIELDS = SECTIONS + STREAMS,
+    FIELD_MARGIN = 13, /* a unit takes under 2^12 bytes of any section */
+    MIN_SLICE_BYTES = FIELDS * FIELD_MARGIN / 8 + CRC_BYTES,
+    MAX_DIRECTORY_BYTES = FIELDS * 4,
     /* A unit has at most a token for each sample, 16 counts, and 3 symbols of its own. */
     MAX_UNIT_SYMBOLS = TILE_AREA + 16 + 3,
 };
@@ -42,73 +44,69 @@ SHARED bool is_constant(const section *stream) {
     return stream->bytes == 1 && !stream->unindexed;
 }
 
-/* Seven bits a byte, low bits first; the top bit says that more follow. */
-SHARED uint32_t varint_bytes(uint32_t value) {
-    return (uint32_t)(bit_length(value | 1) + 6) / 7;
+/* The directory is a row of fields of one width, so that threads can each read their own: the bytes
+ * of every section, and then the symbols of every stream. A stream's bytes are doubled, and 1 is
+ * added if it is unindexed. */
+SHARED uint32_t field_width(uint32_t units) {
+    return (uint32_t)bit_length(units) + FIELD_MARGIN;
 }
 
-SHARED uint8_t *put_varint(uint8_t *at, uint32_t value) {
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    return at;
+SHARED uint32_t directory_bytes(uint32_t units) {
+    return divide_up(FIELDS * field_width(units), 8);
 }
 
-/* Reads from data[*at], short of data[end]. */
-SHARED bool get_varint(const uint8_t *data, uint32_t *at, uint32_t end, uint32_t *value) {
-    *value = 0;
-    for (int i = 0; i < MAX_VARINT_BYTES && *at < end; i++) {
-        const uint32_t byte = data[(*at)++];
-        *value |= (byte & 0x7F) << 7 * i;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
+SHARED uint32_t directory_field(const section *sections, int field) {
+    if (field >= SECTIONS)
+        return sections[field - SECTIONS].symbols;
+    return field < STREAMS ? sections[field].bytes * 2 + sections[field].unindexed
+                           : sections[field].bytes;
 }
 
-/* The bytes of section i's entry in the directory. */
-SHARED uint32_t entry_bytes(int i, const section *entry) {
-    if (i >= STREAMS)
-        return varint_bytes(entry->bytes);
-    return varint_bytes(entry->symbols) + (entry->symbols ? varint_bytes(entry->bytes * 2) : 0);
+/* The directory's bits from bit `at`, which is a multiple of 32. */
+SHARED uint32_t directory_word(const section *sections, uint32_t units, uint32_t at) {
+    const uint32_t width = field_width(units);
+    uint32_t word = 0;
+    for (uint32_t field = at / width; field < FIELDS && field * width < at + 32; field++)
+        word |= (uint32_t)((uint64_t)directory_field(sections, (int)field)
+                               << (32 + field * width - at) >>
+                           32);
+    return word;
 }
 
-SHARED uint8_t *put_entry(uint8_t *at, int i, const section *entry) {
-    if (i >= STREAMS)
-        return put_varint(at, entry->bytes);
-    at = put_varint(at, entry->symbols);
-    return entry->symbols ? put_varint(at, entry->bytes * 2 + entry->unindexed) : at;
+/* Section i of a slice of `size` bytes, all but its offset. False if it is wrong in itself. */
+SHARED bool read_entry(const uint8_t *data, uint32_t size, uint32_t units, bool any_zlib, int i,
+                       section *entry) {
+    const uint32_t width = field_width(units),
+                   field = read_bits(data, size, (uint32_t)i * width, width);
+    entry->symbols =
+        i < STREAMS ? read_bits(data, size, (uint32_t)(SECTIONS + i) * width, width) : 0;
+    entry->bytes = i < STREAMS ? field / 2 : field;
+    entry->unindexed = i < STREAMS ? field % 2 : 0;
+    const bool per_unit = i == SECTION_MODES || i == SECTION_DC;
+    if (per_unit ? entry->symbols != units : i == SECTION_OFFSETS && entry->symbols > units)
+        return false;
+    return i >= STREAMS ||
+           (entry->symbols ? entry->bytes > 0 && (any_zlib || !entry->unindexed) : field == 0);
 }
 
-/* Reads the directory of a slice of `size` bytes and `units` units, from a copy of at least its
- * first MAX_DIRECTORY_BYTES. Afterwards the sections fill the slice exactly, and hold no more
- * symbols than the units can use. */
+/* Whether sections of so many bytes and symbols in all fill the slice, and its units could use
+ * them. */
+SHARED bool sections_fit(uint32_t size, uint32_t units, uint32_t bytes, uint32_t symbols) {
+    return directory_bytes(units) + bytes + CRC_BYTES == size &&
+           symbols <= units * MAX_UNIT_SYMBOLS;
+}
+
 SHARED bool read_directory(const uint8_t *data, uint32_t size, uint32_t units, bool any_zlib,
                            section *sections) {
-    const uint32_t end = size - CRC_BYTES;
-    uint32_t at = 0, symbols = 0, bytes = 0;
+    uint32_t bytes = 0, symbols = 0;
     for (int i = 0; i < SECTIONS; i++) {
-        section entry = {bytes, 0, 0, 0};
-        if (!get_varint(data, &at, end, i < STREAMS ? &entry.symbols : &entry.bytes))
+        if (!read_entry(data, size, units, any_zlib, i, &sections[i]))
             return false;
-        if (entry.symbols) {
-            if (!get_varint(data, &at, end, &entry.bytes))
-                return false;
-            entry.unindexed = entry.bytes & 1;
-            entry.bytes /= 2;
-            if (entry.bytes == 0 || (entry.unindexed && !any_zlib))
-                return false;
-        }
-        symbols += entry.symbols;
-        bytes += entry.bytes;
-        if (symbols > units * MAX_UNIT_SYMBOLS || bytes > end)
-            return false;
-        sections[i] = entry;
+        sections[i].offset = directory_bytes(units) + bytes;
+        bytes += sections[i].bytes;
+        symbols += sections[i].symbols;
     }
-    for (int i = 0; i < SECTIONS; i++)
-        sections[i].offset += at;
-    return at + bytes == end && sections[SECTION_MODES].symbols == units &&
-           sections[SECTION_DC].symbols == units && sections[SECTION_OFFSETS].symbols <= units;
+    return sections_fit(size, units, bytes, symbols);
 }
 
 #endif

@@ -7,8 +7,6 @@ static frame_header any_header(void) {
     frame_header header = {.shape.sampling = DCTILE_SAMPLING_GRAY};
     header.features = one_in(4) ? FEATURE_LOSSLESS_COLOUR : 0;
     header.step = one_in(8) ? MAX_STEP * between(0, 1) : between(0, MAX_STEP);
-    for (int i = 0; i < 2; i++)
-        header.bias[i] = between(INT8_MIN, INT8_MAX);
     for (int band = 0; band < BANDS; band++)
         header.weights[0][band] = (int8_t)between(INT8_MIN, INT8_MAX);
     return header;

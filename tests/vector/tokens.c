@@ -40,9 +40,7 @@ static void close_slice(sample_slice *slice) {
 static void write_any_units(sample_slice *slice) {
     frame_job *job = &slice->job;
     job->header.features = one_in(3) ? FEATURE_LOSSLESS_COLOUR : 0;
-    job->header.stream_map = 0;
-    for (int i = 0; i < TOKEN_STREAMS; i++)
-        job->header.stream_map |= (uint32_t)between(0, TOKEN_STREAMS - 1) << 3 * i;
+    job->header.features |= one_in(3) ? FEATURE_ONE_STREAM : 0;
     job->how.adapts = one_in(2);
     const unit_list *units = &slice->units[REFERENCE];
     for (uint32_t i = 0, used = 0; i < UNITS; used += units->heads[i++].pairs) {

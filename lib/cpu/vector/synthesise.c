@@ -22,7 +22,7 @@ SHARED uint32_t place_pairs(const frame_job *job, int plane, const unit_head *he
     ALIGNED float levels[TILE_AREA];
     for (size_t at = 0; at < count; at += LANES)
         FOR_LANES (i)
-            levels[at + i] = biased_level(header, pairs[at + i]);
+            levels[at + i] = (float)pair_level(pairs[at + i]);
     uint8_t strips = 0;
     for (size_t i = 0; i < count; i++) {
         const size_t position = pair_position(pairs[i]), q = position / QUARTER_AREA;
