@@ -107,10 +107,12 @@ SHARED void idct_2(lane *x) {
     x[0] = first;
 }
 
+/* rotate() and recombine(), with the latter's minus moved into the constants. GCC would do that
+ * itself on some processors, which changes the sign of a zero there alone. */
 SHARED void dct4_2(lane *x) {
-    lane a[1], b[1];
-    rotate(2, x, a, b);
-    recombine(2, x, a, b);
+    const lane first = LANE_FMA(x[0], cosine(8), x[1] * cosine(24));
+    x[1] = LANE_FMA(x[0], cosine(24), x[1] * -cosine(8));
+    x[0] = first;
 }
 
 /* C cannot inline a recursion, so each size is spelled out from the size below. */
