@@ -1,0 +1,48 @@
+/* Frames in pieces that a test can change. Putting them together repairs every length and CRC.
+ * All memory is the harness's scratch(). */
+#ifndef TESTS_UNIT_PARTS_H
+#define TESTS_UNIT_PARTS_H
+
+#include "core/deflate.h"
+#include "format/header.h"
+#include "suites.h"
+
+typedef struct slice_parts {
+    uint32_t units;
+    section entry[SECTIONS]; /* what the directory is to say, true or not */
+    dctile_bytes body[SECTIONS];
+    dctile_bytes symbols[STREAMS];
+} slice_parts;
+
+typedef struct frame_parts {
+    frame_header header; /* for reading: `head` is what is written */
+    uint8_t *head;       /* the header up to its slice table */
+    size_t head_size;
+    slice_parts *slices;
+} frame_parts;
+
+/* Inflates every stream that is not constant with zlib, and fails unless each gives exactly its
+ * symbols and ends where its index or its section does. */
+frame_parts take_apart(dctile_bytes frame);
+/* The copy has its own head and slices, but shares their bodies and symbols. */
+frame_parts copy_parts(const frame_parts *parts);
+dctile_bytes put_together(const frame_parts *parts);
+
+/* An indexed stream before it is written. */
+typedef struct stream_draft {
+    uint32_t count;
+    uint16_t *symbols; /* `count` of them, and then the one that ends the block */
+    code_lengths code;
+    uint32_t index_slack;  /* lowers the index's base, and so widens its entries */
+    uint32_t moved_border; /* unless 0, the index has this chunk begin a bit late */
+} stream_draft;
+
+/* As an encoder would have it. There is at least one symbol. */
+stream_draft draft_stream(dctile_bytes symbols);
+void write_draft(slice_parts *slice, int stream, const stream_draft *draft, int index_shift);
+
+/* These keep the directory true. */
+void set_body(slice_parts *slice, int i, dctile_bytes body);
+void set_symbols(slice_parts *slice, int stream, dctile_bytes symbols, int index_shift);
+
+#endif

@@ -1,0 +1,160 @@
+/* Frames with right checksums and wrong contents get the same answer from every back end. */
+#include "invent.h"
+#include "mutations.h"
+#include "tests/api/coding.h"
+
+#define SUITE "unit.wrong_frames"
+
+enum {
+    MAX_MUTANTS = 64 /* in a batch */
+};
+
+typedef struct original {
+    dctile_format format;
+    int effort; /* 0 for lossless */
+    bool invented;
+    dctile_pack pack;
+} original;
+
+static const original small_originals[] = {
+    {{40, 24, 8, DCTILE_LAYOUT_RGB}, .effort = 3},
+    {{17, 66, 8, DCTILE_LAYOUT_YUV420}, .effort = 3, .invented = true},
+    {{50, 30, 16, DCTILE_LAYOUT_GRAY}, .effort = 0},
+    {{9, 70, 8, DCTILE_LAYOUT_RGB}, .effort = 2, .invented = true},
+    {{33, 20, 10, DCTILE_LAYOUT_YUVA422}, .effort = 2, .pack = DCTILE_PACK_ZLIB},
+    {{5, 30, 12, DCTILE_LAYOUT_RGBA}, .effort = 0, .invented = true},
+    {{60, 30, 8, DCTILE_LAYOUT_NV12}, .effort = 1},
+    {{7, 130, 16, DCTILE_LAYOUT_GRAY}, .effort = 3, .invented = true},
+};
+
+/* With many chunks in a stream and many units in a slice. */
+static const original large_originals[] = {
+    {{200, 90, 8, DCTILE_LAYOUT_RGB}, .effort = 2},
+    {{1100, 65, 10, DCTILE_LAYOUT_YUV420}, .effort = 2, .invented = true},
+    {{70, 66, 8, DCTILE_LAYOUT_RGBA}, .effort = 3, .invented = true},
+};
+
+static frame_parts make_original(const original *kind, uint32_t *random) {
+    dctile_encode_options options =
+        kind->effort ? at_quality((float)(50 + random_below(random, 51))) : losslessly();
+    options.effort = kind->effort ? kind->effort : options.effort;
+    options.pack = kind->pack;
+    const canvas image = painted(kind->format, SCENE, next_random(random));
+    frame_parts parts = take_apart(encode_on(reference, &image, &options));
+    if (kind->invented)
+        invent_slices(&parts, random);
+    return parts;
+}
+
+static dctile_decode_options pick_options(const dctile_format *format, uint32_t *random) {
+    dctile_decode_options options = into_layout(random_below(random, 3) ? 0 : DCTILE_LAYOUT_RGBA);
+    const uint32_t choice = random_below(random, 8);
+    if (choice == 0)
+        options.scale = 2U << random_below(random, 3);
+    if (choice == 1)
+        options.region = (dctile_region){2, 2, format->width - 3, format->height / 2};
+    return options;
+}
+
+static decoded one_of(const decoded *batch, size_t i) {
+    return (decoded){batch->status, frame_of(&batch->image, i), &batch->results[i]};
+}
+
+static void assert_verdict(verdict expected, const decoded *actual, const decoded *intact,
+                           const dctile_decode_options *options) {
+    const int status = actual->results->status;
+    assert_int_not_equal(status, DCTILE_ERROR_CHECKSUM);
+    if (expected == HARMLESS) {
+        assert_ok(status);
+        assert_same_samples(&actual->image, &intact->image);
+    }
+    /* A region may not need the slice, and a wrong header is not concealed. */
+    if (expected == FATAL && options->region.width == 0)
+        assert_status(status, options->conceal && actual->results->damaged_slices
+                                  ? DCTILE_CONCEALED
+                                  : DCTILE_ERROR_CORRUPT);
+}
+
+typedef struct trial {
+    dctile_context *reference, *cpu;
+    size_t batch, mutants, accepted;
+} trial;
+
+/* The second of two frames takes the workspace that a wrong frame has just used. */
+static void assert_still_decodes(dctile_context *context, dctile_bytes frame,
+                                 const dctile_decode_options *options, const decoded *intact) {
+    const dctile_bytes frames[] = {frame, frame};
+    const decoded after =
+        try_decode_on(context, frames, COUNT(frames), options, intact->image.format);
+    const decoded second = one_of(&after, 1);
+    assert_same_decoding(&second, intact);
+}
+
+/* The first frame is intact, and gives the call its shape. */
+static void compare_back_ends(trial *run, const mutant *mutants, size_t count,
+                              const dctile_decode_options *options) {
+    dctile_bytes frames[MAX_MUTANTS + 1];
+    for (size_t i = 0; i < count; i++)
+        frames[i] = mutants[i].frame;
+    const dctile_format format = decoded_format(frames[0], options);
+    const decoded expected = try_decode_on(run->reference, frames, count, options, format);
+    const decoded intact = one_of(&expected, 0);
+
+    dctile_context *const others[] = {run->cpu, tested};
+    for (size_t k = 0; k < COUNT(others); k++) {
+        note(CASE, "batch %zu", run->batch);
+        const decoded actual = try_decode_on(others[k], frames, count, options, format);
+        for (size_t i = 0; i < count; i++) {
+            note(CASE, "batch %zu, frame %zu: %s, slice %d, stream %d", run->batch, i,
+                 mutants[i].change, mutants[i].slice, mutants[i].stream);
+            const decoded got = one_of(&actual, i), wanted = one_of(&expected, i);
+            assert_same_decoding(&got, &wanted);
+            assert_verdict(mutants[i].expected, &got, &intact, options);
+        }
+    }
+    if (options->conceal)
+        return;
+    for (size_t i = 1; i < count; i++)
+        run->accepted += expected.results[i].status == DCTILE_OK;
+    note(CASE, "batch %zu: the intact frame afterwards", run->batch);
+    assert_still_decodes(tested, frames[0], options, &intact);
+}
+
+static void run_batch(trial *run, const original *kind, size_t count) {
+    const size_t mark = held();
+    uint32_t random = (uint32_t)++run->batch;
+    const frame_parts parts = make_original(kind, &random);
+    mutant mutants[MAX_MUTANTS + 1] = {{put_together(&parts), HARMLESS, "intact", 0, 0}};
+    for (size_t i = 1; i <= count; i++)
+        mutants[i] = mutate(&parts, run->mutants++, &random);
+    dctile_decode_options options = pick_options(&kind->format, &random);
+    for (options.conceal = 0; options.conceal <= 1; options.conceal++)
+        compare_back_ends(run, mutants, count + 1, &options);
+    release_to(mark);
+}
+
+/* Starting threads would take longer than decoding these frames. */
+static dctile_context *open_one_thread(dctile_backend backend) {
+    dctile_context_options options = dctile_context_options_default();
+    options.backend = backend;
+    options.threads = 1;
+    return open_with(&options);
+}
+
+static void every_back_end_gives_the_same_status_and_samples(void) {
+    trial run = {.reference = open_one_thread(DCTILE_BACKEND_REFERENCE),
+                 .cpu = open_one_thread(DCTILE_BACKEND_CPU)};
+    for (size_t round = 0; run.mutants < by_workload(200, 200, 20000); round++) {
+        for (size_t i = 0; i < COUNT(small_originals); i++)
+            run_batch(&run, &small_originals[i], by_workload(27, 27, MAX_MUTANTS));
+        run_batch(&run, &large_originals[round % COUNT(large_originals)], by_workload(3, 3, 11));
+    }
+    print_message("%zu changed frames, of which %zu were still valid\n", run.mutants, run.accepted);
+    /* Changes that all fell at the first check would show little. */
+    assert_between((double)run.accepted / (double)run.mutants, 0.15, 0.6);
+}
+
+const test wrong_frame_tests[] = {
+    TEST(every_back_end_gives_the_same_status_and_samples),
+    {0},
+};
