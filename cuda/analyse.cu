@@ -46,40 +46,44 @@ DEVICE void merge_cells(float *half_row) {
     }
 }
 
-/* From a lane's column of samples to its row of coefficients in blocks of one size. */
-template <int SIZE>
-DEVICE void transform_size(const encode_args &args, int plane, const float *column,
-                           shared_tile &scratch, float *row) {
-    UNROLL
-    for (int i = 0; i < TILE; i++)
-        row[i] = column[i];
-    forward_line(SIZE, row);
-    columns_to_rows(scratch, row);
-    forward_line(SIZE, row);
-    UNROLL
-    for (int x = 0; x < side_of(SIZE); x += 4) {
-        float weights[4];
-        load_four(args.constants->weights[plane][SIZE][x / 4][lane_index()], weights);
-        UNROLL
-        for (int i = 0; i < 4 * (TILE / side_of(SIZE)); i++)
-            row[i / 4 * side_of(SIZE) + x + i % 4] *= weights[i % 4];
+/* From a lane's column of samples to its row of coefficients in blocks of one size. Both passes and
+ * all sizes go through one copy of the code, or it would not fit the instruction cache. */
+DEVICE void transform_size(const encode_args &args, int plane, int size, shared_tile &scratch,
+                           float *line) {
+    NO_UNROLL
+    for (int pass = 0;; pass++) {
+        if (size == SIZE_32)
+            forward_line(SIZE_32, line);
+        else if (size == SIZE_16)
+            forward_line(SIZE_16, line);
+        else
+            forward_line(SIZE_8, line);
+        if (pass == 1)
+            break;
+        columns_to_rows(scratch, line);
     }
-    if (SIZE == SIZE_8) {
-        merge_cells(row);
-        merge_cells(row + 16);
+    const auto &table = args.constants->weights[plane][size];
+    UNROLL
+    for (int x = 0; x < TILE; x += 4) {
+        float weights[4];
+        load_four(table[x / 4 & (side_of(size) / 4 - 1)][lane_index()], weights);
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            line[x + i] *= weights[i];
+    }
+    if (size == SIZE_8) {
+        merge_cells(line);
+        merge_cells(line + 16);
     }
 }
 
-template <int SIZE>
-DEVICE void price_size(const tactics &how, const float *row, partition_costs &costs) {
-    if (how.sizes == 1 << SIZE)
-        return;
-    int sums[4] = {0};
-    float corners[4] = {0};
+DEVICE void price_size(const tactics &how, int size, const float *row, partition_costs &costs) {
+    int sums[4];
+    float corners[4];
     UNROLL
     for (int half = 0; half < 2; half++) {
         const bool corner =
-            SIZE == SIZE_32 ? half == 0 && lane_index() == 0 : lane_index() % 16 == 0;
+            size == SIZE_32 ? half == 0 && lane_index() == 0 : lane_index() % 16 == 0;
         float sum = corner ? 0 : add_cost(0, row[16 * half]);
         UNROLL
         for (int x = 1; x < 16; x++)
@@ -88,54 +92,51 @@ DEVICE void price_size(const tactics &how, const float *row, partition_costs &co
         UNROLL
         for (int lower = 0; lower < 2; lower++) {
             sums[2 * lower + half] = (int)warp_sum(lane_index() / 16 == lower ? cost : 0);
-            if (SIZE != SIZE_32)
-                corners[2 * lower + half] = __shfl_sync(ALL_LANES, row[16 * half], 16 * lower);
+            corners[2 * lower + half] = __shfl_sync(ALL_LANES, row[16 * half], 16 * lower);
         }
     }
-    record_costs(&how, &costs, SIZE, sums, corners);
+    if (size == SIZE_32) /* constant sizes keep the costs in registers */
+        record_costs(&how, &costs, SIZE_32, sums, corners);
+    else if (size == SIZE_16)
+        record_costs(&how, &costs, SIZE_16, sums, corners);
+    else
+        record_costs(&how, &costs, SIZE_8, sums, corners);
 }
 
-/* Overwrites the half rows that the partition gives to this size. */
-template <int SIZE> DEVICE void keep_size(int partition, const float *row, shared_tile &chosen) {
-    UNROLL
-    for (int left = 0; left < TILE; left += 16)
-        if (quarter_size(partition, quarter_at(left, lane_index())) == SIZE)
-            store_row(chosen, row, {left, left + 16});
-}
-
-DEVICE int settle(const tactics &how, const partition_costs &costs) {
-    return how.sizes & (how.sizes - 1) ? best_partition(&costs) : uniform_partition(how.sizes / 2);
-}
-
-/* Leaves the coefficients of the best partition in space.chosen. */
+/* Leaves the coefficients of the best partition in space.chosen. Quarters overwrite the whole block
+ * while they may yet win, and in the rare case that they then lose, it is transformed again. */
 DEVICE int choose_partition(const encode_args &args, int plane, const float *column,
                             const unit_space &space) {
     const tactics &how = args.how;
     partition_costs costs = no_costs();
-    float row[TILE];
-    if (worth_trying(&how, &costs, SIZE_32)) {
-        transform_size<SIZE_32>(args, plane, column, space.scratch, row);
-        price_size<SIZE_32>(how, row, costs);
-        store_row(space.chosen, row);
+    bool prices = how.sizes & (how.sizes - 1), holds_whole = true;
+    for (int size = bit_length(how.sizes) - 1;;) {
+        float line[TILE];
+        UNROLL
+        for (int i = 0; i < TILE; i++)
+            line[i] = column[i];
+        transform_size(args, plane, size, space.scratch, line);
+        int best = uniform_partition(size), next = -1;
+        if (prices) {
+            price_size(how, size, line, costs);
+            if (size != SIZE_32)
+                best = best_partition(&costs);
+            if (size == SIZE_32 && worth_trying(&how, &costs, SIZE_16))
+                next = SIZE_16;
+            else if (size != SIZE_8 && worth_trying(&how, &costs, SIZE_8))
+                next = SIZE_8;
+        }
+        const int held = next >= 0 ? uniform_partition(size) : best;
+        UNROLL
+        for (int left = 0; left < TILE; left += 16)
+            if (quarter_size(held, quarter_at(left, lane_index())) == size)
+                store_row(space.chosen, line, {left, left + 16});
+        holds_whole = size == SIZE_32 || (holds_whole && held == WHOLE);
+        if (next < 0 && (best != WHOLE || holds_whole))
+            return best;
+        prices = next >= 0;
+        size = prices ? next : (int)SIZE_32;
     }
-    const bool has_16 = worth_trying(&how, &costs, SIZE_16);
-    if (has_16) {
-        transform_size<SIZE_16>(args, plane, column, space.scratch, row);
-        price_size<SIZE_16>(how, row, costs);
-    }
-    int partition;
-    if (worth_trying(&how, &costs, SIZE_8)) {
-        float small_row[TILE];
-        transform_size<SIZE_8>(args, plane, column, space.scratch, small_row);
-        price_size<SIZE_8>(how, small_row, costs);
-        partition = settle(how, costs);
-        keep_size<SIZE_8>(partition, small_row, space.chosen);
-    } else {
-        partition = settle(how, costs);
-    }
-    if (has_16)
-        keep_size<SIZE_16>(partition, row, space.chosen);
-    return partition;
 }
 
 DEVICE int pick_scan(const tactics &how, int partition, const shared_tile &chosen) {
@@ -164,17 +165,19 @@ DEVICE float listed_value(const shared_tile &chosen, uint32_t entry) {
 DEVICE int gather(const device_tables &rules, int mode, float dead_zone, const unit_space &space) {
     uint32_t *list = (uint32_t *)space.scratch.at;
     const int partition = partition_of(mode);
-    uint2 places[TILE_AREA / 128];
-    UNROLL
-    for (int i = 0; i < TILE_AREA / 128; i++)
-        places[i] =
-            *(const uint2 *)
-                 rules.gather[scan_of(mode)][quarter_size(partition, i / 2)][i][lane_index()];
+    const auto places_of = [&](int i) {
+        return *(const uint2 *)
+                    rules.gather[scan_of(mode)][quarter_size(partition, i / 2)][i][lane_index()];
+    };
+    uint2 next[2] = {places_of(0), places_of(1)};
     int count = 0;
-    UNROLL
+#pragma unroll 2
     for (int i = 0; i < TILE_AREA / 128; i++) {
-        const uint32_t bytes[4] = {places[i].x & 0xFFFF, places[i].x >> 16, places[i].y & 0xFFFF,
-                                   places[i].y >> 16};
+        const uint2 places = next[0];
+        next[0] = next[1];
+        next[1] = places_of((i + 2) % (TILE_AREA / 128));
+        const uint32_t bytes[4] = {places.x & 0xFFFF, places.x >> 16, places.y & 0xFFFF,
+                                   places.y >> 16};
         bool outside[4];
         UNROLL
         for (int k = 0; k < 4; k++)
@@ -243,10 +246,12 @@ DEVICE void put_pair(const unit_space &space, uint32_t *pairs, int index, uint32
     atomicAdd(&space.cells[pair_position(pair) / CELL_AREA], 1);
 }
 
-/* Lane 0 has the head. */
+/* Only lane 0 need have the DC. */
 DEVICE void put_unit(const encode_args &args, const tile_place &place, const unit_space &space,
                      unit_head head) {
     const workspace &work = args.batch.space;
+    if (lane_index() < (-head.pairs & 3)) /* to a whole quad */
+        pairs_of(&work, frame_index(), place.unit)[head.pairs + lane_index()] = 0;
     if (lane_index() == 0)
         heads_of(&work, frame_index())[place.unit] = head;
     if (lane_index() < CELLS)
@@ -256,20 +261,25 @@ DEVICE void put_unit(const encode_args &args, const tile_place &place, const uni
 
 /* ---- Kernels ---- */
 
+constexpr int WARPS_PER_PROCESSOR = 20; /* what registers for two columns of a tile allow */
+
 template <int PLANES>
-static __global__ void __launch_bounds__(PLANES *WARP, 21 / PLANES)
-    analyse_lossy(ARGUMENT encode_args args, const int first_unit) {
+static __global__ void __launch_bounds__(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
+    analyse_lossy(ARGUMENT encode_args args, ARGUMENT plane_list list) {
     __shared__ shared_tile scratch[PLANES], chosen[PLANES];
     __shared__ uint32_t cells[PLANES][CELLS];
     const int warp = PLANES == 1 ? 0 : warp_index();
     const unit_space space = {scratch[warp], chosen[warp], cells[warp]};
-    const tile_place place = place_unit(args.batch.grid, first_unit + (int)blockIdx.x, warp);
+    const tile_place place = place_unit<PLANES>(args.batch.grid, list, (int)blockIdx.x);
     const tactics &how = args.how;
     join_stream();
     if (sits_out(args))
         return;
 
     float column[TILE];
+    if (warp == 0 && blockIdx.x + list.ahead < gridDim.x)
+        prefetch_tile(args,
+                      place_unit<PLANES>(args.batch.grid, list, (int)blockIdx.x + list.ahead));
     if (PLANES == 3)
         load_rgb(args, place, scratch, column);
     else
@@ -299,11 +309,11 @@ static __global__ void __launch_bounds__(PLANES *WARP, 21 / PLANES)
 }
 
 static __global__ void __launch_bounds__(WARP)
-    analyse_lossless(ARGUMENT encode_args args, const int first_unit) {
+    analyse_lossless(ARGUMENT encode_args args, ARGUMENT plane_list list) {
     __shared__ shared_tile samples, residuals;
     __shared__ uint32_t cells[CELLS];
     const unit_space space = {samples, residuals, cells};
-    const tile_place place = place_unit(args.batch.grid, first_unit + (int)blockIdx.x, 0);
+    const tile_place place = place_unit<1>(args.batch.grid, list, (int)blockIdx.x);
     join_stream();
     if (sits_out(args))
         return;
@@ -342,13 +352,17 @@ void dcti_analyse(queue *to, const encode_args *args) {
         end = first + (joint ? 3 : 1);
         while (!joint && end < grid.planes && is_lossless(&args->header, end) == lossless)
             end++;
-        const int first_unit = grid.plane[first].first_unit, warps = joint ? 3 : 1;
-        const int units =
-            (end < grid.planes ? grid.plane[end].first_unit : grid.units) - first_unit;
+        const int warps = joint ? 3 : 1;
+        plane_list list = {{first, end}, to->processors * WARPS_PER_PROCESSOR / warps, {}};
+        int units = 0;
+        for (int p = first; p < min_int(end, MAX_PLANES); p++) {
+            list.columns[p] = make_divider(grid.plane[p].columns);
+            units += grid.plane[p].columns * grid.plane[p].rows;
+        }
         launch(to,
                lossless ? analyse_lossless
                : joint  ? analyse_lossy<3>
                         : analyse_lossy<1>,
-               dim3(units / warps, 1, args->batch.frames), warps * WARP, *args, first_unit);
+               dim3(units / warps, 1, args->batch.frames), warps * WARP, *args, list);
     }
 }

@@ -3,18 +3,12 @@
  * The last block of a slice to finish writes the CRC. */
 #include "cuda/crc.cuh"
 
-/* Large sections are shared among several blocks. */
-constexpr int TOKEN_PARTS = 2, TOKEN_BITS_PARTS = 8;
+/* The largest section is shared among several blocks. One more has the directory. */
+constexpr int TOKEN_BITS_PARTS = 4, SLICE_BLOCKS = SECTIONS + TOKEN_BITS_PARTS;
 
 DEVICE int parts_of(int section) {
-    return section < SECTION_COUNTS        ? TOKEN_PARTS
-           : section == SECTION_TOKEN_BITS ? TOKEN_BITS_PARTS
-                                           : 1;
+    return section == SECTION_TOKEN_BITS ? TOKEN_BITS_PARTS : 1;
 }
-
-/* One more for the directory. */
-constexpr int SLICE_BLOCKS =
-    SECTIONS + TOKEN_STREAMS * (TOKEN_PARTS - 1) + TOKEN_BITS_PARTS - 1 + 1;
 
 /* Bits `at` to `at + 31` of a string of `length` bits, with zeros outside it; `at` is above -32. */
 DEVICE uint32_t bits_of(const uint32_t *words, int length, int at) {
@@ -74,9 +68,8 @@ DEVICE void write_slice_part(const encode_args &args, crc_space &space, int slic
     __shared__ uint32_t directory[MAX_DIRECTORY_BYTES / 4];
     slice_state &state = slices_of(&args.batch.space, frame_index())[slice];
     const uint32_t sealed = state.bytes - CRC_BYTES;
-    int index = 0, part = (int)blockIdx.x;
-    for (; index < SECTIONS && part >= parts_of(index); index++)
-        part -= parts_of(index);
+    const int part = max_int((int)blockIdx.x - SECTIONS, 0),
+              index = part ? (int)SECTION_TOKEN_BITS : (int)blockIdx.x;
 
     /* Lane i looks after section i. */
     const int lane = lane_index();
@@ -146,7 +139,7 @@ DEVICE void write_header(const encode_args &args, crc_space &space, uint64_t fra
         put_field(out + sealed, CRC_BYTES, crc ^ crc_constant(&args.batch.tables->crc, sealed));
 }
 
-static __global__ void __launch_bounds__(CRC_THREADS) assemble(ARGUMENT encode_args args) {
+static __global__ void __launch_bounds__(CRC_THREADS, 3) assemble(ARGUMENT encode_args args) {
     __shared__ crc_space space;
     const bool is_header = blockIdx.x == SLICE_BLOCKS;
     join_stream();

@@ -17,14 +17,14 @@ DEVICE void or_bits(uint32_t *words, uint32_t mask, uint32_t at, bit_string stri
 }
 
 template <int WORDS> struct bit_ring {
-    uint32_t (&ring)[WORDS];
+    uint32_t (&ring)[WORDS]; /* aligned to 16 bytes */
     uint32_t *out;
     uint32_t bits = 0, flushed = 0;
 
     /* The barrier of the first claim makes this visible. */
     __device__ __forceinline__ void clear() {
-        FOR_TEAM (i, WORDS)
-            ring[i] = 0;
+        FOR_TEAM (i, WORDS / 4)
+            ((uint4 *)ring)[i] = make_uint4(0, 0, 0, 0);
     }
 
     /* Where this thread's `length` bits go. */
@@ -36,29 +36,33 @@ template <int WORDS> struct bit_ring {
         return at;
     }
 
-    /* Strings of up to 32 bits, one after another from `at`. */
+    /* A string of up to 32 bits, or several one after another. */
+    __device__ __forceinline__ void put(uint32_t at, bit_string string) {
+        or_bits(ring, WORDS - 1, at, string);
+    }
+
     template <int N>
     __device__ __forceinline__ void put(uint32_t at, const bit_string (&strings)[N]) {
-        uint32_t word = at / 32, used = at % 32, pending = 0;
         UNROLL
-        for (int i = 0; i < N; i++) {
-            const uint64_t shifted = (uint64_t)strings[i].bits << used;
-            pending |= (uint32_t)shifted;
-            used += strings[i].length;
-            if (used >= 32) {
-                atomicOr(&ring[word++ % WORDS], pending);
-                pending = (uint32_t)(shifted >> 32);
-                used -= 32;
-            }
-        }
-        if (pending)
-            atomicOr(&ring[word % WORDS], pending);
+        for (int i = 0; i < N; at += strings[i++].length)
+            put(at, strings[i]);
+    }
+
+    /* Up to 64 bits. */
+    __device__ __forceinline__ void put_wide(uint32_t at, uint64_t string) {
+        const uint64_t low = string << at % 32;
+        const uint32_t high = (uint32_t)(string >> 32 << at % 32 >> 32);
+        atomicOr(&ring[at / 32 % WORDS], (uint32_t)low);
+        atomicOr(&ring[(at / 32 + 1) % WORDS], (uint32_t)(low >> 32));
+        if (high)
+            atomicOr(&ring[(at / 32 + 2) % WORDS], high);
     }
 
     /* The last flush takes the unfinished word too. */
     __device__ __forceinline__ void flush(bool last = false) {
         const uint32_t end = (bits + (last ? 31 : 0)) / 32;
         __syncthreads();
+        NO_UNROLL
         for (uint32_t word = flushed + threadIdx.x; word < end; word += blockDim.x) {
             out[word] = ring[word % WORDS];
             ring[word % WORDS] = 0;
@@ -69,8 +73,7 @@ template <int WORDS> struct bit_ring {
     /* A whole round in which each thread has one string. */
     template <typename Scanner>
     __device__ __forceinline__ void append(Scanner &sums, bit_string string) {
-        const bit_string strings[1] = {string};
-        put(claim(sums, string.length), strings);
+        put(claim(sums, string.length), string);
         flush();
     }
 };

@@ -42,8 +42,12 @@ DEVICE uint32_t crc_share(const crc_tables &powers, crc_space &space, const word
     if (first >= end)
         return 0;
     __syncthreads();
-    for (int i = 0; i < 4 && end - first > CRC_THREADS; i++)
-        space.stride[i][threadIdx.x] = powers.stride[i][threadIdx.x];
+    UNROLL
+    for (int i = (int)threadIdx.x, round = 0; round < 4 * 256 / CRC_THREADS;
+         round++, i += CRC_THREADS)
+        if (end - first > CRC_THREADS)
+            space.stride[i / 256][i % 256] = powers.stride[i / 256][i % 256];
+    const uint32_t power = powers.words[threadIdx.x];
     /* Thread t ends on the word t before the last. */
     int i = end - 1 - (int)threadIdx.x - (end - 1 - first) / CRC_THREADS * CRC_THREADS;
     uint32_t sum = i >= first ? word_at(i) & range.mask(i) : 0;
@@ -53,14 +57,14 @@ DEVICE uint32_t crc_share(const crc_tables &powers, crc_space &space, const word
         sum = space.stride[0][sum & 0xFF] ^ space.stride[1][sum >> 8 & 0xFF] ^
               space.stride[2][sum >> 16 & 0xFF] ^ space.stride[3][sum >> 24] ^
               (word_at(i) & range.mask(i));
-    sum = warp_xor(crc_multiply(sum, powers.words[threadIdx.x]));
+    if (warp_index() * WARP < end - first)
+        sum = warp_xor(crc_multiply(sum, power));
     if (lane_index() == 0)
         space.warps[warp_index()] = sum;
     __syncthreads();
-    if (threadIdx.x != 0)
+    if (warp_index() != 0)
         return 0;
-    for (int warp = 1; warp < CRC_THREADS / WARP; warp++)
-        sum ^= space.warps[warp];
+    sum = warp_xor(lane_index() < CRC_THREADS / WARP ? space.warps[lane_index()] : 0);
     return crc_shift(&powers, sum, range.lead + range.bytes + range.after - 4 * end);
 }
 

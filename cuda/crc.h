@@ -9,7 +9,7 @@
 #include "core/portable.h"
 
 enum {
-    CRC_THREADS = 256,
+    CRC_THREADS = 512,
     CRC_DIGIT_BITS = 9,
     CRC_DIGITS = 3,
     CRC_OVERHANG = 3, /* the bytes by which a last aligned word may pass the message's end */
@@ -22,15 +22,28 @@ typedef struct crc_tables {
     uint32_t bytes[CRC_DIGITS][1 << CRC_DIGIT_BITS];
 } crc_tables;
 
-SHARED uint32_t crc_multiply(uint32_t a, uint32_t b) {
-    const uint32_t polynomial = 0xEDB88320;
-    uint32_t product = 0;
+/* The product of two polynomials, unreduced. In words with a bit at every fourth place, an ordinary
+ * multiplication's carries stay clear of the bits that matter. */
+SHARED uint64_t carryless_product(uint32_t a, uint32_t b) {
+    const uint32_t comb = 0x11111111;
+    uint64_t product = 0;
     UNROLL
-    for (int power = 0; power < 32; power++) {
-        product ^= a >> (31 - power) & 1 ? b : 0;
-        b = b >> 1 ^ (b & 1 ? polynomial : 0);
+    for (int k = 0; k < 4; k++) {
+        uint64_t sum = 0;
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            sum ^= (uint64_t)(a & comb << i) * (b & comb << (k - i + 4) % 4);
+        product |= sum & ((uint64_t)comb << 32 | comb) << k;
     }
     return product;
+}
+
+/* The product's high powers are brought down by Barrett's method. */
+SHARED uint32_t crc_multiply(uint32_t a, uint32_t b) {
+    const uint32_t polynomial = 0xEDB88320, reciprocal = 0xF7011641; /* x^64 / polynomial */
+    const uint64_t product = carryless_product(a, b) << 1;
+    const uint32_t quotient = (uint32_t)carryless_product((uint32_t)product, reciprocal);
+    return (uint32_t)(product >> 32) ^ (uint32_t)(carryless_product(quotient, polynomial) >> 31);
 }
 
 /* Moves a sum on by -CRC_OVERHANG bytes or more, up to the size of a slice. */

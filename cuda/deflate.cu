@@ -29,7 +29,7 @@ struct run {
     int length;
 
     __device__ __forceinline__ uint32_t symbol(int i) const {
-        return words[i / 4] >> i % 4 * 8 & 0xFF;
+        return __byte_perm(words[i / 4], 0, 0x4440 + i % 4);
     }
 };
 
@@ -69,7 +69,7 @@ DEVICE stream_source list_pieces(const encode_args &args, int slice, int section
     return from;
 }
 
-/* Fills the histogram, and returns the Adler-32. */
+/* Fills the histogram, and returns the Adler-32. The zeros that pad the runs are counted too. */
 DEVICE uint32_t count_symbols(const stream_source &from, block_scanner &sums, uint32_t *histogram) {
     adler_share adler;
     run next = load_run(from, threadIdx.x);
@@ -79,69 +79,99 @@ DEVICE uint32_t count_symbols(const stream_source &from, block_scanner &sums, ui
         adler.add(own.words, from.symbols - own.first);
         UNROLL
         for (int i = 0; i < RUN; i++)
-            if (i < own.length)
-                atomicAdd(&histogram[own.symbol(i)], 1);
+            atomicAdd(&histogram[own.symbol(i)], 1);
     }
     return adler.finish(sums, from.symbols);
 }
 
-/* An entry of `codes` is a code << 16 | its length. Notes where each chunk begins in `marks`. */
+/* An entry of `codes` is a code << 16 | its length. Notes where each chunk begins in `marks`,
+ * modulo 2^16. */
 DEVICE void write_symbols(const stream_source &from, const uint32_t *codes, int index_shift,
-                          block_scanner &sums, stream_writer &out, uint32_t *marks) {
+                          block_scanner &sums, stream_writer &out, uint16_t *marks) {
     run next = load_run(from, threadIdx.x);
     for (uint32_t first = 0; first < from.runs; first += THREADS) {
         const run own = next;
         next = load_run(from, first + THREADS + threadIdx.x);
-        const int to_chunk = (int)low_bits(0 - own.first, index_shift);
-        bit_string twos[RUN / 2] = {};
-        uint32_t length = 0, before_chunk = 0;
-        UNROLL
-        for (int i = 0; i < RUN; i++) {
-            const uint32_t entry = i < own.length ? codes[own.symbol(i)] : 0;
-            before_chunk = i == to_chunk ? length : before_chunk;
-            append_bits(&twos[i / 2], entry >> 16, entry & 0xFFFF);
-            length += entry & 0xFFFF;
+        const uint32_t to_chunk = low_bits(0 - own.first, index_shift);
+        uint64_t fours[RUN / 4] = {};
+        uint32_t lengths[RUN / 4] = {}, length = 0, before_chunk = 0;
+        if (own.length) {
+            UNROLL
+            for (int k = 0; k < RUN / 4; k++) {
+                uint32_t e[4];
+                UNROLL
+                for (int i = 0; i < 4; i++)
+                    e[i] = 4 * k + i < own.length ? codes[own.symbol(4 * k + i)] : 0;
+                const uint32_t low = e[0] >> 16 | e[1] >> 16 << e[0] % 32,
+                               high = e[2] >> 16 | e[3] >> 16 << e[2] % 32;
+                fours[k] = low | (uint64_t)high << (e[0] + e[1]) % 32;
+                /* The four lengths as bytes, to sum those that come before the chunk. */
+                const uint32_t bytes = __byte_perm(__byte_perm(e[0], e[1], 0x40),
+                                                   __byte_perm(e[2], e[3], 0x40), 0x5410);
+                const uint32_t counted =
+                    (uint32_t)(0x01010101ULL << 8 * clamp_int((int)to_chunk - 4 * k, 0, 4) >> 32);
+                lengths[k] = __dp4a(bytes, 0x01010101U, 0U);
+                before_chunk = __dp4a(bytes, counted, before_chunk);
+                length += lengths[k];
+            }
         }
-        const uint32_t at = out.claim(sums, length);
-        if (to_chunk < own.length)
-            marks[(own.first + to_chunk) >> index_shift] = at + before_chunk;
-        out.put(at, twos);
+        uint32_t at = out.claim(sums, length);
+        if (own.length) {
+            if (to_chunk < (uint32_t)own.length)
+                marks[(own.first + to_chunk) >> index_shift] = (uint16_t)(at + before_chunk);
+            UNROLL
+            for (int k = 0; k < RUN / 4; at += lengths[k++])
+                out.put_wide(at, fours[k]);
+        }
         out.flush();
     }
 }
 
-/* Ends the bits so far with zeros to a whole byte, between two strings. */
-DEVICE void pad_between(block_scanner &sums, stream_writer &out, bit_string before,
-                        bit_string after) {
+/* Ends the bits so far with zeros to a whole byte, between two strings. A barrier has passed since
+ * the last flush. */
+DEVICE void pad_between(stream_writer &out, bit_string before, bit_string after) {
     before.length += (0 - out.bits - before.length) % 8;
-    out.append(sums, threadIdx.x == 0 ? before : threadIdx.x == 1 ? after : bit_string{});
+    const bit_string strings[] = {before, after};
+    if (threadIdx.x == THREADS - 1)
+        out.put(out.bits, strings);
+    out.bits += before.length + after.length;
 }
 
-DEVICE void write_index(const uint32_t *marks, uint32_t entries, uint32_t *extremes,
-                        block_scanner &sums, stream_writer &out) {
+DEVICE uint32_t chunk_bits(const uint16_t *marks, uint32_t chunk) {
+    return (uint16_t)(marks[chunk + 1] - marks[chunk]);
+}
+
+DEVICE void write_index(const uint16_t *marks, uint32_t entries, uint32_t *extremes,
+                        stream_writer &out) {
     FOR_TEAM (i, entries) {
-        atomicMin(&extremes[0], marks[i + 1] - marks[i]);
-        atomicMax(&extremes[1], marks[i + 1] - marks[i]);
+        atomicMin(&extremes[0], chunk_bits(marks, i));
+        atomicMax(&extremes[1], chunk_bits(marks, i));
     }
     __syncthreads();
     const stream_index index = make_index(entries, extremes[0], extremes[1]);
-    for (uint32_t i = threadIdx.x; i - threadIdx.x < entries; i += THREADS)
-        out.append(sums, i < entries ? bit_string{marks[i + 1] - marks[i] - index.base, index.width}
-                                     : bit_string{});
-    pad_between(sums, out, {}, {index_tail(&index), 8 * INDEX_TAIL_BYTES});
+    for (uint32_t first = 0; first < entries; first += THREADS) {
+        if (first + threadIdx.x < entries)
+            out.put(out.bits + threadIdx.x * index.width,
+                    bit_string{chunk_bits(marks, first + threadIdx.x) - index.base, index.width});
+        out.bits += min_u32(entries - first, THREADS) * index.width;
+        out.flush();
+        __syncthreads();
+    }
+    pad_between(out, {}, {index_tail(&index), 8 * INDEX_TAIL_BYTES});
 }
 
 /* Returns the section's bytes. */
 DEVICE uint32_t write_stream(const stream_source &from, int index_shift, block_scanner &sums,
                              uint32_t *room) {
-    __shared__ uint32_t histogram[ALPHABET], codes[ALPHABET], ring[RING_WORDS], extremes[2];
+    __shared__ uint32_t histogram[ALPHABET], codes[ALPHABET], extremes[2];
+    alignas(16) __shared__ uint32_t ring[RING_WORDS];
     __shared__ huffman_scratch scratch;
     __shared__ code_lengths code;
     __shared__ canonical_order order;
     stream_writer out = {ring, room};
     out.clear();
     FOR_TEAM (symbol, ALPHABET)
-        histogram[symbol] = symbol == END_OF_BLOCK;
+        histogram[symbol] = symbol == 0 ? from.symbols - RUN * from.runs : symbol == END_OF_BLOCK;
     FOR_TEAM (i, 2)
         extremes[i] = i == 0 ? UINT32_MAX : 0;
     __syncthreads();
@@ -161,12 +191,13 @@ DEVICE uint32_t write_stream(const stream_source &from, int index_shift, block_s
                                                           : bit_string{});
 
     const uint32_t entries = index_entries(from.symbols, index_shift);
-    uint32_t *marks = room + packing_room(from.symbols) / 4 - (entries + 1);
+    uint16_t *marks = (uint16_t *)room + packing_room(from.symbols) / 2 - (entries + 1);
     write_symbols(from, codes, index_shift, sums, out, marks);
-    pad_between(sums, out, {codes[END_OF_BLOCK] >> 16, codes[END_OF_BLOCK] & 0xFFFF},
+    __syncthreads();
+    pad_between(out, {codes[END_OF_BLOCK] >> 16, codes[END_OF_BLOCK] & 0xFFFF},
                 {big_endian(adler), 8 * ADLER_BYTES});
     if (entries)
-        write_index(marks, entries, extremes, sums, out);
+        write_index(marks, entries, extremes, out);
     out.flush(true);
     return out.bits / 8;
 }

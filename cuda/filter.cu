@@ -53,21 +53,20 @@ static __global__ void __launch_bounds__(PLANES *WARP, WARPS_PER_PROCESSOR / PLA
         const owned_tile own = find_tile<PLANES>(args, list, index);
         if (!is_filtered(&args.see, &header, own.plane))
             continue;
-        const int slice =
-            slice_of_tile_row(&args.batch.grid.plane[own.plane], header.slice_rows, own.row);
         __syncthreads();
-        if (header.strength[own.plane] && !damage_of(&space, frame_index())[slice]) {
-            const int offset = heads_of(&space, frame_index())[own.unit].offset;
-            load_window(args, header, own, slice, windows[warp]);
+        if (header.strength[own.plane] && !is_damaged(args, own)) {
+            const unit_head head = heads_of(&space, frame_index())[own.unit];
+            load_window(args, header, own, slice_of(args, own), windows[warp]);
             __syncwarp();
             filter_column(windows[warp], WINDOW, lane_index(),
-                          filter_resistance(&header, own.plane, offset), tiles[warp].at, PITCH);
+                          filter_resistance(&header, own.plane, head.offset), tiles[warp].at,
+                          PITCH);
         } else {
             const float *samples = (const float *)pairs_of(&space, frame_index(), own.unit);
             for (int y = 0; y < TILE; y++)
                 tiles[warp].at[y * PITCH + lane_index()] = samples[y * TILE + lane_index()];
         }
-        store_tiles<PLANES>(args, own, slice, tiles);
+        store_tiles<PLANES>(args, own, tiles);
     }
 }
 

@@ -1,8 +1,8 @@
 /* What writing and reading tokens have in common: where each token of a group lies.
  *
- * At first a thread owns a cell, and with it the block that begins there, if any. Sums over the
- * blocks' counts place every token. Then the tokens are dealt out evenly, in quads of up to four
- * from one block. */
+ * At first a thread owns a cell, and a block is counted at the last of its cells. Sums over the
+ * blocks' counts then place every token, and all cells of a block come to the same places. After
+ * that the tokens are dealt out evenly, in quads of up to four. */
 #ifndef DCTILE_CUDA_GROUPS_CUH
 #define DCTILE_CUDA_GROUPS_CUH
 
@@ -13,10 +13,13 @@ constexpr int QUAD = 4;
 using group_scanner = scanner<GROUP_THREADS, 4>;
 
 DEVICE int own_unit() {
-    return (int)threadIdx.x / CELLS;
+    return (int)(threadIdx.x / CELLS);
 }
 DEVICE int own_cell() {
-    return (int)threadIdx.x % CELLS;
+    return (int)(threadIdx.x % CELLS);
+}
+DEVICE bool ends_block(int size) {
+    return ((own_cell() + 1) & (cells_of(size) - 1)) == 0;
 }
 
 /* Tokens in each stream, and quads, as 16-bit fields: a group has at most 2^14 tokens. */
@@ -26,13 +29,9 @@ struct tally {
     static constexpr int QUADS = TOKEN_STREAMS;
 
     __device__ __forceinline__ uint32_t operator[](uint32_t field) const {
-        return (field < 2 ? words[0] : field < 4 ? words[1] : words[2]) >> field % 2 * 16 & 0xFFFF;
-    }
-
-    __device__ __forceinline__ void add(uint32_t field, uint32_t amount) {
-        UNROLL
-        for (uint32_t i = 0; i < 3; i++)
-            words[i] += field / 2 == i ? amount << field % 2 * 16 : 0;
+        const bool last = field >= 4;
+        return __byte_perm(last ? words[2] : words[0], words[1], 0x10 + 0x22 * (field % 4)) &
+               0xFFFF;
     }
 
     __device__ __forceinline__ uint32_t tokens() const {
@@ -43,25 +42,31 @@ struct tally {
 static_assert(TOKEN_STREAMS == 5, "a tally has six fields");
 
 struct own_block {
-    uint32_t count; /* 0 where no block begins */
-    int size;
-    uint32_t streams[SEGMENTS];
+    uint32_t streams[SEGMENTS], begins[SEGMENTS + 1];
     tally before, total; /* over the threads before this one, and over all */
 };
 
-/* One barrier. `extra` is summed on the way, like the tallies. */
-DEVICE own_block tally_blocks(group_scanner &sums, const frame_header &header, int plane,
-                              uint32_t count, int size, uint32_t &extra, uint32_t &extra_total) {
-    own_block block = {count, size, {}, {}, {}};
-    const uint32_t contexts = block_contexts(count, size, is_lossless(&header, plane));
+/* One barrier. `quads` and `extra` are summed on the way. */
+DEVICE own_block tally_blocks(group_scanner &sums, const device_tables &tables,
+                              const frame_header &header, int plane, uint32_t count, int size,
+                              uint32_t quads, uint32_t &extra, uint32_t &extra_total) {
+    own_block block;
+    const uint32_t contexts = header.features & FEATURE_ONE_STREAM ? 0
+                              : is_lossless(&header, plane)
+                                  ? block_contexts(count, size, true)
+                                  : tables.contexts[size][code_count(count).symbol];
+    uint64_t fields = 0; /* of 12 bits */
+    block.begins[0] = 0;
     UNROLL
     for (int j = 0; j < SEGMENTS; j++) {
-        block.streams[j] = segment_stream(&header, contexts, j);
-        block.before.add(block.streams[j], segment_begin(count, j + 1) - segment_begin(count, j));
+        block.streams[j] = segment_context(contexts, j);
+        block.begins[j + 1] = segment_begin(count, j + 1);
+        fields += (uint64_t)(block.begins[j + 1] - block.begins[j]) << 12 * block.streams[j];
     }
-    block.before.add(tally::QUADS, divide_up(count, QUAD));
-    uint32_t values[4] = {block.before.words[0], block.before.words[1], block.before.words[2],
-                          extra},
+    fields = ends_block(size) ? fields : 0;
+    const auto two_fields = [](uint32_t bits) { return (bits & 0xFFF) | (bits << 4 & 0xFFF0000); };
+    uint32_t values[4] = {two_fields((uint32_t)fields), two_fields((uint32_t)(fields >> 24)),
+                          (uint32_t)(fields >> 48) | quads << 16, extra},
              totals[4];
     sums.scan(values, totals);
     block.before = {{values[0], values[1], values[2]}};
@@ -71,57 +76,40 @@ DEVICE own_block tally_blocks(group_scanner &sums, const frame_header &header, i
     return block;
 }
 
-/* By the thread that owned each block. */
-struct block_table {
-    uint4 origins[GROUP_THREADS];   /* token k of the block is byte k after its segment's origin */
-    uint32_t shapes[GROUP_THREADS]; /* count | size << 11 | its first pair in the group << 13 */
-    uint16_t first_quads[GROUP_THREADS];
-};
-
-/* The group's tokens of stream s begin at starts[s]. A barrier must follow. Returns the pairs of
- * the unit up to this cell's, inclusive. */
-DEVICE uint32_t enter_block(block_table &table, own_block block, const uint32_t *starts) {
+/* The pairs of the unit before this cell's block. All lanes call it. */
+DEVICE uint32_t pairs_before(const own_block &block) {
     const uint32_t tokens = block.before.tokens();
-    const uint32_t in_unit = tokens - __shfl_sync(ALL_LANES, tokens, 0, CELLS);
-    uint32_t origins[SEGMENTS];
-    table.first_quads[threadIdx.x] = (uint16_t)block.before[tally::QUADS];
-    UNROLL
-    for (int j = 0; j < SEGMENTS; j++) {
-        const uint32_t stream = block.streams[j], begin = segment_begin(block.count, j);
-        origins[j] = starts[stream] + block.before[stream] - begin;
-        block.before.add(stream, segment_begin(block.count, j + 1) - begin);
-    }
-    table.origins[threadIdx.x] = make_uint4(origins[0], origins[1], origins[2], origins[3]);
-    table.shapes[threadIdx.x] =
-        block.count | block.size << 11 | (own_unit() * TILE_AREA + in_unit) << 13;
-    return in_unit + block.count;
+    return tokens - __shfl_sync(ALL_LANES, tokens, 0, CELLS);
 }
 
-struct quad {
-    int block;            /* the thread that owned it */
-    span positions;       /* of the block */
-    uint32_t first;       /* token, in the block */
-    int tokens;           /* 0 past the group's last quad */
-    uint32_t pair;        /* of the first token, in the group */
-    uint32_t bytes[QUAD]; /* where each token's symbol lies */
+/* Where the symbols of a block lie, by the index of their pairs in the unit. */
+struct block_map {
+    uint4 origins; /* pair k is at byte k after its segment's origin */
+    uint4 cuts;    /* x, y and z: the first pairs of the segments but the first; w: for the stage */
+
+    __device__ __forceinline__ uint32_t byte_of(uint32_t k) const {
+        return k + (k < cuts.x   ? origins.x
+                    : k < cuts.y ? origins.y
+                    : k < cuts.z ? origins.z
+                                 : origins.w);
+    }
 };
 
-DEVICE quad find_quad(const block_table &table, uint32_t index) {
-    quad found;
-    found.block = last_at_most(table.first_quads, GROUP_THREADS, index);
-    const uint32_t shape = table.shapes[found.block], count = low_bits(shape, 11);
-    const uint4 origins = table.origins[found.block];
-    found.positions = block_positions(found.block % CELLS, (int)(shape >> 11 & 3));
-    found.first = (index - table.first_quads[found.block]) * QUAD;
-    found.tokens = clamp_int((int)count - (int)found.first, 0, QUAD);
-    found.pair = (shape >> 13) + found.first;
+/* The group's tokens of stream s begin at starts[s]. Segments of one stream are adjacent, or
+ * all but one of them are empty. */
+DEVICE block_map map_block(const own_block &block, uint32_t first_pair, const uint32_t *starts,
+                           uint32_t extra) {
+    uint32_t origins[SEGMENTS];
     UNROLL
-    for (uint32_t i = 0, k = found.first; i < QUAD; i++, k++)
-        found.bytes[i] = k + (k < segment_begin(count, 1)   ? origins.x
-                              : k < segment_begin(count, 2) ? origins.y
-                              : k < segment_begin(count, 3) ? origins.z
-                                                            : origins.w);
-    return found;
+    for (int j = 0; j < SEGMENTS; j++) {
+        const uint32_t stream = block.streams[j];
+        origins[j] = j > 0 && stream == block.streams[j - 1]
+                         ? origins[j - 1]
+                         : starts[stream] + block.before[stream] - block.begins[j] - first_pair;
+    }
+    return {make_uint4(origins[0], origins[1], origins[2], origins[3]),
+            make_uint4(first_pair + block.begins[1], first_pair + block.begins[2],
+                       first_pair + block.begins[3], extra)};
 }
 
 #endif

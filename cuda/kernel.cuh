@@ -37,10 +37,10 @@ DEVICE void join_stream() {
 }
 
 DEVICE int lane_index() {
-    return (int)threadIdx.x % WARP;
+    return (int)(threadIdx.x % WARP);
 }
 DEVICE int warp_index() {
-    return (int)threadIdx.x / WARP;
+    return (int)(threadIdx.x / WARP);
 }
 DEVICE int frame_index() {
     return (int)blockIdx.z;
@@ -77,9 +77,15 @@ DEVICE unsigned long long warp_sum_wide(unsigned long long value) {
 template <int WIDTH = WARP> DEVICE uint32_t warp_scan(uint32_t value) {
     UNROLL
     for (int apart = 1; apart < WIDTH; apart *= 2) {
+#ifdef __CUDA_ARCH__ /* the shuffle itself says whether there is such a lane */
+        asm volatile("{ .reg .u32 other; .reg .pred found;"
+                     "shfl.sync.up.b32 other|found, %0, %1, %2, -1; @found add.u32 %0, %0, other; }"
+                     : "+r"(value)
+                     : "r"(apart), "n"((WARP - WIDTH) << 8));
+#else
         const uint32_t other = __shfl_up_sync(ALL_LANES, value, apart, WIDTH);
-        if (lane_index() % WIDTH >= apart)
-            value += other;
+        value += lane_index() % WIDTH >= apart ? other : 0;
+#endif
     }
     return value;
 }
@@ -133,6 +139,36 @@ template <typename T> DEVICE int last_at_most(const T *values, int count, uint32
         if (found + step < count && values[found + step] <= wanted)
             found += step;
     return found;
+}
+
+/* The same, for a count that is a power of two. */
+template <int COUNT, typename T> DEVICE int last_at_most(const T *values, uint32_t wanted) {
+    const T *found = values;
+    UNROLL
+    for (int step = COUNT / 2; step > 0; step /= 2)
+        found += found[step] <= wanted ? step : 0;
+    return (int)(found - values);
+}
+
+/* Starts a line on its way into the L2 cache. */
+DEVICE void prefetch([[maybe_unused]] const void *address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+/* Division by a constant of up to 2^11, of numbers below 2^23. */
+struct divider {
+    uint64_t reciprocal;
+    uint32_t by;
+
+    __device__ __forceinline__ int quotient(uint32_t x) const {
+        return (int)(x * reciprocal >> 40);
+    }
+};
+
+static inline divider make_divider(int by) {
+    return {((uint64_t)1 << 40) / max_int(by, 1) + 1, (uint32_t)by};
 }
 
 DEVICE bool sits_out(const encode_args &args) {

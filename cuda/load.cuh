@@ -10,15 +10,29 @@ struct tile_place {
     int left, top;
 };
 
-/* Unit `unit` of the frame, or the unit `planes_on` planes after it. */
-DEVICE tile_place place_unit(const frame_grid &grid, int unit, int planes_on) {
-    int p = 0;
-    while (p + 1 < grid.planes && unit >= grid.plane[p + 1].first_unit)
-        p++;
-    const uint32_t tile = unit - grid.plane[p].first_unit, columns = grid.plane[p].columns;
-    p += planes_on;
-    return {p, grid.plane[p].first_unit + (int)tile, (int)(tile % columns) * TILE,
-            (int)(tile / columns) * TILE};
+/* The planes of one launch. Its blocks take their tiles plane by plane, or all at once for RGB. */
+struct plane_list {
+    span planes;
+    int ahead; /* about how many blocks run at a time */
+    divider columns[MAX_PLANES];
+};
+
+template <int PLANES>
+DEVICE tile_place place_unit(const frame_grid &grid, const plane_list &list, int tile) {
+    int p = PLANES == 3 ? 0 : list.planes.begin;
+    NO_UNROLL
+    for (; PLANES == 1 && tile >= grid.plane[p].columns * grid.plane[p].rows; p++)
+        tile -= grid.plane[p].columns * grid.plane[p].rows;
+    const int row = list.columns[p].quotient(tile), column = tile - row * (int)list.columns[p].by;
+    p += PLANES == 3 ? warp_index() : 0;
+    return {p, grid.plane[p].first_unit + tile, column * TILE, row * TILE};
+}
+
+/* Has a warp fetch the start of each row of a tile that a later block will want. */
+DEVICE void prefetch_tile(const encode_args &args, const tile_place &place) {
+    const int y = place.top + lane_index();
+    if (args.input.model != MODEL_YCBCR && y < args.batch.grid.plane[place.plane].height)
+        prefetch(sample_address(&args.input.pixels, place.plane, frame_index(), place.left, y));
 }
 
 template <typename Sample>
@@ -79,7 +93,7 @@ DEVICE void load_packed(const encode_args &args, const uint8_t *corner, int rows
                         shared_tile *tiles) {
     constexpr int THREADS = 3 * WARP, QUADS = TILE_AREA / 4,
                   ROUNDS = (QUADS + THREADS - 1) / THREADS;
-    const int x = (int)threadIdx.x % 8 * 4, first_row = (int)threadIdx.x / 8;
+    const int x = (int)(threadIdx.x % 8 * 4), first_row = (int)(threadIdx.x / 8);
     uint32_t words[ROUNDS][BYTES];
     UNROLL
     for (int round = 0; round < ROUNDS; round++) {
@@ -90,13 +104,7 @@ DEVICE void load_packed(const encode_args &args, const uint8_t *corner, int rows
         for (int i = 0; i < BYTES; i++)
             words[round][i] = from[i];
     }
-    int axes[3];
-    UNROLL
-    for (int p = 0; p < 3; p++) {
-        const uint8_t *axis = (const uint8_t *)args.input.axes[p];
-        const bool blue_first = blue_comes_first(args.input.pixels);
-        axes[p] = (blue_first ? axis[2] | axis[0] << 16 : axis[0] | axis[2] << 16) | axis[1] << 8;
-    }
+    const int *axes = args.packed_axes;
     UNROLL
     for (int round = 0; round < ROUNDS; round++) {
         const int y = first_row + round * THREADS / 8;

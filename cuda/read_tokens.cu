@@ -1,86 +1,58 @@
 /* Symbols and raw bits to units. A block owns a group.
  *
- * Where a group's part of a section begins is a sum over the groups before it, and takes four
- * rounds to learn: modes place the counts, counts place their raw bits, those place the tokens, and
- * tokens place theirs. In each round a group publishes its sums and waits for its predecessors'.
- * Groups are claimed in order, so those are always running or done. A group that finds a
+ * Where a group's part of a section begins is a sum over the groups before it. The weights that the
+ * last stage summed give most such places outright. For the tokens and the DC, each group publishes
+ * its own sums and waits for its predecessors', which began before it. A group that finds a
  * contradiction carries on with harmless values, so that none waits for ever. */
 #include "cuda/groups.cuh"
 
-/* A group's sums, in the order that it learns them. */
-enum {
-    SUM_BLOCKS = 0, /* for each count stream */
-    SUM_DC_BITS = SUM_BLOCKS + COUNT_STREAMS,
-    SUM_COUNT_BITS,
-    SUM_DC,
-    SUM_TOKENS, /* for each token stream */
-    SUM_TOKEN_BITS = SUM_TOKENS + TOKEN_STREAMS,
-    SUMS,
-};
-static_assert((int)SUMS <= (int)GROUP_SUMS, "the workspace has room");
-
+constexpr int SUM_DC = TOKEN_STREAMS; /* the sums before it are of tokens */
+static_assert(SUM_DC + 1 == GROUP_SUMS, "the workspace has room");
 constexpr uint32_t PUBLISHED = 1U << 31;
 
 struct group_space {
     group_scanner::storage scan;
-    block_table table;
+    block_map maps[GROUP_THREADS]; /* cuts.w is the first pair | count << 11 | size << 22 */
+    uint16_t first_quads[GROUP_THREADS];
+    uint32_t runs_before[GROUP_THREADS];
     uint32_t tokens[256];
-    uint32_t before[SUMS];
-    uint32_t runs_before[GROUP_THREADS]; /* by block */
+    uint32_t first_count, first_count_bit, first_dc_bit, dc;
+    uint32_t starts[TOKEN_STREAMS], first_token_bits[TOKEN_STREAMS];
 };
 
 struct group_reader {
     const decode_args &args;
     const frame_state &frame;
     const slice_state &slice;
-    volatile uint32_t *sums; /* by sum, then by group */
-    int index;
     bool is_last;
-    group_space &shared;
-    group_scanner &scan;
     bool wrong = false;
-
-    /* Warp i publishes sum `first + i`, which is `own` there, and adds it up over earlier groups.
-     */
-    __device__ __forceinline__ void exchange(int first, int count, uint32_t own) {
-        if (warp_index() < count) {
-            volatile uint32_t *row = sums + (first + warp_index()) * frame.groups;
-            if (lane_index() == 0)
-                row[index] = own | PUBLISHED;
-            uint32_t sum, all;
-            do {
-                sum = 0, all = PUBLISHED;
-#pragma unroll 4
-                for (int i = lane_index(); i < index; i += WARP) {
-                    const uint32_t value = row[i];
-                    sum += value & ~PUBLISHED;
-                    all &= value;
-                }
-            } while (__any_sync(ALL_LANES, !all));
-            sum = warp_sum(sum);
-            if (lane_index() == 0)
-                shared.before[first + warp_index()] = sum;
-        }
-        __syncthreads();
-    }
-
-    /* Whether a section holds what the groups so far need of it. The last must use it up. */
-    __device__ __forceinline__ bool holds(int i, uint32_t needed) {
-        const uint32_t size = i < STREAMS ? slice.sections[i].symbols : slice.sections[i].bytes;
-        if (i >= STREAMS)
-            needed = divide_up(needed, 8);
-        wrong |= needed > size || (is_last && needed != size);
-        return needed <= size;
-    }
 
     __device__ __forceinline__ const uint8_t *symbols(int stream) const {
         return at_place(&args.batch.space, frame_index(), slice.places[stream]);
     }
 
-    __device__ __forceinline__ uint32_t symbol(int stream, uint32_t at, uint32_t limit) {
-        const uint32_t value = symbols(stream)[at];
-        wrong |= value >= limit;
-        return value < limit ? value : 0;
+    /* The weight of a stream's first symbols, or of all if it has fewer. A whole warp calls it. */
+    __device__ __forceinline__ uint32_t weight_before(int stream, uint32_t count) const {
+        count = min_u32(count, slice.sections[stream].symbols);
+        if (count == 0)
+            return 0;
+        const uint32_t *sums = weights_at(&args.batch.space, frame_index(), slice.places[stream]);
+        const uint32_t run = (count - 1) / 16,
+                       chunk = run - low_bits(run, frame.header.index_shift - 4),
+                       i = 16 * run + lane_index();
+        const uint32_t known = sums[chunk] + (run != chunk ? sums[run] : 0);
+        return known +
+               warp_sum(i < count ? args.batch.tables->weight[stream][symbols(stream)[i]] : 0);
+    }
+
+    /* Whether a section holds what the groups so far need of it. The last to use it must use it up.
+     */
+    __device__ __forceinline__ bool holds(int i, uint32_t needed, bool last) {
+        const uint32_t size = i < STREAMS ? slice.sections[i].symbols : slice.sections[i].bytes;
+        if (i >= STREAMS)
+            needed = divide_up(needed, 8);
+        wrong |= needed > size || (last && needed != size);
+        return needed <= size;
     }
 };
 
@@ -88,209 +60,258 @@ struct group_reader {
  */
 struct raw_reader {
     const uint32_t *words;
-    uint32_t first;
+    uint32_t first, last_word;
 
-    __device__ __forceinline__ raw_reader(const group_reader &from, int i, uint32_t skip) {
-        const uint8_t *data = from.frame.data + from.slice.offset + from.slice.sections[i].offset;
-        words = (const uint32_t *)(data - (uintptr_t)data % 4);
-        first = (uint32_t)((uintptr_t)data % 4 * 8) + skip;
+    __device__ __forceinline__ raw_reader(const slice_state &slice, int i, uint32_t skip) {
+        const uint8_t *data = slice.data + slice.sections[i].offset;
+        const uint32_t lead = (uint32_t)((uintptr_t)data % 4);
+        words = (const uint32_t *)(data - lead);
+        first = 8 * lead + skip;
+        last_word = (lead + slice.sections[i].bytes) / 4;
     }
 
-    __device__ __forceinline__ uint32_t read(uint32_t at, uint32_t length) const {
+    __device__ __forceinline__ uint32_t peek(uint32_t at) const {
         at += first;
-        return length ? low_bits(funnel(words[at / 32], words[(at + length - 1) / 32], at), length)
-                      : 0;
+        return funnel(words[min_u32(at / 32, last_word)], words[min_u32(at / 32 + 1, last_word)],
+                      at);
     }
 };
 
-/* The raw bits of the group's tokens. `starts` count from the first token stream's place. */
-DEVICE uint32_t count_token_bits(group_reader &from, const tally &total, const uint32_t *starts) {
-    const uint32_t *words = (const uint32_t *)from.symbols(SECTION_TOKENS);
-    uint32_t bits = 0;
-    UNROLL
-    for (int stream = 0; stream < TOKEN_STREAMS; stream++) {
-        const uint32_t begin = starts[stream], length = total[stream];
-        for (uint32_t at = begin / 4 * 4 + 4 * threadIdx.x; length && at < begin + length;
-             at += 4 * GROUP_THREADS) {
-            const uint32_t word = words[at / 4];
-            UNROLL
-            for (uint32_t i = 0; i < 4; i++)
-                if (at + i - begin < length)
-                    bits += token_raw_bits(from.shared.tokens[word >> 8 * i & 0xFF]);
+/* A warp publishes one of a group's sums, and adds it up over the groups before. */
+DEVICE uint32_t exchange(volatile uint32_t *row, int index, uint32_t own) {
+    if (lane_index() == 0)
+        row[index] = own | PUBLISHED;
+    uint32_t sum, all;
+    do {
+        sum = 0, all = PUBLISHED;
+#pragma unroll 4
+        for (int i = lane_index(); i < index; i += WARP) {
+            const uint32_t value = row[i];
+            sum += value & ~PUBLISHED;
+            all &= value;
         }
-    }
-    from.scan.scan(bits, bits);
-    return bits;
+    } while (__any_sync(ALL_LANES, !all));
+    return warp_sum(sum);
 }
 
-DEVICE void read_quads(group_reader &from, uint32_t quads, const raw_reader &raw, uint32_t *pairs) {
+/* A quad lies within one block. Returns the raw bits read. */
+DEVICE uint32_t read_quads(group_reader &from, group_space &shared, group_scanner &sums,
+                           uint32_t quads, const raw_reader &raw, uint32_t *pairs) {
     const uint8_t *symbols = from.symbols(SECTION_TOKENS);
     uint32_t bits_so_far = 0, runs_so_far = 0;
-    for (uint32_t first = 0; first < quads; first += GROUP_THREADS) {
-        const bool active = first + threadIdx.x < quads;
-        const quad own = active ? find_quad(from.shared.table, first + threadIdx.x) : quad{};
-        uint32_t entries[QUAD], raws[QUAD], reach[QUAD], length = 0, total;
-        UNROLL
-        for (int i = 0; i < QUAD; i++) {
-            entries[i] = i < own.tokens ? from.shared.tokens[symbols[own.bytes[i]]] : 0;
-            from.wrong |= i < own.tokens && entries[i] == 0;
-            length += token_raw_bits(entries[i]);
+    for (uint32_t index = threadIdx.x; index - threadIdx.x < quads; index += GROUP_THREADS) {
+        uint32_t entries[QUAD] = {}, raws[QUAD], reach[QUAD], length = 0, advance = 0, total,
+                 in_block = 1, pair = 0;
+        int block = 0, tokens = 0, size = 0;
+        if (index < quads) {
+            block = last_at_most<GROUP_THREADS>(shared.first_quads, index);
+            const block_map map = shared.maps[block];
+            in_block = (index - shared.first_quads[block]) * QUAD;
+            tokens = (int)((map.cuts.w >> 11 & 2047) - in_block);
+            pair = (map.cuts.w & 2047) + in_block;
+            size = (int)(map.cuts.w >> 22);
+            UNROLL
+            for (int i = 0; i < QUAD; i++) {
+                entries[i] = i < tokens ? shared.tokens[symbols[map.byte_of(pair + i)]] : 0;
+                length += token_raw_bits(entries[i]);
+            }
         }
-        uint32_t at = bits_so_far + from.scan.scan(length, total), advance = 0;
+        uint32_t at = bits_so_far + sums.scan(length, total);
         bits_so_far += total;
-        UNROLL
-        for (int i = 0; i < QUAD; i++) {
-            raws[i] = raw.read(at, token_raw_bits(entries[i]));
-            at += token_raw_bits(entries[i]);
-            reach[i] = advance + token_run(entries[i], raws[i]);
-            advance = reach[i] + 1;
+        if (index < quads) {
+            uint32_t window = raw.peek(at);
+            UNROLL
+            for (int i = 0; i < QUAD; i++) {
+                raws[i] = low_bits(window, token_raw_bits(entries[i]));
+                at += token_raw_bits(entries[i]);
+                window = length <= 32 ? window >> token_raw_bits(entries[i]) : raw.peek(at);
+                reach[i] = advance + token_run(entries[i], raws[i]);
+                advance = reach[i] + 1;
+            }
         }
-        const uint32_t runs = runs_so_far + from.scan.scan(advance, total);
+        const uint32_t runs = runs_so_far + sums.scan(advance, total);
         runs_so_far += total;
-        if (active && own.first == 0)
-            from.shared.runs_before[own.block] = runs;
+        if (in_block == 0)
+            shared.runs_before[block] = runs;
         __syncthreads();
+        if (index >= quads)
+            break;
+        const span positions = block_positions(block % CELLS + 1 - cells_of(size), size);
+        const uint32_t start = positions.begin + runs - shared.runs_before[block];
+        uint32_t *out = pairs + block / CELLS * TILE_AREA + pair;
+        from.wrong |= start + advance - max_int(QUAD - tokens, 0) > (uint32_t)positions.end;
         UNROLL
-        for (int i = 0; i < QUAD; i++) {
-            if (i >= own.tokens)
-                break;
-            const uint32_t position =
-                own.positions.begin + runs - from.shared.runs_before[own.block] + reach[i];
-            from.wrong |= position >= (uint32_t)own.positions.end;
-            pairs[own.pair + i] = token_pair(entries[i], raws[i], position);
-        }
+        for (int i = 0; i < QUAD; i++)
+            if (i < tokens)
+                out[i] = token_pair(entries[i], raws[i], start + reach[i]);
     }
+    return bits_so_far;
 }
 
-DEVICE void read_group(group_reader &from, const group &own) {
-    const uint32_t *before = from.shared.before;
+DEVICE void read_group(group_reader &from, group_space &shared, group_scanner &sums,
+                       const group &own, int index, uint32_t *group_sums) {
+    const frame_grid &grid = from.args.batch.grid;
+    const slice_state &slice = from.slice;
     const bool active = own_unit() < own.units, leads = active && own_cell() == 0;
     const uint32_t in_slice = own.unit_in_slice + own_unit();
     const int warp = warp_index(), counts = count_section(own.plane);
 
     /* Modes and DC classes. */
     unit_head head = {};
-    head.mode = active ? (uint8_t)from.symbol(SECTION_MODES, in_slice, MODES) : 0;
-    if (leads && in_slice < from.slice.sections[SECTION_OFFSETS].symbols)
+    head.mode = active ? from.symbols(SECTION_MODES)[in_slice] : 0;
+    if (leads && in_slice < slice.sections[SECTION_OFFSETS].symbols)
         head.offset = (int8_t)signed_byte(from.symbols(SECTION_OFFSETS)[in_slice]);
-    const uint32_t dc_class = leads ? from.symbol(SECTION_DC, in_slice, DC_CLASSES) : 0;
+    const uint32_t dc_class = leads ? from.symbols(SECTION_DC)[in_slice] : 0;
+    if (warp == 0) {
+        const uint32_t blocks = from.weight_before(SECTION_MODES, own.unit_in_slice);
+        const uint32_t first =
+            blocks - min_u32(blocks, own.plane ? slice.sections[SECTION_COUNTS].symbols : 0);
+        const uint32_t bits = from.weight_before(counts, first) +
+                              from.weight_before(SECTION_COUNTS, own.plane ? blocks : 0);
+        if (lane_index() == 0)
+            shared.first_count = first, shared.first_count_bit = bits;
+    } else if (warp == 1) {
+        const uint32_t bits = from.weight_before(SECTION_DC, own.unit_in_slice);
+        if (lane_index() == 0)
+            shared.first_dc_bit = bits;
+    }
     const int size = cell_size(partition_of(head.mode), own_cell());
-    const bool begins = active && own_cell() % cells_of(size) == 0;
-    uint32_t totals;
-    const uint32_t ranks = from.scan.scan(begins | dc_class << 16, totals),
-                   blocks = totals & 0xFFFF;
-    from.exchange(SUM_BLOCKS, 3,
-                  warp == SUM_DC_BITS               ? totals >> 16
-                  : warp == counts - SECTION_COUNTS ? blocks
-                                                    : 0);
+    const bool counted = active && ends_block(size);
+    uint32_t totals, count_bits;
+    const uint32_t ranks = sums.scan(counted | dc_class << 16, totals);
 
-    /* Count classes and DC differences. */
-    const uint32_t first_count = before[SUM_BLOCKS + counts - SECTION_COUNTS];
-    const bool has_counts = from.holds(counts, first_count + blocks);
-    const bool has_dc = from.holds(SECTION_DC_BITS, before[SUM_DC_BITS] + (totals >> 16));
-    const int other = SECTION_COUNTS + (counts == SECTION_COUNTS);
-    from.holds(other, before[SUM_BLOCKS + other - SECTION_COUNTS]);
+    /* Counts and DC differences. */
+    const bool ends_counts = own.plane ? from.is_last : own.ends_plane;
+    const bool has_counts = from.holds(counts, shared.first_count + (totals & 0xFFFF), ends_counts);
     const uint32_t count_class =
-        begins && has_counts ? from.symbol(counts, first_count + (ranks & 0xFFFF), COUNT_CLASSES)
-                             : 0;
+        counted && has_counts ? from.symbols(counts)[shared.first_count + (ranks & 0xFFFF)] : 0;
     const uint32_t difference =
-        has_dc ? dc_difference(dc_class, raw_reader(from, SECTION_DC_BITS, before[SUM_DC_BITS])
-                                             .read(ranks >> 16, dc_class))
-               : 0;
-    uint32_t second[2] = {count_raw_bits(count_class), difference}, second_totals[2];
-    from.scan.scan(second, second_totals);
-    from.exchange(SUM_COUNT_BITS, 2,
-                  warp == 0 ? second_totals[0] : low_bits(second_totals[1], DC_BITS));
-    head.dc = wrap_dc(before[SUM_DC] + second[1] + difference);
-
-    /* Counts. */
-    uint32_t count = 0, unused = 0;
-    if (from.holds(SECTION_COUNT_BITS, before[SUM_COUNT_BITS] + second_totals[0]))
-        count =
-            count_base(count_class) + raw_reader(from, SECTION_COUNT_BITS, before[SUM_COUNT_BITS])
-                                          .read(second[0], count_raw_bits(count_class));
+        leads ? dc_difference(
+                    dc_class,
+                    low_bits(
+                        raw_reader(slice, SECTION_DC_BITS, shared.first_dc_bit).peek(ranks >> 16),
+                        dc_class))
+              : 0;
+    const uint32_t count_bit = sums.scan(count_raw_bits(count_class), count_bits);
+    uint32_t count =
+        count_base(count_class) +
+        low_bits(raw_reader(slice, SECTION_COUNT_BITS, shared.first_count_bit).peek(count_bit),
+                 count_raw_bits(count_class));
     if (count > (uint32_t)(cells_of(size) * CELL_AREA)) {
         from.wrong = true;
         count = 0;
     }
-    own_block block =
-        tally_blocks(from.scan, from.frame.header, own.plane, count, size, unused, unused);
-    from.exchange(SUM_TOKENS, TOKEN_STREAMS, block.total[warp]);
+    if (threadIdx.x == GROUP_THREADS - 1) {
+        from.holds(SECTION_DC_BITS, shared.first_dc_bit + (totals >> 16), from.is_last);
+        from.holds(SECTION_COUNT_BITS, shared.first_count_bit + count_bits, from.is_last);
+        from.holds(SECTION_COUNTS + 1, 0, grid.planes == 1);
+    }
+    uint32_t dc = difference, dc_total;
+    const own_block block =
+        tally_blocks(sums, *from.args.batch.tables, from.frame.header, own.plane, count, size,
+                     divide_up(count, QUAD), dc, dc_total);
 
-    /* Tokens. */
-    __shared__ uint32_t starts[TOKEN_STREAMS];
+    /* The places of the tokens. */
     bool has_tokens = true;
-    if (threadIdx.x < TOKEN_STREAMS) {
-        const int stream = (int)threadIdx.x;
-        has_tokens =
-            from.holds(SECTION_TOKENS + stream, before[SUM_TOKENS + stream] + block.total[stream]);
-        starts[stream] =
-            (from.slice.places[SECTION_TOKENS + stream] - from.slice.places[SECTION_TOKENS]) * 16 +
-            before[SUM_TOKENS + stream];
+    if (warp < GROUP_SUMS) {
+        const uint32_t own_sum = warp == SUM_DC ? low_bits(dc_total, DC_BITS) : block.total[warp];
+        const uint32_t before = exchange(group_sums + warp * from.frame.groups, index, own_sum);
+        if (warp != SUM_DC) {
+            const uint32_t bits = from.weight_before(SECTION_TOKENS + warp, before);
+            has_tokens = from.holds(SECTION_TOKENS + warp, before + own_sum, from.is_last);
+            if (lane_index() == 0) {
+                shared.starts[warp] =
+                    (slice.places[SECTION_TOKENS + warp] - slice.places[SECTION_TOKENS]) * 16 +
+                    before;
+                shared.first_token_bits[warp] = bits;
+            }
+        } else if (lane_index() == 0) {
+            shared.dc = before;
+        }
     }
     if (__syncthreads_or(!has_tokens))
-        block.total = {};
-    head.pairs = (uint16_t)__shfl_sync(ALL_LANES, enter_block(from.shared.table, block, starts),
-                                       CELLS - 1, CELLS);
+        return;
+    const uint32_t first_pair = pairs_before(block);
+    shared.maps[threadIdx.x] =
+        map_block(block, first_pair, shared.starts, first_pair | count << 11 | size << 22);
+    shared.first_quads[threadIdx.x] = (uint16_t)block.before[tally::QUADS];
+    head.pairs = (uint16_t)__shfl_sync(ALL_LANES, first_pair + count, CELLS - 1, CELLS);
+    head.dc = wrap_dc(shared.dc + dc + difference);
     if (leads)
         heads_of(&from.args.batch.space, frame_index())[own.first_unit + own_unit()] = head;
-    const uint32_t bits = count_token_bits(from, block.total, starts);
-    from.exchange(SUM_TOKEN_BITS, 1, bits);
+    uint32_t bits = 0;
+    UNROLL
+    for (int stream = 0; stream < TOKEN_STREAMS; stream++)
+        bits += shared.first_token_bits[stream];
+    __syncthreads();
 
-    if (from.holds(SECTION_TOKEN_BITS, before[SUM_TOKEN_BITS] + bits))
-        read_quads(from, block.total[tally::QUADS],
-                   raw_reader(from, SECTION_TOKEN_BITS, before[SUM_TOKEN_BITS]),
-                   pairs_of(&from.args.batch.space, frame_index(), own.first_unit));
+    bits += read_quads(from, shared, sums, block.total[tally::QUADS],
+                       raw_reader(slice, SECTION_TOKEN_BITS, bits),
+                       pairs_of(&from.args.batch.space, frame_index(), own.first_unit));
+    if (threadIdx.x == 0)
+        from.holds(SECTION_TOKEN_BITS, bits, from.is_last);
 }
 
-/* What the stages so far have found. A wrong CRC explains anything else that is wrong. */
+/* What the last stage found. A wrong CRC explains anything else that is wrong. All lanes call it.
+ */
 DEVICE int32_t verdict(const slice_state &slice) {
-    return slice.crc     ? (int32_t)DCTILE_ERROR_CHECKSUM
-           : slice.wrong ? (int32_t)DCTILE_ERROR_CORRUPT
-                         : slice.status;
+    const uint32_t fault = lane_index() < SLICE_JOBS ? slice.faults[lane_index()] : 0;
+    const int32_t status = slice.status;
+    if (warp_xor(lane_index() < STREAMS ? 0 : fault))
+        return DCTILE_ERROR_CHECKSUM;
+    return __any_sync(ALL_LANES, lane_index() < STREAMS && fault) ? (int32_t)DCTILE_ERROR_CORRUPT
+                                                                  : status;
 }
 
-static __global__ void __launch_bounds__(GROUP_THREADS, 6) read_tokens(ARGUMENT decode_args args) {
+static __global__ void __launch_bounds__(GROUP_THREADS, 5) read_tokens(ARGUMENT decode_args args) {
     __shared__ group_space shared;
     __shared__ uint32_t ticket;
     const workspace &space = args.batch.space;
     frame_state &frame = *state_of(&space, frame_index());
-    group_scanner scan = {shared.scan};
-    shared.tokens[threadIdx.x] = args.batch.tables->rules.token[threadIdx.x];
+    group_scanner sums = {shared.scan};
+    const uint32_t token = args.batch.tables->rules.token[threadIdx.x];
     join_stream();
-    if (frame.status != DCTILE_OK)
+    const uint32_t slices = frame.slices.end - frame.slices.begin, groups = frame.groups;
+    const bool one_each = slices <= gridDim.x && groups <= gridDim.y;
+    if (frame.status != DCTILE_OK || (one_each && blockIdx.x >= slices))
         return;
-    const uint32_t slices = frame.slices.end - frame.slices.begin, tickets = slices * frame.groups;
-    for (uint32_t turn = blockIdx.x; turn < tickets; turn += gridDim.x) {
-        __syncthreads();
-        if (threadIdx.x == 0)
-            ticket = atomicAdd(&frame.tickets, 1);
-        __syncthreads();
-        /* The slices advance together, so the planes with the most tokens go first. */
-        const int slice = frame.slices.begin + (int)(ticket % slices),
-                  index = (int)(ticket / slices);
+    shared.tokens[threadIdx.x] = token;
+    do {
+        /* Blocks start in order, but those that loop must claim their groups in order themselves.
+         */
+        int slice = frame.slices.begin + (int)blockIdx.x, index = (int)blockIdx.y;
+        if (!one_each) {
+            __syncthreads();
+            if (threadIdx.x == 0)
+                ticket = atomicAdd(&frame.tickets, 1);
+            __syncthreads();
+            if (ticket >= slices * groups)
+                return;
+            slice = frame.slices.begin + (int)(ticket % slices), index = (int)(ticket / slices);
+        }
         const slice_state &state = slices_of(&space, frame_index())[slice];
-        const group own = find_group(&args.batch.grid, frame.header.slice_rows, slice, index);
         int32_t status = verdict(state);
+        const group own = find_group(&args.batch.grid, frame.header.slice_rows, slice, index);
         if (status == DCTILE_OK && own.units) {
-            const bool is_last =
-                (uint32_t)(own.unit_in_slice + own.units) == state.sections[SECTION_MODES].symbols;
-            group_reader from = {args,  frame,   state,  sums_of(&space, frame_index(), slice),
-                                 index, is_last, shared, scan};
-            read_group(from, own);
+            group_reader from = {args, frame, state,
+                                 own.ends_plane && own.plane + 1 == args.batch.grid.planes};
+            read_group(from, shared, sums, own, index,
+                       group_sums_of(&space, frame_index(), (int)groups, slice));
             status = from.wrong ? DCTILE_ERROR_CORRUPT : DCTILE_OK;
         }
-        if (status != DCTILE_OK)
+        if (status != DCTILE_OK) {
             damage_of(&space, frame_index())[slice] = status;
-    }
+            frame.damaged = 1;
+        }
+    } while (!one_each);
 }
 
-/* The grid suits the slices that our encoder makes. It loops if a frame has more groups. */
+/* The grid suits the slices that our encoder makes. They advance together, so the plane with the
+ * most tokens goes first. */
 void dcti_read_tokens(queue *to, const decode_args *args) {
     const frame_grid &grid = args->batch.grid;
     const int rows = usual_slice_rows(&grid.shape);
-    launch(
-        to, read_tokens,
-        dim3(slice_count(&grid.shape, rows) * slice_groups(&grid, rows, 0), 1, args->batch.frames),
-        GROUP_THREADS, *args);
+    launch(to, read_tokens,
+           dim3(slice_count(&grid.shape, rows), slice_groups(&grid, rows, 0), args->batch.frames),
+           GROUP_THREADS, *args);
 }

@@ -1,7 +1,7 @@
 /* Between the host code and the kernels: their arguments, and a function that enqueues each stage.
  *
  *   encode  [begin] -> analyse -> write_tokens -> deflate -> [steer] -> assemble
- *   decode  open -> inflate -> read_tokens -> synthesise -> filter
+ *   decode  inflate -> read_tokens -> synthesise -> filter
  *
  * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch. */
 #ifndef DCTILE_CUDA_STAGES_H
@@ -23,10 +23,19 @@ enum {
     PITCH = TILE + 4
 };
 
+enum {
+    NO_SUCH_SYMBOL = 255
+}; /* as a weight */
+
 typedef struct __attribute__((aligned(16))) device_tables {
     /* The byte of a tile in shared memory that position 128 i + 32 k + lane lies at, by
      * [scan][size][i][lane][k]. */
     uint16_t gather[SCANS][SIZES][TILE_AREA / 128][32][4];
+    /* code_class() of the values below TILE_AREA, as the class | its raw bits << 4. */
+    uint8_t classes[TILE_AREA];
+    /* What a symbol takes from another section: a mode's blocks, or a class's raw bits. */
+    uint8_t weight[STREAMS][256];
+    uint16_t contexts[SIZES][COUNT_CLASSES + 3]; /* block_contexts() of lossy planes */
     crc_tables crc;
     tables rules;
 } device_tables;
@@ -52,6 +61,7 @@ typedef struct encode_args {
     const encoder_constants *constants;
     frame_header header; /* its step counts if `steered` is not set */
     source input;
+    int packed_axes[3]; /* the axes as bytes, in the order of a packed pixel's channels */
     tactics how;
     int groups, slice_units; /* in a full slice */
     bool steered;            /* each frame follows the rate_state in its workspace */
@@ -77,7 +87,6 @@ void dcti_deflate(queue *to, const encode_args *args);
 void dcti_steer(queue *to, const encode_args *args);
 void dcti_assemble(queue *to, const encode_args *args);
 
-void dcti_open(queue *to, const decode_args *args);
 void dcti_inflate(queue *to, const decode_args *args);
 void dcti_read_tokens(queue *to, const decode_args *args);
 /* These two take some of the view's targets, all with the same number of planes. */

@@ -20,6 +20,7 @@ static __global__ void begin(ARGUMENT encode_args args) {
     state.rate = begin_rate(&goal, args.controls ? args.controls[frame_index()].quality : -1);
     if (goal.wants_psnr) {
         state.header = args.header;
+        state.damaged = 0;
         make_matrix(&args.header, &state.matrix);
         prepare_pass(state);
     }

@@ -9,16 +9,18 @@
 struct tile_list {
     span targets;
     span columns[MAX_PLANES], rows[MAX_PLANES];
+    divider across[MAX_PLANES];
     int first[MAX_PLANES], count;
 };
 
 static tile_list list_tiles(const decode_args &args, span targets, int halo) {
-    tile_list list = {targets, {}, {}, {}, 0};
+    tile_list list = {targets, {}, {}, {}, {}, 0};
     for (int t = targets.begin; t < targets.end; t++) {
         const target &to = args.see.target[t];
         const plane_grid &plane = args.batch.grid.plane[to.plane];
         list.columns[t] = covering_tiles(&args.see, to.x, halo, plane.columns);
         list.rows[t] = covering_tiles(&args.see, to.y, halo, plane.rows);
+        list.across[t] = make_divider(list.columns[t].end - list.columns[t].begin);
         list.first[t] = list.count;
         list.count +=
             (list.columns[t].end - list.columns[t].begin) * (list.rows[t].end - list.rows[t].begin);
@@ -37,13 +39,23 @@ DEVICE owned_tile find_tile(const decode_args &args, const tile_list &list, int 
     int t = list.targets.begin;
     while (PLANES == 1 && t + 1 < list.targets.end && index >= list.first[t + 1])
         t++;
-    const uint32_t tile = index - list.first[t],
-                   columns = list.columns[t].end - list.columns[t].begin;
-    const int column = list.columns[t].begin + (int)(tile % columns),
-              row = list.rows[t].begin + (int)(tile / columns);
+    const int tile = index - list.first[t], down = list.across[t].quotient(tile);
+    const int column = list.columns[t].begin + tile - down * (int)list.across[t].by,
+              row = list.rows[t].begin + down;
     const int p = args.see.target[t].plane + (PLANES == 1 ? 0 : warp_index());
     const plane_grid &plane = args.batch.grid.plane[p];
     return {args.see.target[t], column, row, p, plane.first_unit + row * plane.columns + column};
+}
+
+DEVICE int slice_of(const decode_args &args, const owned_tile &own) {
+    return slice_of_tile_row(&args.batch.grid.plane[own.plane],
+                             state_of(&args.batch.space, frame_index())->header.slice_rows,
+                             own.row);
+}
+
+DEVICE bool is_damaged(const decode_args &args, const owned_tile &own) {
+    return state_of(&args.batch.space, frame_index())->damaged &&
+           damage_of(&args.batch.space, frame_index())[slice_of(args, own)];
 }
 
 /* round_sample() of four values at 8 bits, as a word. */
@@ -149,7 +161,8 @@ DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
     float rows[3][3];
     UNROLL
     for (int i = 0; i < 9; i++)
-        rows[i / 3][i % 3] = matrix.to_rgb[blue_comes_first(pixels) ? 2 - i / 3 : i / 3][i % 3];
+        rows[i / 3][i % 3] = matrix.to_rgb[blue_comes_first(&pixels) ? 2 - i / 3 : i / 3][i % 3];
+    NO_UNROLL
     for (int top = 4 * warp_index(); top < window.y.end; top += 4 * 3) {
         float planes[3][4], bytes[4 * BYTES];
         UNROLL
@@ -180,14 +193,14 @@ DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
 }
 
 template <int PLANES>
-DEVICE void store_by_definition(const decode_args &args, const owned_tile &own, int slice,
+DEVICE void store_by_definition(const decode_args &args, const owned_tile &own,
                                 const shared_tile *tiles) {
     frame_state &frame = *state_of(&args.batch.space, frame_index());
-    const sink out = make_sink(&args.see, &own.to, &args.batch.grid, &frame.header, &frame.matrix,
-                               damage_of(&args.batch.space, frame_index()), slice, frame_index());
+    const sink out =
+        make_sink(&args.see, &own.to, &args.batch.grid, &frame.header, &frame.matrix,
+                  damage_of(&args.batch.space, frame_index()), slice_of(args, own), frame_index());
     const int side = TILE >> args.see.shift;
     unsigned long long error = 0;
-    NO_UNROLL
     FOR_TEAM (i, side * side) {
         const int x = i & (side - 1), y = i >> (5 - args.see.shift);
         float values[3] = {};
@@ -205,8 +218,7 @@ DEVICE void store_by_definition(const decode_args &args, const owned_tile &own, 
 
 /* All threads of the block call this, each warp with its tile complete. */
 template <int PLANES>
-DEVICE void store_tiles(const decode_args &args, const owned_tile &own, int slice,
-                        const shared_tile *tiles) {
+DEVICE void store_tiles(const decode_args &args, const owned_tile &own, const shared_tile *tiles) {
     const frame_state &frame = *state_of(&args.batch.space, frame_index());
     const view &see = args.see;
     const target &to = own.to;
@@ -228,7 +240,7 @@ DEVICE void store_tiles(const decode_args &args, const owned_tile &own, int slic
         if (has_whole_samples(pixels, to.channel))
             return store_channel(pixels, to.channel, window, tiles[0]);
     }
-    store_by_definition<PLANES>(args, own, slice, tiles);
+    store_by_definition<PLANES>(args, own, tiles);
 }
 
 #endif

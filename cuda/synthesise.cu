@@ -6,21 +6,40 @@
 #include "core/lossless.h"
 
 /* Hands each pair to place(real, pair, size, entry of the scan), in a tile of zeros. All lanes make
- * the call together; past the last pair they repeat it, with `real` false. */
+ * the call together; past the last pair, `real` is false. */
 template <typename Place>
 DEVICE void scatter(const tables &rules, unit_head head, const uint32_t *pairs, shared_tile &tile,
                     Place place) {
     const int partition = partition_of(head.mode);
     const auto &scan = rules.scan[scan_of(head.mode)];
-    uint32_t next = head.pairs ? pairs[min_int(lane_index(), head.pairs - 1)] : 0;
+    constexpr int DEPTH = 4; /* loads in flight */
+    uint32_t sizes = 0, next[DEPTH];
+    UNROLL
+    for (int q = 0; q < 4; q++)
+        sizes |= quarter_size(partition, q) << 2 * q;
+    const auto load = [&](int first) {
+        UNROLL
+        for (int k = 0, i = first + lane_index(); k < DEPTH; k++, i += WARP)
+            next[k] = i < head.pairs ? pairs[i] : 0;
+    };
+    load(0);
     fill_tile(tile, 0);
     __syncwarp();
-    for (int first = 0; first < head.pairs; first += WARP) {
-        const uint32_t pair = next, position = pair_position(pair);
-        if (first + WARP < head.pairs)
-            next = pairs[min_int(first + WARP + lane_index(), head.pairs - 1)];
-        const int size = cell_size(partition, (int)position / CELL_AREA);
-        place(first + lane_index() < head.pairs, pair, size, scan[size][position]);
+    NO_UNROLL
+    for (int first = 0; first < head.pairs; first += DEPTH * WARP) {
+        uint32_t own[DEPTH], size[DEPTH], entry[DEPTH];
+        UNROLL
+        for (int k = 0; k < DEPTH; k++) {
+            own[k] = next[k];
+            size[k] = sizes >> pair_position(own[k]) / 256 * 2 & 3;
+            entry[k] = scan[size[k]][pair_position(own[k])];
+        }
+        if (first + DEPTH * WARP < head.pairs)
+            load(first + DEPTH * WARP);
+        UNROLL
+        for (int k = 0; k < DEPTH; k++)
+            if (first + k * WARP < head.pairs)
+                place(own[k] != 0, own[k], (int)size[k], entry[k]);
     }
 }
 
@@ -53,18 +72,20 @@ DEVICE void synthesise_lossy(const decode_args &args, const frame_header &header
     if (head.pairs == 0 && partition == WHOLE)
         return fill_tile(tile, dc * dct_norm(TILE, 0, 0));
 
-    /* Lane b holds the step of band b. */
+    /* Two small tables, an entry to a lane. */
+    const float norms = inverse_norm(lane_index() / 4, lane_index() % 4);
     const float steps =
         unit_step(header.step, head.offset) * band_weight(&header, plane, lane_index() % BANDS);
     scatter(args.batch.tables->rules, head, pairs, tile,
             [&](bool real, uint32_t pair, int size, uint32_t entry) {
                 const float step = __shfl_sync(ALL_LANES, steps, scan_band(entry));
+                const float norm = __shfl_sync(ALL_LANES, norms, 4 * size + scan_zeros(entry));
                 const int x =
                     SCALED ? shrink_coordinate(scan_x(entry), size, shift) : scan_x(entry);
                 const int y =
                     SCALED ? shrink_coordinate(scan_y(entry), size, shift) : scan_y(entry);
                 if (real && x >= 0 && y >= 0)
-                    tile.at[y * PITCH + x] = dequantise(pair, step, size, scan_zeros(entry));
+                    tile.at[y * PITCH + x] = dequantise(pair, step, norm);
             });
     __syncwarp();
     if (lane_index() == 0) {
@@ -130,7 +151,9 @@ static __global__ void __launch_bounds__(PLANES *WARP, 30 / PLANES)
     const frame_state &frame = *state_of(&space, frame_index());
     const frame_header &header = frame.header;
     const owned_tile own = find_tile<PLANES>(args, list, (int)blockIdx.x);
+    uint32_t *pairs = pairs_of(&space, frame_index(), own.unit);
     join_stream();
+    prefetch(heads_of(&space, frame_index()) + own.unit);
     if (args.results && list.targets.begin == 0 && blockIdx.x == 0 && threadIdx.x == 0)
         report(args, frame);
     if (frame.status != DCTILE_OK)
@@ -141,10 +164,7 @@ static __global__ void __launch_bounds__(PLANES *WARP, 30 / PLANES)
     if (!filtered && (window.x.begin >= window.x.end || window.y.begin >= window.y.end))
         return;
 
-    const int slice =
-        slice_of_tile_row(&args.batch.grid.plane[own.plane], header.slice_rows, own.row);
-    uint32_t *pairs = pairs_of(&space, frame_index(), own.unit);
-    if (damage_of(&space, frame_index())[slice])
+    if (is_damaged(args, own))
         fill_tile(tile, concealment(&args.batch.grid, own.plane));
     else if (is_lossless(&header, own.plane))
         synthesise_lossless(args, heads_of(&space, frame_index())[own.unit], pairs, tile);
@@ -153,7 +173,7 @@ static __global__ void __launch_bounds__(PLANES *WARP, 30 / PLANES)
                                  pairs, tile);
 
     if (!filtered)
-        return store_tiles<PLANES>(args, own, slice, tiles);
+        return store_tiles<PLANES>(args, own, tiles);
     __syncwarp();
     UNROLL
     for (int i = lane_index(), round = 0; round < TILE / 4; round++, i += WARP)

@@ -77,9 +77,4 @@ DEVICE int packed_pixel_bytes(const surface &pixels) {
     return pixels.bytes == 1 && pixels.channel[0].step >= 3 ? (int)pixels.channel[0].step : 0;
 }
 
-/* In such pixels green comes second, after red or after blue. */
-DEVICE bool blue_comes_first(const surface &pixels) {
-    return pixels.channel[2].data < pixels.channel[0].data;
-}
-
 #endif

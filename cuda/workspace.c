@@ -48,8 +48,9 @@ workspace dcti_decode_workspace(const frame_grid *grid) {
             (size_t)slice_count(&grid->shape, rows) * (size_t)slice_groups(grid, rows, 0);
         groups = all > groups ? all : groups;
     }
-    workspace space =
-        common_arrays(grid, slices, units * MAX_UNIT_SYMBOLS + slices * symbol_room(1));
+    const size_t symbols = units * MAX_UNIT_SYMBOLS + slices * symbol_room(1);
+    workspace space = common_arrays(grid, slices, symbols);
+    space.weights = add_array(&space, symbols / 16 + 1, sizeof(uint32_t));
     space.sums = add_array(&space, groups * GROUP_SUMS, sizeof(uint32_t));
     space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
     return space;

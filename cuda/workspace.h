@@ -20,6 +20,7 @@ typedef struct group {
     int first_unit, units; /* in the frame */
     int unit_in_slice;
     int previous_unit; /* in the slice's order, or -1 */
+    bool ends_plane;
 } group;
 
 SHARED int slice_groups(const frame_grid *grid, int slice_rows, int slice) {
@@ -32,7 +33,7 @@ SHARED int slice_groups(const frame_grid *grid, int slice_rows, int slice) {
 
 /* Group `index` of a slice. Past the last, it has no units. */
 SHARED group find_group(const frame_grid *grid, int slice_rows, int slice, int index) {
-    group found = {0, 0, 0, 0, -1};
+    group found = {0, 0, 0, 0, -1, false};
     for (; found.plane < grid->planes; found.plane++) {
         const plane_grid *plane = &grid->plane[found.plane];
         const span rows = slice_tile_rows(plane, slice_rows, slice);
@@ -42,6 +43,7 @@ SHARED group find_group(const frame_grid *grid, int slice_rows, int slice, int i
             found.first_unit = first + skipped;
             found.units = min_int(units - skipped, GROUP_UNITS);
             found.unit_in_slice += skipped;
+            found.ends_plane = skipped + GROUP_UNITS >= units;
             found.previous_unit = skipped ? found.first_unit - 1 : found.previous_unit;
             break;
         }
@@ -64,26 +66,36 @@ typedef struct frame_state {
     int32_t status;
     frame_header header;
     colour_matrix matrix;
-    span slices; /* those that the view needs */
-    const uint8_t *data;
+    span slices;      /* those that the view needs */
+    int damaged;      /* some slice is */
     uint32_t groups;  /* in a full slice */
     uint32_t tickets; /* groups claimed so far */
     unsigned long long error;
     rate_state rate;
 } frame_state;
 
+/* Decoding: the blocks that inflate a slice's streams, and those that check its CRC. */
+enum {
+    CRC_PARTS = 2,
+    SLICE_JOBS = STREAMS + CRC_PARTS
+};
+
 typedef struct slice_state {
     section sections[SECTIONS];
     /* Decoding: where each stream's symbols go. Encoding: where its packed bytes wait. In units of
      * 16 bytes, from the start of the frame's workspace. */
     uint32_t places[STREAMS];
-    uint64_t offset; /* decoding: in the frame */
+
+    /* Encoding. */
     uint32_t bytes;
     uint32_t crc;      /* the sum of the parts so far */
-    uint32_t finished; /* encoding: blocks that have written their part */
-    uint32_t taken;    /* encoding: of the room for packed bytes, in units of 16 */
-    int32_t status;    /* decoding: from the directory */
-    uint32_t wrong;    /* decoding: a later stage found a contradiction */
+    uint32_t finished; /* blocks that have written their part */
+    uint32_t taken;    /* of the room for packed bytes, in units of 16 */
+
+    /* Decoding. */
+    const uint8_t *data;
+    int32_t status;              /* from the directory */
+    uint32_t faults[SLICE_JOBS]; /* nonzero for a wrong stream; and the shares of the CRC */
 } slice_state;
 
 /* Encoding: what one group adds to one section. */
@@ -96,7 +108,7 @@ typedef struct piece {
 /* Decoding: the sums that a group passes to those after it, each with its top bit set once written.
  */
 enum {
-    GROUP_SUMS = 16
+    GROUP_SUMS = TOKEN_STREAMS + 1
 };
 
 /* Encoding: room for a group's pieces other than its tokens and their raw bits, and for alignment.
@@ -115,8 +127,11 @@ typedef struct workspace {
     size_t pairs;   /* also a group's raw bits when encoding, and a unit's samples when filtering */
     size_t symbols; /* also the chroma surface, which is needed only once they are spent */
     size_t sums;    /* decoding: GROUP_SUMS words for each group of each slice */
-    size_t cells;   /* encoding: for each unit, a byte for the pairs in each cell */
-    size_t pieces;  /* encoding: by slice, section and group */
+    /* Decoding: a word for every 16 symbols. At the start of a chunk it is the weight of the stream
+     * so far, and elsewhere that of the chunk so far. */
+    size_t weights;
+    size_t cells;                 /* encoding: for each unit, a byte for the pairs in each cell */
+    size_t pieces;                /* encoding: by slice, section and group */
     size_t packed, packed_stride; /* encoding: the streams of each slice */
 } workspace;
 
@@ -144,9 +159,12 @@ SHARED uint32_t *pairs_of(const workspace *space, int frame, int unit) {
     return (uint32_t *)(frame_space(space, frame) + space->pairs) + (size_t)unit * TILE_AREA;
 }
 
-SHARED uint32_t *sums_of(const workspace *space, int frame, int slice) {
-    return (uint32_t *)(frame_space(space, frame) + space->sums) +
-           (size_t)slice * state_of(space, frame)->groups * GROUP_SUMS;
+SHARED uint32_t *group_sums_of(const workspace *space, int frame, int groups, int slice) {
+    return (uint32_t *)(frame_space(space, frame) + space->sums) + slice * groups * GROUP_SUMS;
+}
+
+SHARED uint32_t *weights_at(const workspace *space, int frame, uint32_t place) {
+    return (uint32_t *)(frame_space(space, frame) + space->weights) + (place - space->symbols / 16);
 }
 
 SHARED uint8_t *at_place(const workspace *space, int frame, uint32_t place) {
@@ -158,9 +176,9 @@ SHARED size_t symbol_room(int units) {
     return round_up((size_t)units * MAX_UNIT_SYMBOLS, 16) + STREAMS * 16;
 }
 
-/* Encoding: the room for a stream while it is packed. It ends with a word for each chunk. */
+/* Encoding: the room for a stream while it is packed. It ends with two bytes for each chunk. */
 SHARED size_t packing_room(size_t symbols) {
-    return round_up(stream_bound(symbols) + 4 * (symbols >> MIN_INDEX_SHIFT) + 32, 16);
+    return round_up(stream_bound(symbols) + 2 * (symbols >> MIN_INDEX_SHIFT) + 32, 16);
 }
 
 /* Encoding: what a set-up leaves on the device for all frames. The header's bytes follow it. */

@@ -119,7 +119,7 @@ static cudaError_t prepare(cuda_context *cuda) {
                                        cuda->device);
     /* This fails on a device that the build has no code for. */
     queue load = {.error = error, .loads_only = true};
-    dcti_open(&load, &(decode_args){0});
+    dcti_begin(&load, &(encode_args){0});
     error = load.error;
     cuda->launches.overlaps = major >= first_to_overlap && !cuda->profiles;
     /* Not a non-blocking stream: the blocking calls wait for work on the default stream. */
@@ -131,7 +131,7 @@ static cudaError_t prepare(cuda_context *cuda) {
         error = dcti_cuda_reserve(&cuda->tables, sizeof(device_tables));
     if (error != cudaSuccess)
         return error;
-    device_tables *staged = malloc(sizeof *staged);
+    device_tables *staged = calloc(1, sizeof *staged);
     if (!staged)
         return cudaErrorMemoryAllocation;
     dcti_make_device_tables(cuda->rules, staged);

@@ -42,8 +42,6 @@ static void enqueue_targets(cuda_context *cuda, queue *to, decode_args *args, bo
 }
 
 static void enqueue_decode(cuda_context *cuda, queue *to, decode_args *args) {
-    dcti_open(to, args);
-    dcti_cuda_mark(cuda, to, "open");
     dcti_inflate(to, args);
     dcti_cuda_mark(cuda, to, "inflate");
     dcti_read_tokens(to, args);
@@ -172,6 +170,10 @@ dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const encode_call *ca
     encode_args args = cuda->encoder;
     args.batch.frames = (int)call->count;
     args.input.pixels = call->samples;
+    const bool blue_first = blue_comes_first(&call->samples);
+    for (int p = 0; p < 3; p++)
+        for (int c = 0; c < 3; c++)
+            args.packed_axes[p] |= (uint8_t)args.input.axes[p][c] << 8 * (blue_first ? 2 - c : c);
     args.steered = call->controls || call->plan->goal.wants_psnr || call->plan->goal.max_bytes;
     args.controls = call->controls;
     args.output = call->output;

@@ -23,9 +23,32 @@ static void make_crc_tables(crc_tables *crc) {
     }
 }
 
+static uint32_t weigh_symbol(int stream, uint32_t symbol) {
+    if (stream < SECTION_COUNTS)
+        return symbol < TOKENS ? token_raw_bits(token_entry(symbol)) : NO_SUCH_SYMBOL;
+    if (stream < SECTION_MODES)
+        return symbol < COUNT_CLASSES ? count_raw_bits(symbol) : NO_SUCH_SYMBOL;
+    if (stream != SECTION_MODES)
+        return stream == SECTION_OFFSETS ? 0 : symbol < DC_CLASSES ? symbol : NO_SUCH_SYMBOL;
+    uint32_t blocks = 0;
+    for (int cell = 0; cell < CELLS; cell += cells_of(cell_size(partition_of((int)symbol), cell)))
+        blocks++;
+    return symbol < MODES ? blocks : NO_SUCH_SYMBOL;
+}
+
 void dcti_make_device_tables(const tables *rules, device_tables *result) {
     result->rules = *rules;
     make_crc_tables(&result->crc);
+    for (uint32_t value = 0; value < TILE_AREA; value++)
+        result->classes[value] =
+            (uint8_t)(code_class(value).symbol | code_class(value).raw.length << 4);
+    for (int stream = 0; stream < STREAMS; stream++)
+        for (uint32_t symbol = 0; symbol < 256; symbol++)
+            result->weight[stream][symbol] = (uint8_t)weigh_symbol(stream, symbol);
+    for (int size = 0; size < SIZES; size++)
+        for (uint32_t symbol = 0; symbol < COUNT_CLASSES; symbol++)
+            result->contexts[size][symbol] =
+                (uint16_t)block_contexts(count_base(symbol), size, false);
     for (int scan = 0; scan < SCANS; scan++)
         for (int size = 0; size < SIZES; size++)
             for (int position = 0; position < TILE_AREA; position++) {

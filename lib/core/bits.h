@@ -31,8 +31,10 @@ SHARED uint32_t peek_bits(const uint32_t *words, uint32_t at) {
 /* `count` bits, up to 31, from bit `at` of `size` bytes. Bits past the end are zeros. */
 SHARED uint32_t read_bits(const uint8_t *data, uint32_t size, uint32_t at, uint32_t count) {
     uint64_t window = 0;
-    for (uint32_t byte = at / 8; byte * 8 < at + count && byte < size; byte++)
-        window |= (uint64_t)data[byte] << 8 * (byte - at / 8);
+    UNROLL
+    for (uint32_t i = 0; i < 5; i++)
+        if (8 * i < at % 8 + count && at / 8 + i < size)
+            window |= (uint64_t)data[at / 8 + i] << 8 * i;
     return low_bits((uint32_t)(window >> at % 8), count);
 }
 

@@ -14,7 +14,6 @@
 enum {
     SHORT_GAP = 17, /* 3 to 10 absent symbols */
     LONG_GAP = 18,  /* 11 to 138 */
-    LENGTH_SYMBOLS = 19,
     MAX_LENGTH_CODE_BITS = 7,
 };
 
@@ -28,16 +27,13 @@ SHARED uint32_t length_code_bits(int symbol) {
                                      : 0;
 }
 
+/* The canonical code of those lengths, with its first bit lowest. */
 SHARED uint32_t length_code(int symbol) {
-    const uint32_t bits = length_code_bits(symbol);
-    uint32_t before = 0; /* the share of the code space that earlier codes take */
-    UNROLL
-    for (int other = 0; other < LENGTH_SYMBOLS; other++) {
-        const uint32_t theirs = length_code_bits(other);
-        if (theirs && (theirs < bits || (theirs == bits && other < symbol)))
-            before += 1U << (MAX_LENGTH_CODE_BITS - theirs);
-    }
-    return reverse_bits(before >> (MAX_LENGTH_CODE_BITS - bits), (int)bits);
+    /* A byte each: symbols 7 down to 0, and 11 down to 8. */
+    const uint64_t low = 0x030D17071F7F3F05, high = 0x00010602;
+    return symbol == SHORT_GAP  ? 0x0B
+           : symbol == LONG_GAP ? 0x0F
+                                : (uint32_t)((symbol < 8 ? low : high) >> symbol % 8 * 8) & 0xFF;
 }
 
 SHARED void append_length(bit_string *to, int symbol) {
@@ -132,9 +128,7 @@ enum {
 
 typedef struct head_scratch {
     uint32_t words[HEAD_WORDS]; /* the stream's first bytes; past its end, anything */
-    /* What would begin at each bit: literals covered << 8 | their length << 4 | bits taken. */
-    uint16_t steps[MAX_HEAD_BYTES * 8];
-    uint32_t bits; /* in the head, or 0 if it is not one of ours */
+    uint32_t bits;              /* in the head */
 } head_scratch;
 
 SHARED bool has_bits(const uint32_t *words, uint32_t *at, bit_string wanted) {
@@ -143,46 +137,40 @@ SHARED bool has_bits(const uint32_t *words, uint32_t *at, bit_string wanted) {
     return found == wanted.bits;
 }
 
-SHARED uint32_t follow_steps(const head_scratch *head, code_lengths *code) {
-    uint32_t at = 0, symbol = 0;
-    int used = 0;
+SHARED bool has_prologue(const uint32_t *words) {
+    uint32_t at = 0;
+    bool found = true;
     UNROLL
     for (int part = 0; part < PROLOGUE_PARTS; part++)
-        if (!has_bits(head->words, &at, prologue(part)))
-            return 0;
-    while (symbol < ALPHABET) {
-        const uint32_t step = head->steps[at], length = step >> 4 & 15;
-        code->symbol[used] = (uint16_t)symbol;
-        code->length[used] = (uint8_t)length;
-        used += length != 0;
-        symbol += step >> 8;
-        at += step & 15;
-    }
-    code->used = used;
-    const bool ends = used > 0 && code->symbol[used - 1] == END_OF_BLOCK;
-    return ends && has_bits(head->words, &at, distance_lengths()) ? at : 0;
+        found &= has_bits(words, &at, prologue(part));
+    return found;
 }
 
-/* Reads the code from head->words. The team works out what every bit would begin, which leaves one
- * look-up a symbol for the part that is serial. */
+/* What these bits of the lengths begin: literals covered << 8 | their length << 4 | bits taken. */
+SHARED uint32_t length_step(const uint8_t *entries, uint32_t next) {
+    const uint32_t entry = entries[low_bits(next, MAX_LENGTH_CODE_BITS)], symbol = entry >> 3,
+                   bits = entry & 7;
+    const uint32_t extra = symbol == LONG_GAP ? 7 : 3, least = symbol == LONG_GAP ? 11 : 3;
+    return symbol < SHORT_GAP ? 1 << 8 | symbol << 4 | bits
+                              : (least + low_bits(next >> bits, extra)) << 8 | (bits + extra);
+}
+
+/* Reads the code from head->words, one step after another. */
 TEAM bool read_head(head_scratch *head, const uint8_t *entries, code_lengths *code,
                     canonical_order *order) {
-    FOR_TEAM (at, MAX_HEAD_BYTES * 8) {
-        const uint32_t next = peek_bits(head->words, (uint32_t)at);
-        const uint32_t entry = entries[low_bits(next, MAX_LENGTH_CODE_BITS)];
-        const uint32_t symbol = entry >> 3, bits = entry & 7;
-        const uint32_t extra = symbol == LONG_GAP ? 7 : 3, least = symbol == LONG_GAP ? 11 : 3;
-        head->steps[at] =
-            (uint16_t)(symbol < SHORT_GAP
-                           ? 1 << 8 | symbol << 4 | bits
-                           : (least + low_bits(next >> bits, extra)) << 8 | (bits + extra));
+    uint32_t at = PROLOGUE_BITS;
+    code->used = 0;
+    for (uint32_t symbol = 0, step; symbol < ALPHABET; symbol += step >> 8, at += step & 15) {
+        step = length_step(entries, peek_bits(head->words, at));
+        code->symbol[code->used] = (uint16_t)symbol;
+        code->length[code->used] = step >> 4 & 15;
+        code->used += code->length[code->used] != 0;
     }
-    TEAM_SYNC();
-    if (TEAM_RANK == 0)
-        head->bits = follow_steps(head, code);
-    TEAM_SYNC();
-    if (head->bits == 0)
+    if (!has_prologue(head->words) || code->used == 0 ||
+        code->symbol[code->used - 1] != END_OF_BLOCK ||
+        !has_bits(head->words, &at, distance_lengths()))
         return false;
+    head->bits = at;
     order_code(code, order);
     return is_complete(order);
 }
@@ -191,16 +179,6 @@ TEAM bool read_head(head_scratch *head, const uint8_t *entries, code_lengths *co
 enum {
     DECODING_ENTRIES = 1 << MAX_CODE_BITS
 };
-
-SHARED uint32_t decoding_entry(uint32_t symbol, uint32_t length) {
-    return symbol << 5 | length;
-}
-SHARED uint32_t entry_symbol(uint32_t entry) {
-    return entry >> 5;
-}
-SHARED uint32_t entry_length(uint32_t entry) {
-    return entry & 31;
-}
 
 /* Adler-32 of n bytes d[i], from the sums of d[i] and of (n - i) d[i]. */
 SHARED uint32_t adler_from_sums(uint64_t sum, uint64_t weighted, uint32_t n) {

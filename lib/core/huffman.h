@@ -23,9 +23,10 @@ typedef struct code_lengths {
 
 typedef struct huffman_scratch {
     uint32_t present[ALPHABET_WORDS];
-    uint32_t count[ALPHABET], sorted[ALPHABET];
+    /* The sorted lists end with UINT32_MAX. */
+    uint32_t count[ALPHABET], sorted[ALPHABET + 1];
     uint16_t rank[ALPHABET];
-    uint32_t packages[2][ALPHABET];
+    uint32_t packages[2][ALPHABET + 1];
     /* leaves[l][k]: how many of the first 2k items of level l are symbols and not packages. */
     uint16_t leaves[MAX_CODE_BITS][ALPHABET];
 } huffman_scratch;
@@ -33,8 +34,9 @@ typedef struct huffman_scratch {
 /* The members of a set that are below `member`. */
 SHARED int members_below(const uint32_t *set, int member) {
     int count = count_ones(low_bits(set[member / 32], member % 32));
-    for (int word = 0; word < member / 32; word++)
-        count += count_ones(set[word]);
+    UNROLL
+    for (int word = 0; word < ALPHABET_WORDS - 1; word++)
+        count += count_ones(word < member / 32 ? set[word] : 0);
     return count;
 }
 
@@ -64,21 +66,24 @@ TEAM void sort_symbols(const uint32_t *histogram, huffman_scratch *work, code_le
             rank += work->count[j] < own + (j < i);
         work->rank[i] = (uint16_t)rank;
         work->sorted[rank] = own;
+        if (i == 0)
+            work->sorted[used] = work->packages[1][0] = UINT32_MAX;
     }
     TEAM_SYNC();
 }
 
 /* Merges the symbols with the packages of the level below, and pairs the result into this level's
- * packages. Each member finds where its share of the merge begins by bisection. */
+ * packages. Each member finds where its share of the merge begins by bisection. A block has a
+ * thread for each pair. */
 TEAM void merge_level(huffman_scratch *work, int level, int used, int below, int pairs) {
     const uint32_t *leaf = work->sorted, *package = work->packages[~level & 1];
-    const int share = TEAM_SIZE >= ALPHABET ? 1 : (pairs + TEAM_SIZE - 1) / TEAM_SIZE;
+    const int share = TEAM_SHARE(pairs);
     const int first = TEAM_RANK * share, end = min_int(first + share, pairs);
     if (first >= end)
         return;
     int leaves = max_int(2 * first - below, 0);
     for (int most = min_int(2 * first, used); leaves < most;) {
-        const int middle = (leaves + most) / 2;
+        const int middle = (leaves + most) >> 1;
         if (leaf[middle] <= package[2 * first - 1 - middle])
             leaves = middle + 1;
         else
@@ -89,8 +94,8 @@ TEAM void merge_level(huffman_scratch *work, int level, int used, int below, int
         uint32_t sum = 0;
         UNROLL
         for (int item = 0; item < 2; item++) {
-            const uint32_t a = leaves < used ? leaf[leaves] : UINT32_MAX;
-            const uint32_t b = packages < below ? package[packages] : UINT32_MAX;
+            const uint32_t a = leaf[leaves];
+            const uint32_t b = package[packages];
             sum += min_u32(a, b);
             leaves += a <= b;
             packages += a > b;
@@ -98,6 +103,8 @@ TEAM void merge_level(huffman_scratch *work, int level, int used, int below, int
         work->packages[level & 1][pair] = sum;
         work->leaves[level][pair + 1] = (uint16_t)leaves;
     }
+    if (end == pairs)
+        work->packages[level & 1][pairs] = UINT32_MAX;
 }
 
 /* The histogram counts END_OF_BLOCK once, at least one other symbol, and under 2^27 in all. */
@@ -147,8 +154,9 @@ TEAM void order_code(const code_lengths *code, canonical_order *order) {
  * is complete. */
 SHARED uint32_t first_code(const canonical_order *order, int length) {
     uint32_t first = 0;
-    for (int shorter = 1; shorter < length; shorter++)
-        first = (first + order->count[shorter]) << 1;
+    UNROLL
+    for (int shorter = 1; shorter <= MAX_CODE_BITS; shorter++)
+        first = shorter < length ? (first + order->count[shorter]) << 1 : first;
     return first;
 }
 

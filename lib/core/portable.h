@@ -32,18 +32,23 @@
 #define TEAM static __device__ __forceinline__
 #define TEAM_RANK ((int)threadIdx.x)
 #define TEAM_SIZE ((int)blockDim.x)
+#define TEAM_SHARE(count) 1 /* of work that has no more items than a block has threads */
 #define TEAM_SYNC() __syncthreads()
 #define TEAM_OR(word, bits) atomicOr(word, bits)
 #else
 #define TEAM static inline
 #define TEAM_RANK 0
 #define TEAM_SIZE 1
+#define TEAM_SHARE(count) (count)
 #define TEAM_SYNC() ((void)0)
 #define TEAM_OR(word, bits) (*(word) |= (bits))
 #endif
-/* Deals 0 to count - 1 out to the team. */
-// NOLINTNEXTLINE(bugprone-macro-parentheses): i is declared here
-#define FOR_TEAM(i, count) for (int i = TEAM_RANK; i < (int)(count); i += TEAM_SIZE)
+/* Deals 0 to count - 1 out to the team. A block's loops are too short to gain by unrolling. */
+// NOLINTBEGIN(bugprone-macro-parentheses): i is declared here
+#define FOR_TEAM(i, count)                                                                         \
+    NO_UNROLL                                                                                      \
+    for (int i = TEAM_RANK; i < (int)(count); i += TEAM_SIZE)
+// NOLINTEND(bugprone-macro-parentheses)
 
 SHARED int min_int(int a, int b) {
     return a < b ? a : b;

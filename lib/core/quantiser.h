@@ -45,8 +45,8 @@ SHARED float inverse_norm(int size, int zeros) {
 }
 
 /* A pair's coefficient, ready for idct(); `step` is unit_step() times band_weight(). */
-SHARED float dequantise(uint32_t pair, float step, int size, int zeros) {
-    return (float)pair_level(pair) * step * inverse_norm(size, zeros);
+SHARED float dequantise(uint32_t pair, float step, float norm) {
+    return (float)pair_level(pair) * step * norm;
 }
 
 SHARED float dequantise_dc(const frame_header *header, int plane, int32_t dc) {

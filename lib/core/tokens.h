@@ -158,9 +158,12 @@ SHARED uint32_t block_contexts(uint32_t count, int size, bool lossless) {
     return below_full <= 0 ? 0x4432 : below_full == 1 ? 0x4321 : below_full == 2 ? 0x4320 : 0x4310;
 }
 
+SHARED uint32_t segment_context(uint32_t contexts, int segment) {
+    return contexts >> 4 * (SEGMENTS - 1 - segment) & 15;
+}
+
 SHARED uint32_t segment_stream(const frame_header *header, uint32_t contexts, int segment) {
-    return header->features & FEATURE_ONE_STREAM ? 0
-                                                 : contexts >> 4 * (SEGMENTS - 1 - segment) & 15;
+    return header->features & FEATURE_ONE_STREAM ? 0 : segment_context(contexts, segment);
 }
 
 #endif

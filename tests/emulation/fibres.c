@@ -128,8 +128,7 @@ void run_grid(uint3 grid, unsigned threads, void (*body)(void *argument), void *
     kernel_argument = argument;
     gridDim = grid;
     blockDim = (uint3){threads, 1, 1};
-    for (uint64_t i = 0; i < blocks; i++) {
-        const uint64_t block = reverse ? blocks - 1 - i : i;
+    for (uint64_t block = 0; block < blocks; block++) {
         blockIdx = (uint3){(unsigned)(block % grid.x), (unsigned)(block / grid.x % grid.y),
                            (unsigned)(block / grid.x / grid.y)};
         run_block(reverse);

@@ -1,7 +1,7 @@
 /* Runs a grid of CUDA threads as fibres, one block and one thread at a time.
  *
  * A thread runs until it meets a barrier, so a missing barrier shows as a wrong result in one of
- * the two orders: with DCTILE_EMULATION_REVERSE set, blocks, warps and lanes all run last first.
+ * the two orders: with DCTILE_EMULATION_REVERSE set, warps and lanes run last first.
  * Threads that part ways at a barrier abort the program. */
 #ifndef DCTILE_EMULATION_FIBRES_H
 #define DCTILE_EMULATION_FIBRES_H

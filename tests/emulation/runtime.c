@@ -38,7 +38,9 @@ long emulation_resources(void) {
 }
 
 cudaError_t emulation_outcome(cudaError_t failure) {
-    return calls_to_failure >= 0 && calls_to_failure-- == 0 ? failure : cudaSuccess;
+    if (calls_to_failure < 0)
+        return cudaSuccess;
+    return atomic_fetch_sub(&calls_to_failure, 1) == 0 ? failure : cudaSuccess;
 }
 
 static cudaError_t outcome(void) {

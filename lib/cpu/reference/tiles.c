@@ -84,7 +84,7 @@ static void synthesise_lossy(const frame_job *job, int plane, const unit_head *h
         const float step =
             unit_step(header->step, head->offset) * band_weight(header, plane, scan_band(entry));
         if (x >= 0 && y >= 0)
-            tile[y * TILE + x] = dequantise(pairs[i], step, size, scan_zeros(entry));
+            tile[y * TILE + x] = dequantise(pairs[i], step, inverse_norm(size, scan_zeros(entry)));
     }
     if (partition != WHOLE)
         haar(tile, TILE, 16 >> shift);
