@@ -24,9 +24,10 @@ static const tuning tunings[] = {
         .steps = {160, 106, 70, 49.8F, 35.5F, 27.5F, 22.3F, 18.9F, 16.6F, 14.8F, 13.4F,
                   12.2F, 11.1F, 10, 8.9F, 7.8F, 6.5F, 5.2F, 3.8F, 2.5F, 0.355F},
         .axes = {{38, 75, 15}, {-43, -84, 127}, {127, -106, -21}}, /* those of BT.601 */
+        /* Chroma levels off, which photographs barely notice and coloured text needs. */
         .weights = {{-3, -1,  4, 10, 15, 18, 21, 23, 25, 26, 28, 29, 30, 31, 32, 32},
-                    {11, 19, 26, 31, 34, 35, 36, 38, 39, 40, 41, 42, 43, 44, 45, 45},
-                    {10, 18, 22, 26, 29, 31, 33, 34, 36, 37, 38, 40, 41, 42, 43, 44}},
+                    {11, 19, 26, 31, 34, 35, 36, 36, 36, 36, 36, 36, 36, 36, 36, 36},
+                    {10, 18, 22, 26, 28, 28, 28, 28, 28, 28, 28, 28, 28, 28, 28, 28}},
         .luma_shift = -10, .chroma_weight = {0, -8, -13}, .strength = {32, 40}, .block_cost = 0,
     },
     /* Orthonormal axes and flat weights make every error count the same. */
@@ -61,7 +62,10 @@ void dcti_tune(const dctile_encode_options *options, encode_plan *plan) {
     frame_header *header = &plan->header;
     const bool thorough = options->effort == 3;
 
-    memcpy(header->axes, tune->axes, sizeof tune->axes);
+    /* With one block size, BT.601's oblique chroma axes make coloured text as large as JPEG. */
+    const tuning *chroma = options->effort == 1 ? &tunings[DCTILE_TUNE_PSNR] : tune;
+    memcpy(header->axes, chroma->axes, sizeof header->axes);
+    memcpy(header->axes[0], tune->axes[0], sizeof header->axes[0]);
     header->index_shift = MIN_INDEX_SHIFT + (thorough ? 2 : options->lossless != 0);
     header->features |= grid->units < FEW_UNITS ? FEATURE_ONE_STREAM : 0;
     for (int p = 0; p < grid->planes; p++) {
