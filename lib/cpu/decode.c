@@ -4,6 +4,8 @@
  * produced, and then a luma target that needs the first round's chroma. Filtering and upsampling
  * reach into the neighbouring slices, so those phases wait for the neighbours. Only the slices
  * under way hold memory, which therefore grows with the threads and not with the frame. */
+#include <assert.h>
+
 #include "core/filter.h"
 #include "cpu/cpu.h"
 #include "layout.h"
@@ -225,6 +227,7 @@ static dctile_result decode_frame(decoder *work) {
             work->offsets[slice - 1] + slice_length(work->frame.data, header, slice - 1);
 
     const span slices = needed_slices(&work->see, grid, header);
+    assert(slices.begin >= 0);
     run_slices(work, slices);
     for (int slice = slices.begin; slice < slices.end; slice++)
         if (work->damage[slice] == DCTILE_ERROR_MEMORY)

@@ -153,7 +153,7 @@ static dctile_result encode_frame(encoder *work, float quality, uint8_t *out, si
             after_size_pass(&rate, goal, header->frame_size);
     }
     const dctile_result result = encode_result(rate.status, header->frame_size, capacity);
-    if (result.status == DCTILE_OK)
+    if (result.status == DCTILE_OK && out)
         join_slices(work, out);
     return result;
 }

@@ -9,7 +9,8 @@ typedef struct transformer {
 } transformer;
 
 static float *row_of(const dctile_floats *planes, size_t plane, int y) {
-    return planes->data + (plane * planes->stride + (size_t)y * planes->pitch) / sizeof(float);
+    const size_t index = (plane * planes->stride + (size_t)y * planes->pitch) / sizeof(float);
+    return &planes->data[index];
 }
 
 static void row_task(void *argument, int row, int thread) {

@@ -24,10 +24,11 @@ typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
 
 /* A loop whose turns are independent. */
 #define IN_PARALLEL _Pragma("omp simd")
-// NOLINTNEXTLINE(bugprone-macro-parentheses): i is declared here
+// NOLINTBEGIN(bugprone-macro-parentheses): i is declared here
 #define FOR_LANES(i)                                                                               \
     IN_PARALLEL                                                                                    \
     for (int i = 0; i < LANES; i++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 enum {
     VECTOR_BYTES = sizeof(floats),

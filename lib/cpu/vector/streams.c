@@ -230,10 +230,12 @@ static bool look_ahead(stream_reader *in, size_t bits) {
     return true;
 }
 
-/* Decodes chunks from `first` on; false unless each ends where the index says. */
+/* Decodes chunk `first`, alone or with those after it; false unless each ends where the index says.
+ */
 SHARED bool decode_chunks(stream_reader *in, const decoding_table *table, const uint8_t *entries,
-                          const stream_index *index, uint32_t first, int chunks, int index_shift,
+                          const stream_index *index, uint32_t first, bool abreast, int index_shift,
                           uint8_t *symbols) {
+    const int chunks = abreast ? ABREAST : 1;
     size_t starts[ABREAST + 1] = {0}, at[ABREAST];
     for (int k = 0; k < chunks; k++)
         starts[k + 1] = starts[k] + chunk_length(entries, index, first + (uint32_t)k);
@@ -242,8 +244,8 @@ SHARED bool decode_chunks(stream_reader *in, const decoding_table *table, const 
     for (int k = 0; k < chunks; k++)
         at[k] = in->at + starts[k];
     const size_t length = (size_t)1 << index_shift;
-    bool right = (chunks == ABREAST ? decode_abreast : decode_alone)(table, in->data, at, length,
-                                                                     symbols + first * length);
+    bool right = (abreast ? decode_abreast : decode_alone)(table, in->data, at, length,
+                                                           symbols + first * length);
     for (int k = 0; k < chunks; k++)
         right &= at[k] == in->at + starts[k + 1];
     in->at += starts[chunks];
@@ -277,10 +279,10 @@ dctile_status dcti_vector_inflate(const tables *rules, const uint8_t *data, cons
     bool right = in.at != 0;
     uint32_t chunk = 0;
     for (; right && chunk + ABREAST <= index.entries; chunk += ABREAST)
-        right =
-            decode_chunks(&in, &table, data + bytes, &index, chunk, ABREAST, index_shift, symbols);
+        right = decode_chunks(&in, &table, data + bytes, &index, chunk, true, index_shift, symbols);
     for (; right && chunk < index.entries; chunk++)
-        right = decode_chunks(&in, &table, data + bytes, &index, chunk, 1, index_shift, symbols);
+        right =
+            decode_chunks(&in, &table, data + bytes, &index, chunk, false, index_shift, symbols);
     const uint32_t done = index.entries << index_shift;
     right =
         right && decode_last(&in, &table, entry->symbols - done, symbols + done) &&

@@ -63,9 +63,11 @@ SHARED uint8_t hold_rare(bit_sink *raw, uint32_t leap) {
 
 static void code_leaps(slice_writer *to, const uint32_t *leaps, size_t count, uint8_t *symbols) {
     ALIGNED uint32_t keys[TILE_AREA];
+    // NOLINTBEGIN(clang-analyzer-core.CallAndMessage): the leaps go on in zeros to a whole vector
     for (size_t at = 0; at < count; at += LANES)
         FOR_LANES (i)
             keys[at + i] = token_key(leaps[at + i]);
+    // NOLINTEND(clang-analyzer-core.CallAndMessage)
     const short_token *common = to->lookup->token;
     bit_sink raw = to->token_bits;
     for (size_t i = 0; i < count;) {
@@ -116,6 +118,7 @@ static void write_blocks(slice_writer *to, int plane, const unit_head *head,
         leaps[firsts[cell]] = leap_from((uint32_t)block.begin, pairs[firsts[cell]]);
         firsts[cell + cells_of(size)] = pairs_before(pairs, count, block.end);
     }
+    clear_vectors(leaps + count, VECTOR_BYTES);
     uint8_t symbols[TILE_AREA + STRIDE];
     code_leaps(to, leaps, count, symbols);
     const bool lossless = is_lossless(to->header, plane);
