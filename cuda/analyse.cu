@@ -1,6 +1,6 @@
-/* Pixels to units. A block owns a tile, and a warp owns one plane of it: three warps for lossy RGB,
- * and otherwise one. A lane owns a column for the first pass of the transform and a row for the
- * second. */
+/* Pixels to units. A block of one warp owns a tile of one plane: the planes of an RGB tile differ
+ * too much in their work to share a block. A lane owns a column for the first pass of the transform
+ * and a row for the second. */
 #include "cuda/load.cuh"
 
 #include "core/lossless.h"
@@ -50,6 +50,8 @@ DEVICE void merge_cells(float *half_row) {
  * all sizes go through one copy of the code, or it would not fit the instruction cache. */
 DEVICE void transform_size(const encode_args &args, int plane, int size, shared_tile &scratch,
                            float *line) {
+    const auto &table = args.constants->weights[plane][size];
+    const float first_weight = table[0][lane_index()][0], second_weight = table[0][lane_index()][1];
     NO_UNROLL
     for (int pass = 0;; pass++) {
         if (size == SIZE_32)
@@ -62,14 +64,20 @@ DEVICE void transform_size(const encode_args &args, int plane, int size, shared_
             break;
         columns_to_rows(scratch, line);
     }
-    const auto &table = args.constants->weights[plane][size];
-    UNROLL
-    for (int x = 0; x < TILE; x += 4) {
-        float weights[4];
-        load_four(table[x / 4 & (side_of(size) / 4 - 1)][lane_index()], weights);
+    if (args.flat_weights) { /* only the first of a block's row differs */
         UNROLL
-        for (int i = 0; i < 4; i++)
-            line[x + i] *= weights[i];
+        for (int x = 0; x < TILE; x++)
+            line[x] *=
+                x % CELL == 0 && (x & (side_of(size) - 1)) == 0 ? first_weight : second_weight;
+    } else {
+        UNROLL
+        for (int x = 0; x < TILE; x += 4) {
+            float weights[4];
+            load_four(table[x / 4][lane_index()], weights);
+            UNROLL
+            for (int i = 0; i < 4; i++)
+                line[x + i] *= weights[i];
+        }
     }
     if (size == SIZE_8) {
         merge_cells(line);
@@ -164,18 +172,17 @@ DEVICE float listed_value(const shared_tile &chosen, uint32_t entry) {
 /* Lists the coefficients outside the dead zone, in the scan's order. Most runs of 128 have none. */
 DEVICE int gather(const device_tables &rules, int mode, float dead_zone, const unit_space &space) {
     uint32_t *list = (uint32_t *)space.scratch.at;
-    const int partition = partition_of(mode);
-    const auto places_of = [&](int i) {
-        return *(const uint2 *)
-                    rules.gather[scan_of(mode)][quarter_size(partition, i / 2)][i][lane_index()];
+    const uint32_t sizes = quarter_sizes(partition_of(mode));
+    const uint2 *table = (const uint2 *)rules.gather[scan_of(mode)][0][0][lane_index()];
+    const auto places_of = [&](uint32_t i) {
+        return table[((sizes >> (i & 6) & 3) * 8 + i % 8) * WARP];
     };
     uint2 next[2] = {places_of(0), places_of(1)};
     int count = 0;
-#pragma unroll 2
+    UNROLL
     for (int i = 0; i < TILE_AREA / 128; i++) {
-        const uint2 places = next[0];
-        next[0] = next[1];
-        next[1] = places_of((i + 2) % (TILE_AREA / 128));
+        const uint2 places = next[i % 2];
+        next[i % 2] = places_of(i + 2);
         const uint32_t bytes[4] = {places.x & 0xFFFF, places.x >> 16, places.y & 0xFFFF,
                                    places.y >> 16};
         bool outside[4];
@@ -263,27 +270,21 @@ DEVICE void put_unit(const encode_args &args, const tile_place &place, const uni
 
 constexpr int WARPS_PER_PROCESSOR = 20; /* what registers for two columns of a tile allow */
 
-template <int PLANES>
-static __global__ void __launch_bounds__(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
+static __global__ void RESIDENT(WARP, WARPS_PER_PROCESSOR)
     analyse_lossy(ARGUMENT encode_args args, ARGUMENT plane_list list) {
-    __shared__ shared_tile scratch[PLANES], chosen[PLANES];
-    __shared__ uint32_t cells[PLANES][CELLS];
-    const int warp = PLANES == 1 ? 0 : warp_index();
-    const unit_space space = {scratch[warp], chosen[warp], cells[warp]};
-    const tile_place place = place_unit<PLANES>(args.batch.grid, list, (int)blockIdx.x);
+    __shared__ shared_tile scratch, chosen;
+    __shared__ uint32_t cells[CELLS];
+    const unit_space space = {scratch, chosen, cells};
+    const tile_place place = place_unit(args.batch.grid, list, blockIdx.x);
     const tactics &how = args.how;
     join_stream();
     if (sits_out(args))
         return;
+    if ((place.plane == 0 || !list.side_by_side) && blockIdx.x + list.ahead < gridDim.x)
+        prefetch_tile(args, place_unit(args.batch.grid, list, blockIdx.x + list.ahead));
 
     float column[TILE];
-    if (warp == 0 && blockIdx.x + list.ahead < gridDim.x)
-        prefetch_tile(args,
-                      place_unit<PLANES>(args.batch.grid, list, (int)blockIdx.x + list.ahead));
-    if (PLANES == 3)
-        load_rgb(args, place, scratch, column);
-    else
-        load_plane(args, place, space.scratch, column);
+    load_plane(args, place, scratch, column);
     const int offset = how.adapts && place.plane == 0 ? pick_offset(how, column) : 0;
     const float scale = 1.0F / unit_step(current_step(args), offset);
     UNROLL
@@ -313,7 +314,7 @@ static __global__ void __launch_bounds__(WARP)
     __shared__ shared_tile samples, residuals;
     __shared__ uint32_t cells[CELLS];
     const unit_space space = {samples, residuals, cells};
-    const tile_place place = place_unit<1>(args.batch.grid, list, (int)blockIdx.x);
+    const tile_place place = place_unit(args.batch.grid, list, blockIdx.x);
     join_stream();
     if (sits_out(args))
         return;
@@ -352,17 +353,13 @@ void dcti_analyse(queue *to, const encode_args *args) {
         end = first + (joint ? 3 : 1);
         while (!joint && end < grid.planes && is_lossless(&args->header, end) == lossless)
             end++;
-        const int warps = joint ? 3 : 1;
-        plane_list list = {{first, end}, to->processors * WARPS_PER_PROCESSOR / warps, {}};
+        plane_list list = {first, joint, to->processors * WARPS_PER_PROCESSOR / 3 * 3, {}};
         int units = 0;
         for (int p = first; p < min_int(end, MAX_PLANES); p++) {
             list.columns[p] = make_divider(grid.plane[p].columns);
             units += grid.plane[p].columns * grid.plane[p].rows;
         }
-        launch(to,
-               lossless ? analyse_lossless
-               : joint  ? analyse_lossy<3>
-                        : analyse_lossy<1>,
-               dim3(units / warps, 1, args->batch.frames), warps * WARP, *args, list);
+        launch(to, lossless ? analyse_lossless : analyse_lossy, dim3(units, 1, args->batch.frames),
+               WARP, *args, list);
     }
 }

@@ -139,7 +139,7 @@ DEVICE void write_header(const encode_args &args, crc_space &space, uint64_t fra
         put_field(out + sealed, CRC_BYTES, crc ^ crc_constant(&args.batch.tables->crc, sealed));
 }
 
-static __global__ void __launch_bounds__(CRC_THREADS, 3) assemble(ARGUMENT encode_args args) {
+static __global__ void RESIDENT(CRC_THREADS, 3) assemble(ARGUMENT encode_args args) {
     __shared__ crc_space space;
     const bool is_header = blockIdx.x == SLICE_BLOCKS;
     join_stream();

@@ -11,6 +11,8 @@ static_assert(PROLOGUE_PARTS + ALPHABET + 1 <= THREADS, "the head is one round")
 using block_scanner = scanner<THREADS, 2>;
 using stream_writer = bit_ring<RING_WORDS>;
 
+constexpr int FEW_PIECES = 128; /* the usual slice has fewer, and an unrolled search */
+
 /* The pieces of a stream. No run spans two of them. */
 struct piece_table {
     uint32_t place[MAX_GROUPS], first_run[MAX_GROUPS], first_symbol[MAX_GROUPS + 1];
@@ -36,7 +38,9 @@ struct run {
 DEVICE run load_run(const stream_source &from, uint32_t index) {
     if (index >= from.runs)
         return {};
-    const int i = last_at_most(from.table.first_run, from.pieces, index);
+    const int i = from.pieces <= FEW_PIECES
+                      ? last_at_most<FEW_PIECES>(from.table.first_run, index)
+                      : last_at_most(from.table.first_run, from.pieces, index);
     const uint32_t in_piece = index - from.table.first_run[i],
                    first = from.table.first_symbol[i] + in_piece * RUN;
     const uint4 bytes = from.base[(size_t)from.table.place[i] + in_piece];
@@ -59,6 +63,8 @@ DEVICE stream_source list_pieces(const encode_args &args, int slice, int section
             table.place[i] = own.place;
             table.first_symbol[i] = pieces[i].start = from.symbols + before[0];
             table.first_run[i] = from.runs + before[1];
+        } else if (i < FEW_PIECES) {
+            table.first_run[i] = UINT32_MAX;
         }
         from.symbols += totals[0];
         from.runs += totals[1];
@@ -202,7 +208,7 @@ DEVICE uint32_t write_stream(const stream_source &from, int index_shift, block_s
     return out.bits / 8;
 }
 
-static __global__ void __launch_bounds__(THREADS, 2) deflate_section(ARGUMENT encode_args args) {
+static __global__ void RESIDENT(THREADS, 2) deflate_section(ARGUMENT encode_args args) {
     __shared__ block_scanner::storage scan_storage;
     __shared__ piece_table table;
     __shared__ uint32_t place;

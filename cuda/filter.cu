@@ -38,7 +38,7 @@ DEVICE void load_window(const decode_args &args, const frame_header &header, con
 }
 
 template <int PLANES>
-static __global__ void __launch_bounds__(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
+static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
     filter(ARGUMENT decode_args args, ARGUMENT tile_list list) {
     __shared__ shared_tile tiles[PLANES];
     __shared__ float windows[PLANES][WINDOW * WINDOW];

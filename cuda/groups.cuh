@@ -2,13 +2,11 @@
  *
  * At first a thread owns a cell, and a block is counted at the last of its cells. Sums over the
  * blocks' counts then place every token, and all cells of a block come to the same places. After
- * that the tokens are dealt out evenly, in quads of up to four. */
+ * that the tokens are dealt out evenly, a bundle to a thread. */
 #ifndef DCTILE_CUDA_GROUPS_CUH
 #define DCTILE_CUDA_GROUPS_CUH
 
 #include "cuda/kernel.cuh"
-
-constexpr int QUAD = 4;
 
 using group_scanner = scanner<GROUP_THREADS, 4>;
 
@@ -22,11 +20,11 @@ DEVICE bool ends_block(int size) {
     return ((own_cell() + 1) & (cells_of(size) - 1)) == 0;
 }
 
-/* Tokens in each stream, and quads, as 16-bit fields: a group has at most 2^14 tokens. */
+/* Tokens in each stream, and bundles, as 16-bit fields: a group has at most 2^14 tokens. */
 struct tally {
     uint32_t words[3];
 
-    static constexpr int QUADS = TOKEN_STREAMS;
+    static constexpr int BUNDLES = TOKEN_STREAMS;
 
     __device__ __forceinline__ uint32_t operator[](uint32_t field) const {
         const bool last = field >= 4;
@@ -46,10 +44,10 @@ struct own_block {
     tally before, total; /* over the threads before this one, and over all */
 };
 
-/* One barrier. `quads` and `extra` are summed on the way. */
+/* One barrier. `bundles` and `extra` are summed on the way. */
 DEVICE own_block tally_blocks(group_scanner &sums, const device_tables &tables,
                               const frame_header &header, int plane, uint32_t count, int size,
-                              uint32_t quads, uint32_t &extra, uint32_t &extra_total) {
+                              uint32_t bundles, uint32_t &extra, uint32_t &extra_total) {
     own_block block;
     const uint32_t contexts = header.features & FEATURE_ONE_STREAM ? 0
                               : is_lossless(&header, plane)
@@ -66,7 +64,7 @@ DEVICE own_block tally_blocks(group_scanner &sums, const device_tables &tables,
     fields = ends_block(size) ? fields : 0;
     const auto two_fields = [](uint32_t bits) { return (bits & 0xFFF) | (bits << 4 & 0xFFF0000); };
     uint32_t values[4] = {two_fields((uint32_t)fields), two_fields((uint32_t)(fields >> 24)),
-                          (uint32_t)(fields >> 48) | quads << 16, extra},
+                          (uint32_t)(fields >> 48) | bundles << 16, extra},
              totals[4];
     sums.scan(values, totals);
     block.before = {{values[0], values[1], values[2]}};

@@ -207,7 +207,7 @@ DEVICE uint32_t run_job(const decode_args &args, const slice_table &table, int s
             : !inflate_stream(tables, job, data, entry.bytes, table.index_shift, sums, space, out));
 }
 
-static __global__ void __launch_bounds__(THREADS, 2)
+static __global__ void RESIDENT(THREADS, 2)
     inflate_slices(ARGUMENT decode_args args, const span rows) {
     __shared__ block_scanner::storage scan_storage;
     __shared__ inflate_space space;

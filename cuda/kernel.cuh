@@ -11,6 +11,15 @@
 /* A kernel's argument, which it may then index and point into without a copy. */
 #define ARGUMENT const __grid_constant__
 
+/* A kernel's threads, and the blocks that should share a processor. Only the data-centre GPUs hold
+ * as many as the kernels ask for. */
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#define RESIDENT(threads, blocks) __launch_bounds__(threads, blocks)
+#else
+#define RESIDENT(threads, blocks)                                                                  \
+    __launch_bounds__(threads, (threads) > 64 ? 1024 / (threads) * 3 / 4 : 16)
+#endif
+
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 
@@ -154,6 +163,13 @@ template <int COUNT, typename T> DEVICE int last_at_most(const T *values, uint32
 DEVICE void prefetch([[maybe_unused]] const void *address) {
 #ifdef __CUDA_ARCH__
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+/* The same, into this processor's L1 cache. */
+DEVICE void prefetch_near([[maybe_unused]] const void *address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 #endif
 }
 

@@ -10,21 +10,21 @@ struct tile_place {
     int left, top;
 };
 
-/* The planes of one launch. Its blocks take their tiles plane by plane, or all at once for RGB. */
+/* The planes of one launch. Its blocks take their units plane by plane, except that the three units
+ * of an RGB tile go side by side, so that its pixels come from memory once. */
 struct plane_list {
-    span planes;
+    int first, side_by_side;
     int ahead; /* about how many blocks run at a time */
     divider columns[MAX_PLANES];
 };
 
-template <int PLANES>
-DEVICE tile_place place_unit(const frame_grid &grid, const plane_list &list, int tile) {
-    int p = PLANES == 3 ? 0 : list.planes.begin;
+DEVICE tile_place place_unit(const frame_grid &grid, const plane_list &list, uint32_t block) {
+    int p = list.side_by_side ? (int)(block % 3) : list.first,
+        tile = (int)(list.side_by_side ? block / 3 : block);
     NO_UNROLL
-    for (; PLANES == 1 && tile >= grid.plane[p].columns * grid.plane[p].rows; p++)
+    for (; tile >= grid.plane[p].columns * grid.plane[p].rows; p++)
         tile -= grid.plane[p].columns * grid.plane[p].rows;
     const int row = list.columns[p].quotient(tile), column = tile - row * (int)list.columns[p].by;
-    p += PLANES == 3 ? warp_index() : 0;
     return {p, grid.plane[p].first_unit + tile, column * TILE, row * TILE};
 }
 
@@ -75,86 +75,75 @@ DEVICE void load_by_definition(const encode_args &args, const tile_place &place,
     load_column(tile, column);
 }
 
-/* For a warp on its own. */
-DEVICE void load_plane(const encode_args &args, const tile_place &place, shared_tile &tile,
-                       float *column) {
-    const bool direct =
-        args.input.model == MODEL_DIRECT || place.plane == args.batch.grid.colour_planes;
-    if (direct && has_whole_samples(args.input.pixels, place.plane))
-        load_channel(args, place, place.plane, column);
-    else
-        load_by_definition(args, place, tile, column);
-}
-
-/* Three warps share out a tile of packed pixels, four pixels to a thread at a time. One dot product
- * of bytes takes a pixel to a plane. */
+/* Packed pixels, four to a lane at a time. One dot product of bytes takes a pixel to the plane. */
 template <int BYTES>
-DEVICE void load_packed(const encode_args &args, const uint8_t *corner, int rows,
-                        shared_tile *tiles) {
-    constexpr int THREADS = 3 * WARP, QUADS = TILE_AREA / 4,
-                  ROUNDS = (QUADS + THREADS - 1) / THREADS;
-    const int x = (int)(threadIdx.x % 8 * 4), first_row = (int)(threadIdx.x / 8);
+DEVICE void load_packed(const encode_args &args, int plane, const uint8_t *corner, int rows,
+                        shared_tile &tile) {
+    constexpr int ROUNDS = TILE / 4;
+    const int x = lane_index() % 8 * 4, first_row = lane_index() / 8;
+    const size_t pitch = args.input.pixels.channel[0].pitch;
     uint32_t words[ROUNDS][BYTES];
     UNROLL
     for (int round = 0; round < ROUNDS; round++) {
-        const int y = min_int(first_row + round * THREADS / 8, min_int(rows, TILE) - 1);
-        const uint32_t *from =
-            (const uint32_t *)(corner + y * args.input.pixels.channel[0].pitch + x * BYTES);
+        const uint8_t *from = corner + x * BYTES + min_u32(first_row + 4 * round, rows - 1) * pitch;
         UNROLL
         for (int i = 0; i < BYTES; i++)
-            words[round][i] = from[i];
+            words[round][i] = ((const uint32_t *)from)[i];
     }
-    const int *axes = args.packed_axes;
+    const int axis = args.packed_axes[plane];
     UNROLL
     for (int round = 0; round < ROUNDS; round++) {
-        const int y = first_row + round * THREADS / 8;
-        if (y >= TILE)
-            break;
-        float planes[3][4];
+        float values[4];
+        UNROLL
+        for (int i = 0; i < BYTES; i++) /* flipping a byte's top bit centres it */
+            words[round][i] ^= 0x80808080;
         UNROLL
         for (int i = 0; i < 4; i++) {
             const int word = i * BYTES / 4;
-            const uint32_t pixel = funnel(
-                words[round][word], words[round][min_int(word + 1, BYTES - 1)], i * BYTES * 8);
-            UNROLL
-            for (int p = 0; p < 3; p++) /* flipping a byte's top bit centres it */
-                planes[p][i] = (float)__dp4a((int)(pixel ^ 0x80808080), axes[p], 0);
+            values[i] = (float)__dp4a((int)funnel(words[round][word],
+                                                  words[round][min_int(word + 1, BYTES - 1)],
+                                                  i * BYTES * 8),
+                                      axis, 0);
         }
-        UNROLL
-        for (int p = 0; p < 3; p++)
-            store_four(&tiles[p].at[y * PITCH + x], planes[p]);
+        store_four(&tile.at[(first_row + 4 * round) * PITCH + x], values);
     }
+    __syncwarp();
 }
 
-/* For the three warps of a lossy RGB tile together. The tiles are free again after the next barrier
- * across the warp. */
-DEVICE void load_rgb(const encode_args &args, const tile_place &place, shared_tile *tiles,
-                     float *column) {
+/* The tile is free again after the next barrier across the warp. */
+DEVICE void load_plane(const encode_args &args, const tile_place &place, shared_tile &tile,
+                       float *column) {
     const surface &pixels = args.input.pixels;
     const plane_grid &plane = args.batch.grid.plane[0];
-    const uint8_t *corner = sample_address(&pixels, 1, frame_index(), place.left, place.top) - 1;
-    const int bytes = packed_pixel_bytes(pixels);
-    if (bytes && place.left + TILE <= plane.width && is_aligned(corner, pixels.channel[0], 4)) {
+    const bool direct =
+        args.input.model == MODEL_DIRECT || place.plane == args.batch.grid.colour_planes;
+    const bool mixed = !direct && args.input.model == MODEL_AXES;
+    const int bytes = mixed && place.left + TILE <= plane.width ? packed_pixel_bytes(pixels) : 0;
+    const uint8_t *corner =
+        bytes ? sample_address(&pixels, 1, frame_index(), place.left, place.top) - 1 : nullptr;
+    if (bytes && is_aligned(corner, pixels.channel[0], 4)) {
         if (bytes == 3)
-            load_packed<3>(args, corner, plane.height - place.top, tiles);
+            load_packed<3>(args, place.plane, corner, plane.height - place.top, tile);
         else
-            load_packed<4>(args, corner, plane.height - place.top, tiles);
-        __syncthreads();
-        load_column(tiles[place.plane], column);
-    } else if (has_whole_samples(pixels, 0) && has_whole_samples(pixels, 1) &&
-               has_whole_samples(pixels, 2)) {
+            load_packed<4>(args, place.plane, corner, plane.height - place.top, tile);
+        load_column(tile, column);
+    } else if (direct && has_whole_samples(pixels, place.plane)) {
         load_channel(args, place, place.plane, column);
-        store_column(tiles[place.plane], column);
-        __syncthreads();
-        const int8_t *axis = args.input.axes[place.plane];
-        const float row[3] = {(float)axis[0], (float)axis[1], (float)axis[2]};
+    } else if (mixed && has_whole_samples(pixels, 0) && has_whole_samples(pixels, 1) &&
+               has_whole_samples(pixels, 2)) {
         UNROLL
-        for (int y = 0, at = lane_index(); y < TILE;
-             y++, at += PITCH) /* exact: all is below 2^24 */
-            column[y] = mix(row, tiles[0].at[at], tiles[1].at[at], tiles[2].at[at]);
-        __syncthreads();
+        for (int y = 0; y < TILE; y++)
+            column[y] = 0;
+        NO_UNROLL
+        for (int c = 0; c < 3; c++) {
+            float samples[TILE];
+            load_channel(args, place, c, samples);
+            UNROLL
+            for (int y = 0; y < TILE; y++) /* exact: all is below 2^24 */
+                column[y] = fmaf(samples[y], (float)args.input.axes[place.plane][c], column[y]);
+        }
     } else {
-        load_by_definition(args, place, tiles[place.plane], column);
+        load_by_definition(args, place, tile, column);
     }
 }
 

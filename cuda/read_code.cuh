@@ -36,8 +36,7 @@ constexpr int ENTRANCES = MAX_LENGTH_CODE_BITS + 5,
 struct code_space {
     uint32_t words[HEAD_WORDS + 4];
     uint8_t entries[1 << MAX_LENGTH_CODE_BITS];
-    /* As a walk: literals covered << 16 | those that have a code << 4 | the next word's entrance.
-     */
+    uint32_t strides[1 << MAX_LENGTH_CODE_BITS]; /* what the next bits add to a walk */
     uint32_t crossings[LENGTH_WORDS][ENTRANCES], arrivals[LENGTH_WORDS];
     uint32_t reached, head_bits;
     code_lengths code;
@@ -46,49 +45,69 @@ struct code_space {
     uint16_t bits[ALPHABET];
 };
 
-/* Follows steps from a walk's entrance to the end of the word or of the alphabet. */
+/* A walk is a sum of steps: literals covered, those of them that have a code, and bits taken. */
+constexpr int COVERED_AT = 20, CODED_AT = 8;
+
+DEVICE uint32_t covered(uint32_t walk) {
+    return walk >> COVERED_AT;
+}
+DEVICE uint32_t coded(uint32_t walk) {
+    return low_bits(walk, COVERED_AT) >> CODED_AT;
+}
+DEVICE uint32_t taken(uint32_t walk) {
+    return low_bits(walk, CODED_AT);
+}
+
+DEVICE uint32_t stride_of(uint32_t step) {
+    return step >> 8 << COVERED_AT | ((step >> 4 & 15) != 0) << CODED_AT | (step & 15);
+}
+
+/* Follows steps to the end of a word, or until visit(walk, next bits) is false. */
 template <typename Visit>
-DEVICE uint32_t cross_word(const code_space &space, int word, uint32_t walk, uint32_t &at,
-                           Visit visit) {
+DEVICE uint32_t cross_word(const code_space &space, uint32_t word, uint32_t walk, Visit visit) {
     const uint32_t low = peek_bits(space.words, PROLOGUE_BITS + 32 * word),
                    high = peek_bits(space.words + 1, PROLOGUE_BITS + 32 * word);
-    for (at = walk & 15, walk -= at; at < 32 && walk >> 16 < ALPHABET;) {
-        const uint32_t step = length_step(space.entries, funnel(low, high, at)),
-                       length = step >> 4 & 15;
-        if (length)
-            visit(walk >> 4 & 0xFFF, walk >> 16, length);
-        walk += step >> 8 << 16 | (length != 0) << 4;
-        at += step & 15;
+    for (uint32_t next; !(walk & 32) && visit(walk, next = funnel(low, high, walk));) {
+        const uint32_t stride = space.strides[low_bits(next, MAX_LENGTH_CODE_BITS)];
+        /* Only a long gap has bits beyond the table's: the top five of its seven extra ones. */
+        walk += stride + (taken(stride) == ENTRANCES
+                              ? (next >> MAX_LENGTH_CODE_BITS & 31) << (COVERED_AT + 2)
+                              : 0);
     }
-    return walk | (at & 15);
+    return walk;
 }
 
 DEVICE void read_lengths(code_space &space) {
-    uint32_t at;
-    FOR_TEAM (i, LENGTH_WORDS * ENTRANCES)
-        space.crossings[i / ENTRANCES][i % ENTRANCES] = cross_word(
-            space, i / ENTRANCES, i % ENTRANCES, at, [](uint32_t, uint32_t, uint32_t) {});
+    FOR_TEAM (i, LENGTH_WORDS * ENTRANCES) {
+        const uint32_t word = (uint32_t)i / ENTRANCES, entrance = (uint32_t)i % ENTRANCES;
+        space.crossings[word][entrance] =
+            cross_word(space, word, entrance, [](uint32_t, uint32_t) { return true; }) - entrance -
+            32;
+    }
     __syncthreads();
     if (threadIdx.x == 0) {
         uint32_t word = 0;
-        for (uint32_t walk = 0; walk >> 16 < ALPHABET; word++) {
+        for (uint32_t walk = 0; covered(walk) < ALPHABET; word++) {
             space.arrivals[word] = walk;
-            walk = (walk & ~15U) + space.crossings[word][walk & 15];
+            walk += space.crossings[word][taken(walk)];
         }
         space.reached = word;
     }
     __syncthreads();
     if (threadIdx.x < space.reached) {
         uint32_t last = 0;
-        const uint32_t walk = cross_word(space, (int)threadIdx.x, space.arrivals[threadIdx.x], at,
-                                         [&](uint32_t i, uint32_t symbol, uint32_t length) {
-                                             space.code.symbol[i] = (uint16_t)symbol;
-                                             space.code.length[i] = (uint8_t)length;
-                                             last = symbol;
-                                         });
+        const uint32_t walk = cross_word(
+            space, threadIdx.x, space.arrivals[threadIdx.x], [&](uint32_t so_far, uint32_t next) {
+                const uint32_t length = length_step(space.entries, next) >> 4 & 15;
+                if (length && covered(so_far) < ALPHABET) {
+                    last = space.code.symbol[coded(so_far)] = (uint16_t)covered(so_far);
+                    space.code.length[coded(so_far)] = (uint8_t)length;
+                }
+                return covered(so_far) < ALPHABET;
+            });
         if (threadIdx.x + 1 == space.reached) {
-            at += PROLOGUE_BITS + 32 * threadIdx.x;
-            space.code.used = (int)(walk >> 4 & 0xFFF);
+            uint32_t at = PROLOGUE_BITS + 32 * threadIdx.x + taken(walk);
+            space.code.used = (int)coded(walk);
             space.head_bits = last == END_OF_BLOCK && has_prologue(space.words) &&
                                       has_bits(space.words, &at, distance_lengths())
                                   ? at
@@ -104,8 +123,10 @@ DEVICE uint32_t read_code(const device_tables &tables, int stream, const uint8_t
                           uint32_t bytes, code_space &space, uint32_t *table) {
     FOR_TEAM (i, sizeof space.words)
         ((uint8_t *)space.words)[i] = (uint32_t)i < bytes ? data[i] : 0;
-    FOR_TEAM (i, sizeof space.entries)
+    FOR_TEAM (i, sizeof space.entries) {
         space.entries[i] = tables.rules.length_code[i];
+        space.strides[i] = stride_of(length_step(tables.rules.length_code, i));
+    }
     FOR_TEAM (symbol, ALPHABET)
         space.entry[symbol] = table_entry(tables, stream, symbol);
     __syncthreads();

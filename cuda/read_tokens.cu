@@ -10,10 +10,14 @@ constexpr int SUM_DC = TOKEN_STREAMS; /* the sums before it are of tokens */
 static_assert(SUM_DC + 1 == GROUP_SUMS, "the workspace has room");
 constexpr uint32_t PUBLISHED = 1U << 31;
 
+/* A thread reads a bundle of so many tokens at a time, all from one block. */
+constexpr int BUNDLE = 8;
+
 struct group_space {
+    uint4 staging[GROUP_THREADS / WARP][2 * WARP];
     group_scanner::storage scan;
     block_map maps[GROUP_THREADS]; /* cuts.w is the first pair | count << 11 | size << 22 */
-    uint16_t first_quads[GROUP_THREADS];
+    uint16_t first_bundles[GROUP_THREADS];
     uint32_t runs_before[GROUP_THREADS];
     uint32_t tokens[256];
     uint32_t first_count, first_count_bit, first_dc_bit, dc;
@@ -94,56 +98,79 @@ DEVICE uint32_t exchange(volatile uint32_t *row, int index, uint32_t own) {
     return warp_sum(sum);
 }
 
-/* A quad lies within one block. Returns the raw bits read. */
-DEVICE uint32_t read_quads(group_reader &from, group_space &shared, group_scanner &sums,
-                           uint32_t quads, const raw_reader &raw, uint32_t *pairs) {
+/* A warp's bundles leave through shared memory, so that each store fills its sectors. */
+DEVICE void store_bundles(const uint32_t (&bundle)[BUNDLE], uint32_t first, int tokens,
+                          uint4 *staging, uint32_t *pairs) {
+    staging[2 * lane_index()] = make_uint4(bundle[0], bundle[1], bundle[2], bundle[3]);
+    staging[2 * lane_index() + 1] = make_uint4(bundle[4], bundle[5], bundle[6], bundle[7]);
+    __syncwarp();
+    UNROLL
+    for (int i = lane_index(), round = 0; round < BUNDLE; round++, i += WARP) {
+        const uint32_t theirs = __shfl_sync(ALL_LANES, first << 4 | tokens, i / BUNDLE);
+        if ((uint32_t)lane_index() % BUNDLE < theirs % 16)
+            pairs[theirs / 16 + lane_index() % BUNDLE] = ((const uint32_t *)staging)[i];
+    }
+}
+
+/* Returns the raw bits read. */
+DEVICE uint32_t read_bundles(group_reader &from, group_space &shared, group_scanner &sums,
+                             uint32_t bundles, const raw_reader &raw, uint32_t *pairs) {
     const uint8_t *symbols = from.symbols(SECTION_TOKENS);
     uint32_t bits_so_far = 0, runs_so_far = 0;
-    for (uint32_t index = threadIdx.x; index - threadIdx.x < quads; index += GROUP_THREADS) {
-        uint32_t entries[QUAD] = {}, raws[QUAD], reach[QUAD], length = 0, advance = 0, total,
-                 in_block = 1, pair = 0;
+    for (uint32_t index = threadIdx.x; index - threadIdx.x < bundles; index += GROUP_THREADS) {
+        /* First the tokens' entries, and then pairs whose positions count from the bundle's start.
+         */
+        uint32_t bundle[BUNDLE] = {}, length = 0, advance = 0, total, in_block = 1, pair = 0;
         int block = 0, tokens = 0, size = 0;
-        if (index < quads) {
-            block = last_at_most<GROUP_THREADS>(shared.first_quads, index);
+        if (index < bundles) {
+            block = last_at_most<GROUP_THREADS>(shared.first_bundles, index);
             const block_map map = shared.maps[block];
-            in_block = (index - shared.first_quads[block]) * QUAD;
-            tokens = (int)((map.cuts.w >> 11 & 2047) - in_block);
+            in_block = (index - shared.first_bundles[block]) * BUNDLE;
+            tokens = min_int((int)((map.cuts.w >> 11 & 2047) - in_block), BUNDLE);
             pair = (map.cuts.w & 2047) + in_block;
             size = (int)(map.cuts.w >> 22);
             UNROLL
-            for (int i = 0; i < QUAD; i++) {
-                entries[i] = i < tokens ? shared.tokens[symbols[map.byte_of(pair + i)]] : 0;
-                length += token_raw_bits(entries[i]);
+            for (int i = 0; i < BUNDLE; i++)
+                bundle[i] = symbols[map.byte_of(pair + min_int(i, tokens - 1))];
+            UNROLL
+            for (int i = 0; i < BUNDLE; i++) {
+                bundle[i] = i < tokens ? shared.tokens[bundle[i]] : 0;
+                length += token_raw_bits(bundle[i]);
             }
         }
-        uint32_t at = bits_so_far + sums.scan(length, total);
+        const uint32_t at = bits_so_far + sums.scan(length, total);
         bits_so_far += total;
-        if (index < quads) {
-            uint32_t window = raw.peek(at);
-            UNROLL
-            for (int i = 0; i < QUAD; i++) {
-                raws[i] = low_bits(window, token_raw_bits(entries[i]));
-                at += token_raw_bits(entries[i]);
-                window = length <= 32 ? window >> token_raw_bits(entries[i]) : raw.peek(at);
-                reach[i] = advance + token_run(entries[i], raws[i]);
-                advance = reach[i] + 1;
-            }
+        if (index < bundles) {
+            const uint64_t window = raw.peek(at) | (uint64_t)raw.peek(at + 32) << 32;
+            const auto expand = [&](auto bits_at) {
+                UNROLL
+                for (uint32_t i = 0, used = 0; i < BUNDLE; i++) {
+                    const uint32_t bits = low_bits(bits_at(used), token_raw_bits(bundle[i]));
+                    used += token_raw_bits(bundle[i]);
+                    advance += token_run(bundle[i], bits);
+                    bundle[i] = token_pair(bundle[i], bits, advance++);
+                }
+            };
+            if (length < 64)
+                expand([&](uint32_t used) { return (uint32_t)(window >> used); });
+            else
+                expand([&](uint32_t used) { return raw.peek(at + used); });
         }
         const uint32_t runs = runs_so_far + sums.scan(advance, total);
         runs_so_far += total;
         if (in_block == 0)
             shared.runs_before[block] = runs;
         __syncthreads();
-        if (index >= quads)
+        if (index - lane_index() >= bundles)
             break;
         const span positions = block_positions(block % CELLS + 1 - cells_of(size), size);
-        const uint32_t start = positions.begin + runs - shared.runs_before[block];
-        uint32_t *out = pairs + block / CELLS * TILE_AREA + pair;
-        from.wrong |= start + advance - max_int(QUAD - tokens, 0) > (uint32_t)positions.end;
+        const uint32_t start = tokens ? positions.begin + runs - shared.runs_before[block] : 0;
+        from.wrong |= tokens && start + advance - (BUNDLE - tokens) > (uint32_t)positions.end;
         UNROLL
-        for (int i = 0; i < QUAD; i++)
-            if (i < tokens)
-                out[i] = token_pair(entries[i], raws[i], start + reach[i]);
+        for (int i = 0; i < BUNDLE; i++)
+            bundle[i] += make_pair(start, 1, 0);
+        store_bundles(bundle, block / CELLS * TILE_AREA + pair, tokens,
+                      shared.staging[warp_index()], pairs);
     }
     return bits_so_far;
 }
@@ -209,7 +236,7 @@ DEVICE void read_group(group_reader &from, group_space &shared, group_scanner &s
     uint32_t dc = difference, dc_total;
     const own_block block =
         tally_blocks(sums, *from.args.batch.tables, from.frame.header, own.plane, count, size,
-                     divide_up(count, QUAD), dc, dc_total);
+                     divide_up(count, BUNDLE), dc, dc_total);
 
     /* The places of the tokens. */
     bool has_tokens = true;
@@ -217,6 +244,9 @@ DEVICE void read_group(group_reader &from, group_space &shared, group_scanner &s
         const uint32_t own_sum = warp == SUM_DC ? low_bits(dc_total, DC_BITS) : block.total[warp];
         const uint32_t before = exchange(group_sums + warp * from.frame.groups, index, own_sum);
         if (warp != SUM_DC) {
+            const uint32_t line = 128 * lane_index();
+            if (line < own_sum && before + line < slice.sections[SECTION_TOKENS + warp].symbols)
+                prefetch_near(from.symbols(SECTION_TOKENS + warp) + before + line);
             const uint32_t bits = from.weight_before(SECTION_TOKENS + warp, before);
             has_tokens = from.holds(SECTION_TOKENS + warp, before + own_sum, from.is_last);
             if (lane_index() == 0) {
@@ -234,7 +264,7 @@ DEVICE void read_group(group_reader &from, group_space &shared, group_scanner &s
     const uint32_t first_pair = pairs_before(block);
     shared.maps[threadIdx.x] =
         map_block(block, first_pair, shared.starts, first_pair | count << 11 | size << 22);
-    shared.first_quads[threadIdx.x] = (uint16_t)block.before[tally::QUADS];
+    shared.first_bundles[threadIdx.x] = (uint16_t)block.before[tally::BUNDLES];
     head.pairs = (uint16_t)__shfl_sync(ALL_LANES, first_pair + count, CELLS - 1, CELLS);
     head.dc = wrap_dc(shared.dc + dc + difference);
     if (leads)
@@ -243,11 +273,16 @@ DEVICE void read_group(group_reader &from, group_space &shared, group_scanner &s
     UNROLL
     for (int stream = 0; stream < TOKEN_STREAMS; stream++)
         bits += shared.first_token_bits[stream];
+    /* Tokens seldom average more than four raw bits. */
+    const uint32_t line = 128 * threadIdx.x;
+    if (line <= block.total.tokens() / 2 &&
+        bits / 8 + line < slice.sections[SECTION_TOKEN_BITS].bytes)
+        prefetch_near(slice.data + slice.sections[SECTION_TOKEN_BITS].offset + bits / 8 + line);
     __syncthreads();
 
-    bits += read_quads(from, shared, sums, block.total[tally::QUADS],
-                       raw_reader(slice, SECTION_TOKEN_BITS, bits),
-                       pairs_of(&from.args.batch.space, frame_index(), own.first_unit));
+    bits += read_bundles(from, shared, sums, block.total[tally::BUNDLES],
+                         raw_reader(slice, SECTION_TOKEN_BITS, bits),
+                         pairs_of(&from.args.batch.space, frame_index(), own.first_unit));
     if (threadIdx.x == 0)
         from.holds(SECTION_TOKEN_BITS, bits, from.is_last);
 }
@@ -263,7 +298,7 @@ DEVICE int32_t verdict(const slice_state &slice) {
                                                                   : status;
 }
 
-static __global__ void __launch_bounds__(GROUP_THREADS, 5) read_tokens(ARGUMENT decode_args args) {
+static __global__ void RESIDENT(GROUP_THREADS, 5) read_tokens(ARGUMENT decode_args args) {
     __shared__ group_space shared;
     __shared__ uint32_t ticket;
     const workspace &space = args.batch.space;

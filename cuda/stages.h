@@ -62,6 +62,7 @@ typedef struct encode_args {
     frame_header header; /* its step counts if `steered` is not set */
     source input;
     int packed_axes[3]; /* the axes as bytes, in the order of a packed pixel's channels */
+    bool flat_weights;  /* every plane has one weight for all bands */
     tactics how;
     int groups, slice_units; /* in a full slice */
     bool steered;            /* each frame follows the rate_state in its workspace */

@@ -13,10 +13,8 @@ DEVICE void scatter(const tables &rules, unit_head head, const uint32_t *pairs, 
     const int partition = partition_of(head.mode);
     const auto &scan = rules.scan[scan_of(head.mode)];
     constexpr int DEPTH = 4; /* loads in flight */
-    uint32_t sizes = 0, next[DEPTH];
-    UNROLL
-    for (int q = 0; q < 4; q++)
-        sizes |= quarter_size(partition, q) << 2 * q;
+    const uint32_t sizes = quarter_sizes(partition);
+    uint32_t next[DEPTH];
     const auto load = [&](int first) {
         UNROLL
         for (int k = 0, i = first + lane_index(); k < DEPTH; k++, i += WARP)
@@ -143,7 +141,7 @@ DEVICE void report(const decode_args &args, const frame_state &frame) {
 }
 
 template <int PLANES, bool SCALED>
-static __global__ void __launch_bounds__(PLANES *WARP, 30 / PLANES)
+static __global__ void RESIDENT(PLANES *WARP, 30 / PLANES)
     synthesise(ARGUMENT decode_args args, ARGUMENT tile_list list) {
     __shared__ shared_tile tiles[PLANES];
     shared_tile &tile = tiles[PLANES == 1 ? 0 : warp_index()];

@@ -18,7 +18,7 @@ DEVICE uint8_t *corner_of(const dctile_floats &planes, size_t plane, int x) {
 }
 
 template <int SIZE, bool INVERSE>
-static __global__ void __launch_bounds__(WARP, 32)
+static __global__ void RESIDENT(WARP, 32)
     transform(ARGUMENT transform_call call, const uint32_t first_plane) {
     __shared__ shared_tile tile;
     const dctile_transform_options &options = call.options;

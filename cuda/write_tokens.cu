@@ -49,6 +49,9 @@ DEVICE piece describe_piece(const encode_args &args, const group &own, int i,
     }
 }
 
+/* The bundle that a thread writes at a time. */
+constexpr int QUAD = 4;
+
 struct token_space {
     block_map maps[GROUP_THREADS]; /* by cell; cuts.w is the block's first position */
     uint16_t first_quads[GROUP_UNITS], pairs[GROUP_UNITS];
@@ -133,7 +136,7 @@ DEVICE uint32_t write_quads(token_space &space, uint32_t quads, group_scanner &s
     return raw.bits;
 }
 
-static __global__ void __launch_bounds__(GROUP_THREADS, 5) write_tokens(ARGUMENT encode_args args) {
+static __global__ void RESIDENT(GROUP_THREADS, 5) write_tokens(ARGUMENT encode_args args) {
     __shared__ group_scanner::storage scan_storage;
     __shared__ token_space shared;
     __shared__ small_pieces small;
@@ -173,7 +176,7 @@ static __global__ void __launch_bounds__(GROUP_THREADS, 5) write_tokens(ARGUMENT
                      leads ? divide_up(head.pairs, QUAD) : 0, small_sums, small_totals);
     ((uint32_t *)shared.classes)[thread] = classes;
     if (own_cell() == 0) {
-        shared.first_quads[own_unit()] = (uint16_t)block.before[tally::QUADS];
+        shared.first_quads[own_unit()] = (uint16_t)block.before[tally::BUNDLES];
         shared.pairs[own_unit()] = head.pairs;
     }
     if (leads) {
@@ -216,7 +219,7 @@ static __global__ void __launch_bounds__(GROUP_THREADS, 5) write_tokens(ARGUMENT
     __syncthreads();
 
     uint32_t *pairs = pairs_of(&space, frame_index(), own.first_unit);
-    const uint32_t bits = write_quads(shared, block.total[tally::QUADS], sums, pairs, symbols);
+    const uint32_t bits = write_quads(shared, block.total[tally::BUNDLES], sums, pairs, symbols);
     if (thread == 0)
         pieces_of(args, slice, SECTION_TOKEN_BITS)[index] = {
             (uint32_t)(((uint8_t *)pairs - frame_space(&space, frame_index())) / 16), bits, 0};

@@ -125,10 +125,10 @@ static cudaError_t upload_constants(const cuda_context *cuda, const encode_plan 
         return cudaErrorMemoryAllocation;
     for (int p = 0; p < plan->grid.planes; p++)
         for (int size = 0; size < SIZES; size++)
-            for (int u = 0; u < side_of(size); u++)
+            for (int u = 0; u < TILE; u++)
                 for (int v = 0; v < TILE; v++)
-                    staged->weights[p][size][u / 4][v][u % 4] =
-                        forward_weight(&plan->header, p, size, u, v % side_of(size));
+                    staged->weights[p][size][u / 4][v][u % 4] = forward_weight(
+                        &plan->header, p, size, u % side_of(size), v % side_of(size));
     staged->goal = plan->goal;
     memcpy(staged + 1, header, plan->header.header_size);
     cudaError_t error = cudaMemcpyAsync(to, staged, encoder_constants_bytes(plan),
@@ -148,6 +148,7 @@ dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan
                           .groups = slice_groups(&plan->grid, plan->header.slice_rows, 0),
                           .slice_units = slice_units(&plan->grid, plan->header.slice_rows, 0),
                           .steered = true};
+    args->flat_weights = header[AT_WEIGHTED] == 0;
     args->header.step = step_of_quality(&plan->goal, plan->goal.quality);
     const cudaError_t error =
         place_batch(cuda, &cuda->encode_memory, dcti_encode_workspace(plan), batch,
