@@ -217,30 +217,37 @@ SHARED float unreversed(int c, float first, float second, float third) {
     return rgb[c];
 }
 
-/* The samples of the output's channels for a vector of pixels. */
-SHARED void make_samples(recipe how, const colour_matrix *matrix, int peak, const float *tiles,
-                         chroma_row chroma, int x, ints *samples) {
-    floats first = load_floats(tiles + x), rest[2] = {first, first};
-    if (how == RECIPE_YCBCR) {
-        first = to_floats(round_samples(first, peak) - (peak + 1) / 2) - matrix->luma_offset;
+/* A row of Y'CbCr as gather_ycbcr() gives it. Done ahead of the mixing, it halves the chain of
+ * operations that wait for each other. */
+SHARED void gather_row(const colour_matrix *matrix, int peak, const float *luma, chroma_row chroma,
+                       floats (*planes)[3]) {
+    UNROLL
+    for (int x = 0; x < TILE; x += LANES) {
+        floats *own = planes[x / LANES];
+        own[0] = to_floats(round_samples(load_floats(luma + x), peak) - (peak + 1) / 2) -
+                 matrix->luma_offset;
         UNROLL
         for (int c = 0; c < 2; c++)
-            rest[c] = LANE_FMA(load_floats(chroma.own + c * TILE + x), chroma.near,
-                               load_floats(chroma.other + c * TILE + x) * (4 - chroma.near));
-    } else if (how != RECIPE_CHANNEL) {
-        rest[0] = load_floats(tiles + TILE_AREA + x);
-        rest[1] = load_floats(tiles + 2 * TILE_AREA + x);
+            own[1 + c] = LANE_FMA(load_floats(chroma.own + c * TILE + x), chroma.near,
+                                  load_floats(chroma.other + c * TILE + x) * (4 - chroma.near));
     }
-    const floats luma = first, second = rest[0], third = rest[1];
+}
+
+/* The samples of the output's channels for a vector of pixels. */
+SHARED void make_samples(recipe how, const colour_matrix *matrix, int peak, const float *planes,
+                         int apart, ints *samples) {
     const int channels = how == RECIPE_CHANNEL ? 1 : 3;
+    const floats first = load_floats(planes);
+    const floats second = channels > 1 ? load_floats(planes + apart) : first;
+    const floats third = channels > 1 ? load_floats(planes + 2 * apart) : first;
     UNROLL
     for (int c = 0; c < channels; c++) {
         floats values;
         FOR_LANES (i)
-            values[i] = how == RECIPE_CHANNEL ? luma[i]
+            values[i] = how == RECIPE_CHANNEL ? first[i]
                         : how == RECIPE_REVERSIBLE
-                            ? unreversed(c, luma[i], second[i], third[i])
-                            : mix(matrix->to_rgb[c], luma[i], second[i], third[i]);
+                            ? unreversed(c, first[i], second[i], third[i])
+                            : mix(matrix->to_rgb[c], first[i], second[i], third[i]);
         samples[c] = round_samples(values, peak);
     }
 }
@@ -248,20 +255,29 @@ SHARED void make_samples(recipe how, const colour_matrix *matrix, int peak, cons
 SHARED uint64_t write_rows(const writer *shared, recipe how, int step, const float *tiles,
                            const widened_chroma *wide) {
     /* Copies, which stores to the pixels cannot be suspected of changing. */
-    const colour_matrix matrix = *shared->out->matrix;
+    colour_matrix matrix = *shared->out->matrix;
     const writer w = *shared;
+    if (how == RECIPE_YCBCR) /* so they are already, and the compiler then multiplies luma once */
+        matrix.to_rgb[1][0] = matrix.to_rgb[2][0] = matrix.to_rgb[0][0];
     const int peak = w.pixels->peak, channels = how == RECIPE_CHANNEL ? 1 : 3;
     const span xs = step == ANY_STEP ? make_span(w.x.begin & -LANES, w.x.end) : make_span(0, TILE);
     uint64_t error = 0;
     for (int y = w.y.begin; y < w.y.end; y++) {
-        const chroma_row chroma = how == RECIPE_YCBCR ? chroma_under(&w, wide, y) : (chroma_row){0};
+        floats gathered[TILE / LANES][3];
+        if (how == RECIPE_YCBCR)
+            gather_row(&matrix, peak, tiles + y * TILE, chroma_under(&w, wide, y), gathered);
         ALIGNED int32_t row[3][TILE];
         for (int k = 0; k < (w.interleaved || step ? 1 : channels); k++)
             prefetch_row(&w.field[k], step ? step : w.field[k].step, w.origin_x + w.x.begin,
                          w.origin_y + y);
+        uint8_t *start = step ? word_address(&w.field[0], w.origin_x, w.origin_y + y) : NULL;
         for (int x = xs.begin; x < xs.end; x += LANES) {
             ints samples[3];
-            make_samples(how, &matrix, peak, tiles + y * TILE, chroma, x, samples);
+            if (how == RECIPE_YCBCR)
+                make_samples(how, &matrix, peak, (const float *)gathered[x / LANES], LANES,
+                             samples);
+            else
+                make_samples(how, &matrix, peak, tiles + y * TILE + x, TILE_AREA, samples);
             uints packed = (uints){0} + (step > channels ? w.opaque : 0);
             UNROLL
             for (int k = 0; k < channels; k++) {
@@ -271,8 +287,7 @@ SHARED uint64_t write_rows(const writer *shared, recipe how, int step, const flo
                     packed |= (uints)samples[k] << (step == 1 ? 0 : w.field[k].shift);
             }
             if (step != ANY_STEP)
-                store_packed(word_address(&w.field[0], w.origin_x, w.origin_y + y) + x * step, step,
-                             packed);
+                store_packed(start + x * step, step, packed);
         }
         if (step == ANY_STEP)
             error += write_row(shared, y, row);

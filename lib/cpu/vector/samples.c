@@ -131,41 +131,45 @@ SHARED void convert_whole(const converter *from, colour_model model, int step, i
 }
 
 /* Fills the luma tile, and the half or quarter of each chroma tile that lies under it. */
-SHARED void convert_subsampled(const converter *from, int step, int left, int top,
+SHARED void convert_subsampled(const converter *from, int rows, int step, int left, int top,
                                float *restrict tiles) {
-    const int rows = 1 + from->shift_y;
-    float *chroma = tiles + (top >> from->shift_y) % TILE * TILE + left / 2 % TILE;
-    for (int first = 0; first < TILE; first += rows, chroma += TILE) {
-        ints sums[TILE / LANES / 2][3];
-        clear_vectors(sums, sizeof sums);
-        for (int y = first; y < first + rows; y++) {
-            const int row = begin_row(&from->in, step, left, top, y);
-            for (int x = 0; x < TILE; x += 2 * LANES) {
-                ints rgb[2][3];
-                UNROLL
-                for (int v = 0; v < 2; v++) {
-                    read_rgb(&from->in, step, left + x + v * LANES, row, rgb[v]);
-                    store_floats(tiles + y * TILE + x + v * LANES,
-                                 convert(from, MODEL_YCBCR, 0, rgb[v], 1));
-                }
-                UNROLL
-                for (int k = 0; k < 3; k++)
-                    sums[x / LANES / 2][k] += add_neighbours(rgb[0][k], rgb[1][k]);
+    float *chroma = tiles + top / rows % TILE * TILE + left / 2 % TILE;
+    for (int y = 0; y < TILE; y += rows, chroma += TILE) {
+        int row[2];
+        ints sums[TILE / LANES][3];
+        UNROLL
+        for (int j = 0; j < rows; j++)
+            row[j] = begin_row(&from->in, step, left, top, y + j);
+        for (int x = 0; x < TILE; x += LANES) {
+            ints rgb[2][3];
+            UNROLL
+            for (int j = 0; j < rows; j++) {
+                read_rgb(&from->in, step, left + x, row[j], rgb[j]);
+                store_floats(tiles + (y + j) * TILE + x, convert(from, MODEL_YCBCR, 0, rgb[j], 1));
             }
+            UNROLL
+            for (int k = 0; k < 3; k++)
+                sums[x / LANES][k] = rows == 2 ? rgb[0][k] + rgb[1][k] : rgb[0][k];
         }
-        for (int v = 0; v < TILE / LANES / 2; v++) {
+        for (int v = 0; v < TILE / LANES; v += 2) {
+            ints rgb[3];
+            UNROLL
+            for (int k = 0; k < 3; k++)
+                rgb[k] = add_neighbours(sums[v][k], sums[v + 1][k]);
             UNROLL
             for (int p = 1; p < 3; p++)
-                store_floats(chroma + p * TILE_AREA + v * LANES,
-                             convert(from, MODEL_YCBCR, p, sums[v], 0.5F / (float)rows));
+                store_floats(chroma + p * TILE_AREA + v / 2 * LANES,
+                             convert(from, MODEL_YCBCR, p, rgb, 0.5F / (float)rows));
         }
     }
 }
 
 SHARED void convert_rows(const converter *from, int step, int left, int top,
                          float *restrict tiles) {
-    if (from->shift_x)
-        convert_subsampled(from, step, left, top, tiles);
+    if (from->shift_y)
+        convert_subsampled(from, 2, step, left, top, tiles);
+    else if (from->shift_x)
+        convert_subsampled(from, 1, step, left, top, tiles);
     else if (from->model == MODEL_AXES)
         convert_whole(from, MODEL_AXES, step, left, top, tiles);
     else if (from->model == MODEL_YCBCR)
