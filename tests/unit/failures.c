@@ -1,8 +1,7 @@
 /* Each CUDA call fails in turn: the library gives a status, recovers, and leaks nothing. */
-#include <cuda_runtime_api.h>
-
 #include "suites.h"
 #include "tests/api/coding.h"
+#include "tests/emulation/cuda_runtime_api.h"
 
 #define SUITE "unit.failures"
 
