@@ -177,12 +177,12 @@ DEVICE int gather(const device_tables &rules, int mode, float dead_zone, const u
     const auto places_of = [&](uint32_t i) {
         return table[((sizes >> (i & 6) & 3) * 8 + i % 8) * WARP];
     };
-    uint2 next[2] = {places_of(0), places_of(1)};
+    uint2 next = places_of(0);
     int count = 0;
-    UNROLL
+    NO_UNROLL
     for (int i = 0; i < TILE_AREA / 128; i++) {
-        const uint2 places = next[i % 2];
-        next[i % 2] = places_of(i + 2);
+        const uint2 places = next;
+        next = places_of(i + 1);
         const uint32_t bytes[4] = {places.x & 0xFFFF, places.x >> 16, places.y & 0xFFFF,
                                    places.y >> 16};
         bool outside[4];
@@ -275,18 +275,19 @@ static __global__ void RESIDENT(WARP, WARPS_PER_PROCESSOR)
     __shared__ shared_tile scratch, chosen;
     __shared__ uint32_t cells[CELLS];
     const unit_space space = {scratch, chosen, cells};
-    const tile_place place = place_unit(args.batch.grid, list, blockIdx.x);
     const tactics &how = args.how;
     join_stream();
     if (sits_out(args))
         return;
+    const tile_place place = place_unit(args.batch.grid, list, blockIdx.x);
+    const int step = current_step(args);
     if ((place.plane == 0 || !list.side_by_side) && blockIdx.x + list.ahead < gridDim.x)
         prefetch_tile(args, place_unit(args.batch.grid, list, blockIdx.x + list.ahead));
 
     float column[TILE];
     load_plane(args, place, scratch, column);
     const int offset = how.adapts && place.plane == 0 ? pick_offset(how, column) : 0;
-    const float scale = 1.0F / unit_step(current_step(args), offset);
+    const float scale = 1.0F / unit_step(step, offset);
     UNROLL
     for (int y = 0; y < TILE; y++)
         column[y] *= scale;

@@ -192,6 +192,21 @@ DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
     }
 }
 
+/* Three warps, any other RGB: each makes one channel. */
+DEVICE void store_mixed(const surface &pixels, const colour_matrix &matrix,
+                        const tile_window &window, shared_tile *tiles) {
+    const float *weights = matrix.to_rgb[warp_index()];
+    const float row[3] = {weights[0], weights[1], weights[2]};
+    float column[TILE];
+    UNROLL
+    for (int y = 0, at = lane_index(); y < TILE; y++, at += PITCH)
+        column[y] = mix(row, tiles[0].at[at], tiles[1].at[at], tiles[2].at[at]);
+    __syncthreads();
+    store_column(tiles[warp_index()], column);
+    __syncwarp();
+    store_channel(pixels, warp_index(), window, tiles[warp_index()]);
+}
+
 template <int PLANES>
 DEVICE void store_by_definition(const decode_args &args, const owned_tile &own,
                                 const shared_tile *tiles) {
@@ -218,7 +233,7 @@ DEVICE void store_by_definition(const decode_args &args, const owned_tile &own,
 
 /* All threads of the block call this, each warp with its tile complete. */
 template <int PLANES>
-DEVICE void store_tiles(const decode_args &args, const owned_tile &own, const shared_tile *tiles) {
+DEVICE void store_tiles(const decode_args &args, const owned_tile &own, shared_tile *tiles) {
     const frame_state &frame = *state_of(&args.batch.space, frame_index());
     const view &see = args.see;
     const target &to = own.to;
@@ -234,6 +249,10 @@ DEVICE void store_tiles(const decode_args &args, const owned_tile &own, const sh
         if (bytes == 4 && to.fills_alpha)
             return store_packed<4>(see.out, frame.matrix, window, tiles,
                                    (uint32_t *)staging[warp_index()]);
+        if (!see.measures && !is_lossless(&frame.header, 0) && !to.fills_alpha &&
+            has_whole_samples(see.out, 0) && has_whole_samples(see.out, 1) &&
+            has_whole_samples(see.out, 2))
+            return store_mixed(see.out, frame.matrix, window, tiles);
     } else if (to.kind == TARGET_CHROMA ||
                (to.kind == TARGET_CHANNEL && !to.fills_alpha && !see.measures)) {
         const surface &pixels = to.kind == TARGET_CHROMA ? see.chroma : see.out;

@@ -50,6 +50,9 @@ inline void __syncwarp() {
     meet_warp(0);
 }
 inline void __threadfence() {}
+template <typename T> T __ldcg(const T *at) {
+    return *at;
+}
 
 template <typename T> T value_in_lane(T value, unsigned from) {
     uint64_t bits = 0;
