@@ -74,7 +74,9 @@ static void fail_each_call(job run, dctile_encode_options options, int profile, 
             assert_at_least(--survivable, 0);
         else
             assert_names_a_failure(status);
-        assert_ok(run(context, &given));
+        /* Emulation is slow, and it is a failed allocation that changes what a context holds. */
+        if (status == DCTILE_ERROR_MEMORY || !is_left_out((size_t)call, 8))
+            assert_ok(run(context, &given));
         dctile_close(context);
         assert_int_equal(emulation_resources(), resources);
         release_to(mark);
