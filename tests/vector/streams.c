@@ -126,3 +126,27 @@ void a_stream_that_ends_early_is_refused(void **state) {
         free(in.data);
     }
 }
+
+/* Spare bits leave the symbols and the checksum right for a reader that trusts the index. */
+void a_stream_with_spare_bits_is_refused(void **state) {
+    (void)state;
+    enum {
+        COUNT = 2 << MIN_INDEX_SHIFT,
+        /* Back from the end: past the last chunk and into the first, at a bit a symbol. */
+        IN_FIRST_CHUNK = INDEX_TAIL_BYTES + ADLER_BYTES + COUNT / 8 * 3 / 4
+    };
+    uint8_t symbols[COUNT];
+    memset(symbols, 1, sizeof symbols);
+    symbols[COUNT - 1] = 0;
+    const uint32_t from_end[] = {IN_FIRST_CHUNK, INDEX_TAIL_BYTES + ADLER_BYTES};
+    for (size_t i = 0; i < sizeof from_end / sizeof *from_end; i++) {
+        stream in = deflate_alike(symbols, COUNT, MIN_INDEX_SHIFT);
+        uint8_t *spare = in.data + in.entry.bytes++ - from_end[i];
+        memmove(spare + 1, spare, from_end[i]);
+        *spare = 0;
+        if (from_end[i] == IN_FIRST_CHUNK)
+            in.data[in.entry.bytes - INDEX_TAIL_BYTES] += 8; /* the chunk's length */
+        assert_false(inflate_alike(in));
+        free(in.data);
+    }
+}

@@ -127,6 +127,7 @@ int main(void) {
         cmocka_unit_test_setup(streams_are_written_and_read_alike, reseed),
         cmocka_unit_test_setup(wrong_streams_are_refused_alike, reseed),
         cmocka_unit_test_setup(a_stream_that_ends_early_is_refused, reseed),
+        cmocka_unit_test_setup(a_stream_with_spare_bits_is_refused, reseed),
         cmocka_unit_test(phases_wait_for_neighbours_and_keep_their_slots),
     };
     const int skipped = 77; /* to Automake */

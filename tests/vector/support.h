@@ -65,6 +65,7 @@ void wrong_tokens_are_refused_alike(void **state);
 void streams_are_written_and_read_alike(void **state);
 void wrong_streams_are_refused_alike(void **state);
 void a_stream_that_ends_early_is_refused(void **state);
+void a_stream_with_spare_bits_is_refused(void **state);
 void phases_wait_for_neighbours_and_keep_their_slots(void **state);
 
 #endif
