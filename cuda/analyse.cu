@@ -169,36 +169,45 @@ DEVICE float listed_value(const shared_tile &chosen, uint32_t entry) {
     return *(const float *)((const uint8_t *)chosen.at + (entry & 0xFFFF));
 }
 
-/* Lists the coefficients outside the dead zone, in the scan's order. Most runs of 128 have none. */
+/* Adds to the list from a run of 128 positions, given as two words of a lane's places. Most runs
+ * have nothing to add. */
+DEVICE int gather_run(uint32_t first, uint32_t low, uint32_t high, float dead_zone,
+                      const unit_space &space, int count) {
+    const uint32_t bytes[4] = {low & 0xFFFF, low >> 16, high & 0xFFFF, high >> 16};
+    float sizes[4];
+    UNROLL
+    for (int k = 0; k < 4; k++)
+        sizes[k] = fabsf(listed_value(space.chosen, bytes[k]));
+    if (!__any_sync(ALL_LANES,
+                    fmaxf(fmaxf(sizes[0], sizes[1]), fmaxf(sizes[2], sizes[3])) >= dead_zone))
+        return count;
+    UNROLL
+    for (int k = 0; k < 4; k++) {
+        const uint32_t ballot = __ballot_sync(ALL_LANES, sizes[k] >= dead_zone);
+        const uint32_t entry = make_pair(first + WARP * k + lane_index(), 1, 0) | bytes[k];
+        uint32_t *place = (uint32_t *)space.scratch.at + count + rank_in(ballot);
+        if (sizes[k] >= dead_zone)
+            *place = entry;
+        count += count_ones(ballot);
+    }
+    return count;
+}
+
+/* Lists the coefficients outside the dead zone, in the scan's order. */
 DEVICE int gather(const device_tables &rules, int mode, float dead_zone, const unit_space &space) {
-    uint32_t *list = (uint32_t *)space.scratch.at;
     const uint32_t sizes = quarter_sizes(partition_of(mode));
-    const uint2 *table = (const uint2 *)rules.gather[scan_of(mode)][0][0][lane_index()];
-    const auto places_of = [&](uint32_t i) {
-        return table[((sizes >> (i & 6) & 3) * 8 + i % 8) * WARP];
+    const uint4 *table = (const uint4 *)rules.gather[scan_of(mode)][0][0][lane_index()];
+    const auto places_of = [&](uint32_t quarter) {
+        return table[((sizes >> 2 * quarter & 3) * 4 + quarter) * WARP];
     };
-    uint2 next = places_of(0);
+    uint4 next = places_of(0);
     int count = 0;
     NO_UNROLL
-    for (int i = 0; i < TILE_AREA / 128; i++) {
-        const uint2 places = next;
-        next = places_of(i + 1);
-        const uint32_t bytes[4] = {places.x & 0xFFFF, places.x >> 16, places.y & 0xFFFF,
-                                   places.y >> 16};
-        bool outside[4];
-        UNROLL
-        for (int k = 0; k < 4; k++)
-            outside[k] = fabsf(listed_value(space.chosen, bytes[k])) >= dead_zone;
-        if (!__any_sync(ALL_LANES, outside[0] | outside[1] | outside[2] | outside[3]))
-            continue;
-        UNROLL
-        for (int k = 0; k < 4; k++) {
-            const uint32_t ballot = __ballot_sync(ALL_LANES, outside[k]);
-            if (outside[k])
-                list[count + rank_in(ballot)] =
-                    make_pair(128 * i + WARP * k + lane_index(), 1, 0) | bytes[k];
-            count += count_ones(ballot);
-        }
+    for (uint32_t quarter = 0; quarter < 4; quarter++) {
+        const uint4 places = next;
+        next = places_of((quarter + 1) % 4);
+        count = gather_run(256 * quarter, places.x, places.y, dead_zone, space, count);
+        count = gather_run(256 * quarter + 128, places.z, places.w, dead_zone, space, count);
     }
     __syncwarp();
     return count;

@@ -192,7 +192,10 @@ DEVICE bool sits_out(const encode_args &args) {
 }
 
 DEVICE int current_step(const encode_args &args) {
-    return args.steered ? state_of(&args.batch.space, frame_index())->rate.step : args.header.step;
+    int step = args.header.step;
+    if (args.steered) /* volatile, or both cases become one slow generic load */
+        step = *(const volatile int *)&state_of(&args.batch.space, frame_index())->rate.step;
+    return step;
 }
 
 DEVICE piece *pieces_of(const encode_args &args, int slice, int section) {

@@ -28,9 +28,9 @@ enum {
 }; /* as a weight */
 
 typedef struct __attribute__((aligned(16))) device_tables {
-    /* The byte of a tile in shared memory that position 128 i + 32 k + lane lies at, by
-     * [scan][size][i][lane][k]. */
-    uint16_t gather[SCANS][SIZES][TILE_AREA / 128][32][4];
+    /* The byte of a tile in shared memory that position 256 q + 32 k + lane lies at, by
+     * [scan][size][q][lane][k]. */
+    uint16_t gather[SCANS][SIZES][4][32][8];
     /* code_class() of the values below TILE_AREA, as the class | its raw bits << 4. */
     uint8_t classes[TILE_AREA];
     /* What a symbol takes from another section: a mode's blocks, or a class's raw bits. */

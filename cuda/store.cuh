@@ -158,10 +158,12 @@ DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
     const size_t pitch = pixels.channel[0].pitch;
     const bool vectors = window.has_whole_rows() && is_aligned(corner, pixels.channel[0], 16);
     const int lane = lane_index();
+    const int first = blue_comes_first(&pixels) ? 2 : 0;
+    const float *from[3] = {matrix.to_rgb[first], matrix.to_rgb[1], matrix.to_rgb[2 - first]};
     float rows[3][3];
     UNROLL
     for (int i = 0; i < 9; i++)
-        rows[i / 3][i % 3] = matrix.to_rgb[blue_comes_first(&pixels) ? 2 - i / 3 : i / 3][i % 3];
+        rows[i / 3][i % 3] = from[i / 3][i % 3];
     NO_UNROLL
     for (int top = 4 * warp_index(); top < window.y.end; top += 4 * 3) {
         float planes[3][4], bytes[4 * BYTES];

@@ -53,7 +53,7 @@ void dcti_make_device_tables(const tables *rules, device_tables *result) {
         for (int size = 0; size < SIZES; size++)
             for (int position = 0; position < TILE_AREA; position++) {
                 const uint32_t entry = rules->scan[scan][size][position];
-                result->gather[scan][size][position / 128][position % 32][position / 32 % 4] =
+                result->gather[scan][size][position / 256][position % 32][position / 32 % 8] =
                     (uint16_t)((scan_y(entry) * PITCH + scan_x(entry)) * sizeof(float));
             }
 }

@@ -30,7 +30,7 @@
 
 #ifdef DCTILE_KERNEL
 #define TEAM static __device__ __forceinline__
-#define TEAM_RANK ((int)threadIdx.x)
+#define TEAM_RANK ((int)(threadIdx.x % 1024)) /* the range is for static analysers */
 #define TEAM_SIZE ((int)blockDim.x)
 #define TEAM_SHARE(count) 1 /* of work that has no more items than a block has threads */
 #define TEAM_SYNC() __syncthreads()
