@@ -316,7 +316,7 @@ static __global__ void RESIDENT(WARP, WARPS_PER_PROCESSOR)
             put_pair(space, pairs, index, round_candidate(&how, candidate));
         });
     put_unit(args, place, space,
-             {quantise_dc(dc, offset), (uint16_t)count, (uint8_t)mode, (int8_t)offset});
+             {quantise_dc(dc, step, offset), (uint16_t)count, (uint8_t)mode, (int8_t)offset});
 }
 
 static __global__ void __launch_bounds__(WARP)

@@ -21,8 +21,12 @@ SHARED float filter_resistance(const frame_header *header, int plane, int offset
 }
 
 SHARED float flux(float difference, float patch, float resistance, bool between_tiles) {
-    return difference *
-           fmaxf(fmaf(patch, between_tiles ? -0.7F * resistance : -resistance, 1.0F), 0);
+    const float share = fmaf(patch, between_tiles ? -0.7F * resistance : -resistance, 1.0F);
+#ifdef __CUDA_ARCH__
+    return difference * __saturatef(share); /* the same, as it is never above 1, and free */
+#else
+    return difference * fmaxf(share, 0);
+#endif
 }
 
 /* Filters column x of a tile, sliding down the window a row at a time. */

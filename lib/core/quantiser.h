@@ -126,8 +126,8 @@ SHARED void forward_line(int size, lane *line) {
 }
 
 /* The level of a unit's DC, given in units of the unit's own step. */
-SHARED int32_t quantise_dc(float dc, int offset) {
-    return (int32_t)rintf(dc * power_of_two(offset * SIXTEENTH));
+SHARED int32_t quantise_dc(float dc, int step, int offset) {
+    return (int32_t)rintf(offset ? dc * (unit_step(step, offset) / unit_step(step, 0)) : dc);
 }
 
 #endif

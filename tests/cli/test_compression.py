@@ -93,6 +93,13 @@ class Compression(CommandTest):
                 _, decoded = self.code(original, *mode, "-q", 100, depth=depth)
                 self.assertGreater(psnr(original, decoded, depth), 50)
 
+    def test_step_offsets_keep_the_mean_level(self):
+        original = load(DATA / "screenshot.png")
+        for quality in np.arange(97, 100, 0.5):
+            with self.subTest(quality):
+                _, decoded = self.code(original, "--effort", 3, "-q", quality)
+                self.assertAlmostEqual(decoded.mean(), original.mean(), delta=0.1)
+
     def test_ten_generations_lose_at_most_a_decibel(self):
         original = sample()
         for mode in MODES:

@@ -242,8 +242,8 @@ static unit_head analyse_lossy(const frame_job *job, int plane, float *samples, 
         count = thin_candidates(partition, pairs, count);
     for (int i = 0; i < count; i++)
         pairs[i] = round_candidate(how, pairs[i]);
-    return (unit_head){quantise_dc(coefficients[0], offset), (uint16_t)count, (uint8_t)mode,
-                       (int8_t)offset};
+    return (unit_head){quantise_dc(coefficients[0], job->header.step, offset), (uint16_t)count,
+                       (uint8_t)mode, (int8_t)offset};
 }
 
 void dcti_reference_analyse(const frame_job *job, int slice, const unit_list *units) {

@@ -350,8 +350,8 @@ static unit_head analyse_lossy(const frame_job *job, int plane, const float *sam
     mark_places(coefficients, how->dead_zone, marks);
     scan_marked(job->lookup, mode, coefficients, marks, &found);
     const int count = choose_levels(job, partition, &found, pairs);
-    return (unit_head){quantise_dc(coefficients[0], offset), (uint16_t)count, (uint8_t)mode,
-                       (int8_t)offset};
+    return (unit_head){quantise_dc(coefficients[0], job->header.step, offset), (uint16_t)count,
+                       (uint8_t)mode, (int8_t)offset};
 }
 
 static unit_head analyse_lossless(const frame_job *job, const float *samples, uint32_t *pairs) {
