@@ -61,13 +61,13 @@ TEAM void sort_symbols(const uint32_t *histogram, huffman_scratch *work, code_le
     const int used = code->used;
     FOR_TEAM (i, used) {
         const uint32_t own = work->count[i];
-        int rank = 0;
+        uint32_t rank = 0;
         for (int j = 0; j < used; j++)
             rank += work->count[j] < own + (j < i);
         work->rank[i] = (uint16_t)rank;
         work->sorted[rank] = own;
-        if (i == 0)
-            work->sorted[used] = work->packages[1][0] = UINT32_MAX;
+        if (i + 1 == used)
+            work->sorted[i + 1] = work->packages[1][0] = UINT32_MAX;
     }
     TEAM_SYNC();
 }
@@ -102,9 +102,9 @@ TEAM void merge_level(huffman_scratch *work, int level, int used, int below, int
         }
         work->packages[level & 1][pair] = sum;
         work->leaves[level][pair + 1] = (uint16_t)leaves;
+        if (pair + 1 == pairs)
+            work->packages[level & 1][pair + 1] = UINT32_MAX;
     }
-    if (end == pairs)
-        work->packages[level & 1][pairs] = UINT32_MAX;
 }
 
 /* The histogram counts END_OF_BLOCK once, at least one other symbol, and under 2^27 in all. */
