@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([dctile], [1.0.0])
+AC_INIT([dctile], [1.1.0])
 AC_CONFIG_SRCDIR([lib/dctile.h])
 AC_CONFIG_AUX_DIR([aux-build])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -39,35 +39,7 @@ AS_IF([test "$have_vector" = yes],
 AC_SUBST([VECTOR_CFLAGS])
 AM_CONDITIONAL([HAVE_VECTOR_STAGES], [test "$have_vector" = yes])
 
-# CUDA: used where nvcc is found, unless --without-cuda is given.
-AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [build for the CPU alone])],
-            [], [with_cuda=check])
-AC_ARG_VAR([NVCC], [the CUDA compiler, version 12.5 or later])
-AC_ARG_VAR([NVCCFLAGS], [extra flags for the CUDA compiler])
-AC_ARG_VAR([CUDA_ARCHS], [compute capabilities to build machine code for, in rising order;
-                          the last also serves later GPUs (default: "75 80 90")])
-: "${CUDA_ARCHS:=75 80 90}"
-have_cuda=no
-AS_IF([test "$with_cuda" != no], [
-    AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:/usr/local/cuda/bin])
-    AS_IF([test -n "$NVCC"], [have_cuda=yes],
-          [test "$with_cuda" = yes], [AC_MSG_ERROR([--with-cuda needs nvcc: set NVCC or PATH])])])
-AS_IF([test "$have_cuda" = yes], [
-    cuda_home=`AS_DIRNAME(["$NVCC"])`/..
-    cuda_home=`cd "$cuda_home" && pwd`
-    CUDA_CFLAGS="-isystem $cuda_home/include"
-    CUDA_LIBS="-L$cuda_home/lib64 -lcudart_static -ldl -lrt -lpthread"
-    for arch in $CUDA_ARCHS; do
-        CUDA_GENCODE="$CUDA_GENCODE -gencode=arch=compute_$arch,code=sm_$arch"
-    done
-    CUDA_GENCODE="$CUDA_GENCODE -gencode=arch=compute_$arch,code=compute_$arch"
-    AC_DEFINE([HAVE_CUDA], [1], [Define to build the CUDA back end.])
-    cuda_summary="yes, for compute capabilities $CUDA_ARCHS and later"],
-    [cuda_summary="no, this build uses the CPU alone"])
-AC_SUBST([CUDA_CFLAGS])
-AC_SUBST([CUDA_LIBS])
-AC_SUBST([CUDA_GENCODE])
-AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
+m4_include([cuda/cuda.m4])
 
 # The peers of dctile-bench. None is needed by the library or by the dctile command.
 m4_include([tools/bench/peers.m4])

@@ -100,7 +100,12 @@ step_clone() {
 
 step_distcheck() {
     build_dir=$work/dist
-    configure_build --without-cuda
+    # On the way, this shows that a toolkit which is too old is passed over.
+    mkdir -p "$build_dir"
+    printf '#!/bin/sh\necho Cuda compilation tools, release 12.4, V12.4.131\n' >"$build_dir/nvcc"
+    chmod +x "$build_dir/nvcc"
+    configure_build NVCC="$build_dir/nvcc"
+    grep -q 'undef HAVE_CUDA ' "$build_dir/config.h"
     # Other steps build and run the tests. Here installcheck shows that the result works.
     make -s -C "$build_dir" -j"$jobs" distcheck DISTCHECK_CONFIGURE_FLAGS="-q ${quick_build[*]}" \
         LIBTOOLFLAGS=--silent check_LTLIBRARIES= check_PROGRAMS= TESTS=tests/install/symbols.sh

@@ -18,13 +18,29 @@ DEVICE tile_place begin_unit(const encode_args &args, const plane_list &list, ui
     return place;
 }
 
+/* The offset that linear light asks of a unit, or 0. */
+DEVICE int linear_offset(const encode_args &args, const tile_place &place, int step) {
+    if (!has_offsets(&args.how, &args.batch.grid, place.plane))
+        return 0;
+    int least = darkest_in_column(&args.input, &args.batch.grid, place.plane, frame_index(),
+                                  place.left + lane_index(), place.top);
+    for (int apart = WARP / 2; apart > 0; apart /= 2)
+        least = min_int(least, __shfl_xor_sync(ALL_LANES, least, apart));
+    const int finest = args.steered ? state_of(&args.batch.space, frame_index())->rate.finest
+                                    : args.constants->goal.finest;
+    return shadow_offset(&args.how, (int)args.header.shape.depth, step, finest, least);
+}
+
+template <bool RARE>
 DEVICE void analyse_unit(const encode_args &args, const tile_place &place,
                          const unit_space &space) {
     const tactics &how = args.how;
     const int step = current_step(args);
+    int offset = RARE && how.linear ? linear_offset(args, place, step) : 0;
     float column[TILE];
     load_plane(args, place, space.scratch, column);
-    const int offset = how.adapts && place.plane == 0 ? pick_offset(how, column) : 0;
+    if (how.adapts && place.plane == 0)
+        offset = pick_offset(how, column);
     scale_column(column, step, offset);
 
     const int partition = choose_partition(args, place.plane, column, space);
@@ -52,9 +68,10 @@ DEVICE void analyse_unit(const encode_args &args, const tile_place &place,
 
 constexpr int WARPS_PER_PROCESSOR = 20; /* what registers for two columns of a tile allow */
 
-/* Starting a block takes time even if it has nothing to do, so a pass that is likely to be idle has
- * few blocks, which loop. */
-template <bool LOOPS>
+/* The usual kernel has to fit the instruction cache, so a second one takes what is RARE: linear
+ * light, and passes that are likely to be idle. Starting a block takes time even if it has nothing
+ * to do, so those have few blocks, which loop. */
+template <bool RARE>
 static __global__ void RESIDENT(WARP, WARPS_PER_PROCESSOR)
     analyse_lossy(ARGUMENT encode_args args, ARGUMENT plane_list list) {
     __shared__ shared_tile scratch, chosen;
@@ -64,10 +81,10 @@ static __global__ void RESIDENT(WARP, WARPS_PER_PROCESSOR)
         return;
     uint32_t index = blockIdx.x;
     do {
-        analyse_unit(args, begin_unit(args, list, index), {scratch, chosen, cells});
+        analyse_unit<RARE>(args, begin_unit(args, list, index), {scratch, chosen, cells});
         __syncwarp();
         index += gridDim.x;
-    } while (LOOPS && index < list.units);
+    } while (RARE && index < list.units);
 }
 
 /* With nothing to choose, a unit needs one column and one tile, so more of them fit a processor. */
@@ -129,7 +146,7 @@ void dcti_analyse(queue *to, const encode_args *args) {
     const tactics &how = args->how;
     const int frames = args->batch.frames;
     const bool plain = how.sizes == 1 << SIZE_16 && !how.scans && !how.adapts && !how.thinning &&
-                       !args->likely_idle;
+                       !how.linear && !args->likely_idle;
     const int resident = to->processors * (plain ? PLAIN_WARPS_PER_PROCESSOR : WARPS_PER_PROCESSOR);
     for (int first = 0, end; first < grid.planes; first = end) {
         const bool lossless = is_lossless(&args->header, first),
@@ -150,7 +167,7 @@ void dcti_analyse(queue *to, const encode_args *args) {
         }
         /* Not a multiple of three, so that a block takes the planes of RGB in turn. */
         const uint32_t few = max_int(resident / frames / 3 * 3 - 1, 1);
-        if (args->likely_idle && !lossless)
+        if ((args->likely_idle || how.linear) && !lossless)
             launch(to, analyse_lossy<true>, dim3(min_u32(few, list.units), 1, frames), WARP, *args,
                    list);
         else

@@ -159,8 +159,8 @@ static __global__ void RESIDENT(CRC_THREADS, 5) assemble(ARGUMENT encode_args ar
     const section entry = lane_index() < SECTIONS ? state.sections[lane_index()] : section{};
     const uint32_t place = lane_index() < STREAMS ? state.places[lane_index()] : 0;
     uint64_t before;
-    const int status =
-        args.steered ? state_of(&args.batch.space, frame_index())->rate.status : (int)DCTILE_OK;
+    const int status = args.steered ? rate_status(&state_of(&args.batch.space, frame_index())->rate)
+                                    : (int)DCTILE_OK;
     const dctile_result result =
         encode_result(status, frame_bytes(args, slice, before), args.capacity);
     if (is_header && threadIdx.x == 0)

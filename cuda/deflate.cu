@@ -98,7 +98,7 @@ DEVICE uint32_t measure_symbols(const stream_source &from, run next, const uint3
     return total;
 }
 
-/* Waits for a block that began before this one. */
+/* Waits for a block with an earlier ticket, which is therefore running or done. */
 DEVICE uint32_t await(const uint32_t &word) {
     uint32_t value;
     do
@@ -294,6 +294,7 @@ static __global__ void RESIDENT(THREADS, 4) deflate_parts(ARGUMENT encode_args a
     __shared__ block_scanner::storage scan_storage;
     __shared__ piece_table table;
     __shared__ uint32_t histogram[ALPHABET];
+    __shared__ uint32_t ticket;
     const int slice = (int)blockIdx.x, lane = lane_index();
     const workspace &space = args.batch.space;
     slice_state &state = slices_of(&space, frame_index())[slice];
@@ -301,12 +302,17 @@ static __global__ void RESIDENT(THREADS, 4) deflate_parts(ARGUMENT encode_args a
     if (sits_out(args))
         return;
 
+    /* A part waits for the earlier ones, and CUDA may start blocks in any order. So blocks take the
+     * slice's parts in the order in which they do start. */
+    if (threadIdx.x == 0)
+        ticket = atomicAdd(&state.tickets, 1);
     const uint32_t length = lane < SECTIONS ? state.lengths[lane] : 0,
                    runs = lane < STREAMS ? state.runs[lane] : 0;
+    const job_list jobs = list_jobs(runs, part_size(runs, THREADS, gridDim.y - STREAMS));
+    __syncthreads();
     /* The first part has the head to write too. */
-    const job part = find_job(list_jobs(runs, part_size(runs, THREADS, gridDim.y - STREAMS)), runs,
-                              blockIdx.y, true);
-    if (blockIdx.y + 1 == gridDim.y && warp_index() == 0)
+    const job part = find_job(jobs, runs, ticket, true);
+    if (ticket + 1 == gridDim.y && warp_index() == 0)
         record_other_sections(state, length);
     if (part.section >= STREAMS)
         return;
@@ -326,7 +332,7 @@ static __global__ void RESIDENT(THREADS, 4) deflate_parts(ARGUMENT encode_args a
     const uint32_t bytes = __syncthreads_or(is_all)
                                ? 1
                                : write_part(from, part, histogram, args.header.index_shift, sums,
-                                            state.parts + blockIdx.y - part.part, room);
+                                            state.parts + ticket - part.part, room);
     if (is_last && threadIdx.x == 0) {
         state.sections[part.section] = {0, bytes, from.symbols, 0};
         state.places[part.section] = place;

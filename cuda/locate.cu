@@ -325,21 +325,20 @@ static __global__ void RESIDENT(THREADS, 8) locate(ARGUMENT decode_args args, co
     join_stream();
     const uint32_t slices = frame.slices.end - frame.slices.begin, groups = frame.groups;
     const bool one_each = slices <= gridDim.x && groups <= gridDim.y;
-    if (frame.status != DCTILE_OK || (one_each && blockIdx.x >= slices))
+    if (frame.status != DCTILE_OK)
         return;
     do {
-        /* Blocks start in order, but those that loop must claim their groups in order themselves.
-         */
-        int slice = frame.slices.begin + (int)blockIdx.x, index = (int)blockIdx.y;
-        if (!one_each) {
+        /* A group waits for the earlier ones of its slice, and CUDA may start blocks in any order.
+         * So blocks take the groups in the order in which they do start. */
+        if (!one_each)
             __syncthreads();
-            if (threadIdx.x == 0)
-                ticket = atomicAdd(&frame.tickets, 1);
-            __syncthreads();
-            if (ticket >= slices * groups)
-                return;
-            slice = frame.slices.begin + (int)(ticket % slices), index = (int)(ticket / slices);
-        }
+        if (threadIdx.x == 0)
+            ticket = atomicAdd(&frame.tickets, 1);
+        __syncthreads();
+        if (ticket >= slices * groups)
+            return;
+        const int slice = frame.slices.begin + (int)(ticket % slices),
+                  index = (int)(ticket / slices);
         int32_t status = open_contents(args, slice, jobs, shared);
         if (status == DCTILE_OK &&
             index * GROUP_UNITS < (int)shared.slice.sections[SECTION_MODES].symbols &&

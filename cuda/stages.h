@@ -1,7 +1,7 @@
 /* Between the host code and the kernels: their arguments, and a function that enqueues each stage.
  *
- *   encode  [begin] -> analyse -> write_tokens -> deflate -> [steer] -> assemble
- *   decode  inflate -> locate -> [check_runs] -> synthesise -> filter
+ *   encode  [survey] -> [begin] -> analyse -> write_tokens -> deflate -> [steer] -> assemble
+ *   decode  inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink]
  *
  * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch. */
 #ifndef DCTILE_CUDA_STAGES_H
@@ -10,6 +10,7 @@
 #include <cuda_runtime_api.h>
 
 #include "backend.h"
+#include "core/shrink.h"
 #include "cuda/crc.h"
 #include "cuda/workspace.h"
 
@@ -87,6 +88,7 @@ typedef struct encode_args {
     bool flat_weights; /* every plane has one weight for all bands */
     tactics how;
     int groups, slice_units; /* in a full slice */
+    int surveys;             /* the blocks that survey each frame, or 0 */
     bool steered;            /* each frame follows the rate_state in its workspace */
     rate_phase phase;        /* a steered frame that is in another phase sits the pass out */
     bool likely_idle;        /* most searches have ended before this pass */
@@ -104,6 +106,7 @@ typedef struct decode_args {
     dctile_result *results; /* NULL when rate control only measures */
 } decode_args;
 
+void dcti_survey(queue *to, const encode_args *args);
 void dcti_begin(queue *to, const encode_args *args);
 void dcti_analyse(queue *to, const encode_args *args);
 void dcti_write_tokens(queue *to, const encode_args *args);
@@ -117,6 +120,7 @@ void dcti_check_runs(queue *to, const decode_args *args);
 /* These two take some of the view's targets, all with the same number of planes. */
 void dcti_synthesise(queue *to, const decode_args *args, span targets);
 void dcti_filter(queue *to, const decode_args *args, span targets);
+void dcti_shrink(queue *to, const batch_args *batch, const shrinking *job);
 
 void dcti_transform(queue *to, const transform_call *call);
 

@@ -18,6 +18,18 @@ DEVICE void prepare_planes(frame_state &state, const frame_header &header, int p
     }
 }
 
+/* The surveys of all lanes, merged. */
+DEVICE survey warp_survey(survey own) {
+    for (int apart = WARP / 2; apart > 0; apart /= 2) {
+        const auto from_other = [&](uint32_t value) {
+            return (uint16_t)__shfl_xor_sync(ALL_LANES, value, apart);
+        };
+        own = merge_surveys(own, {from_other(own.bits), from_other(own.top), from_other(own.bottom),
+                                  from_other(own.inner_top), from_other(own.inner_bottom)});
+    }
+    return own;
+}
+
 DEVICE void mark_damage(const workspace &space, int slice, int32_t status) {
     damage_of(&space, frame_index())[slice] = status;
     state_of(&space, frame_index())->damaged = 1;

@@ -6,7 +6,7 @@ DEVICE void prepare_pass(const encode_args &args, frame_state &state) {
     if (threadIdx.x == 0) {
         state.header.step = state.rate.step;
         state.status = state.rate.phase == PHASE_ERROR ? DCTILE_OK : DCTILE_ERROR_SETUP;
-        state.error = 0;
+        state.error = {};
     }
     __syncwarp();
     prepare_planes(state, state.header, args.batch.grid.planes);
@@ -16,8 +16,14 @@ static __global__ void begin(ARGUMENT encode_args args) {
     frame_state &state = *state_of(&args.batch.space, frame_index());
     const rate_goal &goal = args.constants->goal;
     join_stream();
+    survey found = {};
+    FOR_TEAM (i, args.surveys)
+        found = merge_surveys(found, surveys_of(&args.batch.space, frame_index())[i]);
+    if (args.surveys)
+        found = warp_survey(found);
     if (threadIdx.x == 0)
-        state.rate = begin_rate(&goal, args.controls ? args.controls[frame_index()].quality : -1);
+        state.rate =
+            begin_rate(&goal, args.controls ? args.controls[frame_index()].quality : -1, found);
     if (!goal.wants_psnr)
         return;
     FOR_TEAM (slice, args.header.slices)
@@ -36,14 +42,14 @@ static __global__ void steer(ARGUMENT encode_args args) {
     if (sits_out(args))
         return;
     uint64_t unused;
-    const uint64_t measure = args.phase == PHASE_SIZE ? frame_bytes(args, 0, unused) : state.error;
+    const uint64_t bytes = args.phase == PHASE_SIZE ? frame_bytes(args, 0, unused) : 0;
     __syncwarp();
     if (threadIdx.x == 0 && args.phase == PHASE_SIZE)
-        after_size_pass(&state.rate, &args.constants->goal, measure);
+        after_size_pass(&state.rate, &args.constants->goal, bytes);
     if (args.phase == PHASE_SIZE)
         return;
     if (threadIdx.x == 0)
-        after_error_pass(&state.rate, &args.constants->goal, measure);
+        after_error_pass(&state.rate, &args.constants->goal, state.error);
     prepare_pass(args, state);
 }
 

@@ -267,7 +267,9 @@ DEVICE void store_by_definition(const decode_args &args, const owned_tile &own,
         return;
     error = warp_sum_wide(error);
     if (lane_index() == 0)
-        atomicAdd(&frame.error, error);
+        atomicAdd(own.to.plane < args.batch.grid.colour_planes ? &frame.error.colour
+                                                               : &frame.error.alpha,
+                  error);
 }
 
 /* All threads of the block call this, each warp with its tile complete. */

@@ -88,7 +88,7 @@ typedef struct frame_state {
     int wrong_runs;   /* synthesise has */
     uint32_t groups;  /* in a full slice */
     uint32_t tickets; /* groups claimed so far */
-    unsigned long long error;
+    frame_error error;
     rate_state rate;
 } frame_state;
 
@@ -121,6 +121,7 @@ typedef struct __attribute__((aligned(16))) slice_state {
     uint32_t bytes;
     uint32_t crc;      /* the sum of the parts so far */
     uint32_t finished; /* blocks that have added theirs */
+    uint32_t tickets;  /* parts of its streams that blocks have claimed */
 } slice_state;
 
 /* Decoding: the first jobs of a slice check its CRC, and the others inflate parts of its streams.
@@ -173,6 +174,11 @@ SHARED size_t piece_room(size_t units, size_t groups) {
     return units * round_up(unit_bits, 128) / 8 + groups * SECTIONS * 16;
 }
 
+/* Encoding: the most blocks that share the survey of a frame. */
+enum {
+    MAX_SURVEYS = 1024
+};
+
 /* Offsets of the arrays within a frame's stretch. */
 typedef struct workspace {
     uint8_t *base;
@@ -184,12 +190,14 @@ typedef struct workspace {
      * a frame with a filter, its samples. */
     size_t pairs;
     size_t symbols;
-    size_t chroma; /* the view's surface; an encoder measures before it writes symbols there */
-    size_t tokens; /* decoding: unit_tokens for each unit */
-    size_t sums;   /* decoding: GROUP_SUMS words for each group of each slice */
+    size_t chroma;   /* the view's surface; an encoder measures before it writes symbols there */
+    size_t unscaled; /* decoding: a frame with alpha at full size, on its way to a smaller one */
+    size_t tokens;   /* decoding: unit_tokens for each unit */
+    size_t sums;     /* decoding: GROUP_SUMS words for each group of each slice */
     /* Decoding: a word for every 16 symbols. At the start of a chunk it is the weight of the part
      * so far, and elsewhere that of the chunk so far. */
     size_t weights;
+    size_t surveys;               /* encoding: a survey from each block */
     size_t cells;                 /* encoding: for each unit, a byte for the pairs in each cell */
     size_t pieces;                /* encoding: by slice, section and group */
     size_t packed, packed_stride; /* encoding: the streams of each slice */
@@ -217,6 +225,10 @@ SHARED unit_tokens *tokens_of(const workspace *space, int frame) {
 
 SHARED int32_t *damage_of(const workspace *space, int frame) {
     return (int32_t *)(frame_space(space, frame) + space->damage);
+}
+
+SHARED survey *surveys_of(const workspace *space, int frame) {
+    return (survey *)(frame_space(space, frame) + space->surveys);
 }
 
 SHARED unit_head *heads_of(const workspace *space, int frame) {
@@ -251,7 +263,8 @@ SHARED size_t packing_room(size_t symbols) {
 
 /* Encoding: what a set-up leaves on the device for all frames. The header's bytes follow it. */
 typedef struct __attribute__((aligned(16))) encoder_constants {
-    /* forward_weight() of (4 i + k, v) is at [plane][size][i][v][k], so a warp reads whole lines.
+    /* dcti_coefficient_weight() of (4 i + k, v) is at [plane][size][i][v][k], so a warp reads whole
+     * lines.
      */
     float weights[MAX_PLANES][SIZES][TILE / 4][TILE][4];
     rate_goal goal;

@@ -55,13 +55,21 @@ typedef struct backend {
                                   void *stream);
     dctile_status (*transform_async)(void *self, const transform_call *call, void *stream);
     size_t (*stage_times)(void *self, dctile_stage_time *times, size_t capacity);
+    const char *(*cause)(const void *self);
+    void (*wait_for_stream)(void *self, void *stream);
 } backend;
+
+/* Why CUDA did not open. */
+typedef struct cuda_fault {
+    const char *cause; /* constant text */
+    bool absent;       /* the build or the machine has no CUDA, which is nothing to remark on */
+} cuda_fault;
 
 /* `shared` outlives the back end. After a failure, close() frees what *self has so far. */
 dctile_status dcti_cpu_open(const dctile_context_options *options, const tables *shared,
                             const backend **calls, void **self);
 dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
-                             const backend **calls, void **self);
+                             const backend **calls, void **self, cuda_fault *fault);
 
 /* Pinned memory, from a back end that dcti_cuda_open() gave. */
 dctile_status dcti_cuda_host_alloc(void *self, size_t size, void **memory);

@@ -33,20 +33,21 @@ const char *dctile_status_text(dctile_status status) {
         [DCTILE_ERROR_NO_CUDA] = "no CUDA device is available",
         [DCTILE_ERROR_POINTER] = "the CUDA device cannot reach that memory",
         [DCTILE_ERROR_CUDA] = "a CUDA call failed",
+        [DCTILE_ERROR_SAMPLES] = "the samples have more bits than their depth can keep",
     };
     return (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
 }
 
-dctile_status dcti_take_options(void *defaults, size_t size, const void *given) {
+dctile_status dcti_take_options(void *defaults, size_t size, size_t first_size, const void *given) {
     if (!given)
         return DCTILE_OK;
     const size_t given_size = *(const size_t *)given;
-    if (given_size < size || given_size > MAX_OPTIONS_BYTES)
+    if (given_size < first_size || given_size > MAX_OPTIONS_BYTES)
         return DCTILE_ERROR_ARGUMENT;
     for (size_t i = size; i < given_size; i++)
         if (((const uint8_t *)given)[i])
             return DCTILE_ERROR_ARGUMENT;
-    memcpy(defaults, given, size);
+    memcpy(defaults, given, given_size < size ? given_size : size);
     return DCTILE_OK;
 }
 
@@ -59,10 +60,12 @@ dctile_status dcti_summarise(const dctile_result *results, size_t count) {
 }
 
 static dctile_status open_backend(dctile_context *context, dctile_context_options options,
-                                  dctile_backend kind) {
+                                  dctile_backend kind, cuda_fault *fault) {
     context->kind = options.backend = kind;
-    const dctile_status status = (kind == DCTILE_BACKEND_CUDA ? dcti_cuda_open : dcti_cpu_open)(
-        &options, &context->tables, &context->calls, &context->self);
+    const dctile_status status =
+        kind == DCTILE_BACKEND_CUDA
+            ? dcti_cuda_open(&options, &context->tables, &context->calls, &context->self, fault)
+            : dcti_cpu_open(&options, &context->tables, &context->calls, &context->self);
     if (status != DCTILE_OK && context->self) {
         context->calls->close(context->self);
         context->self = NULL;
@@ -75,8 +78,11 @@ dctile_status dctile_open(const dctile_context_options *given, dctile_context **
     if (!context)
         return DCTILE_ERROR_ARGUMENT;
     *context = NULL;
-    if (dcti_take_options(&options, sizeof options, given) != DCTILE_OK ||
-        (unsigned)options.backend > DCTILE_BACKEND_REFERENCE || options.device < -1 ||
+    if (TAKE_OPTIONS(&options, dctile_context_options, profile, given) != DCTILE_OK)
+        return DCTILE_ERROR_ARGUMENT;
+    if (options.cause)
+        *options.cause = NULL;
+    if ((unsigned)options.backend > DCTILE_BACKEND_REFERENCE || options.device < -1 ||
         options.threads < 0)
         return DCTILE_ERROR_ARGUMENT;
     dctile_context *opened = calloc(1, sizeof *opened);
@@ -85,10 +91,13 @@ dctile_status dctile_open(const dctile_context_options *given, dctile_context **
     dcti_make_tables(&opened->tables);
 
     const bool any = options.backend == DCTILE_BACKEND_AUTO;
+    cuda_fault fault = {0};
     dctile_status status =
-        open_backend(opened, options, any ? DCTILE_BACKEND_CUDA : options.backend);
+        open_backend(opened, options, any ? DCTILE_BACKEND_CUDA : options.backend, &fault);
+    if (options.cause && !(any && fault.absent))
+        *options.cause = fault.cause;
     if (status != DCTILE_OK && any)
-        status = open_backend(opened, options, DCTILE_BACKEND_CPU);
+        status = open_backend(opened, options, DCTILE_BACKEND_CPU, &fault);
     if (status == DCTILE_OK)
         *context = opened;
     else
@@ -106,6 +115,15 @@ void dctile_close(dctile_context *context) {
 
 dctile_backend dctile_context_backend(const dctile_context *context) {
     return context->kind;
+}
+
+const char *dctile_cause(const dctile_context *context) {
+    return context && context->calls->cause ? context->calls->cause(context->self) : NULL;
+}
+
+void dctile_wait_for_stream(dctile_context *context, void *stream) {
+    if (context && context->calls->wait_for_stream)
+        context->calls->wait_for_stream(context->self, stream);
 }
 
 dctile_status dctile_host_alloc(dctile_context *context, size_t size, void **memory) {

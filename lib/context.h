@@ -26,9 +26,18 @@ struct dctile_context {
     dctile_shape decode_shape;
 };
 
-/* Copies the caller's options, if any, over the defaults. Every such struct begins with its size,
- * and no caller's can be smaller than in the first release. What a later release adds must be 0. */
-dctile_status dcti_take_options(void *defaults, size_t size, const void *given);
+/* The size of a struct in the first release, which ended with this member. No caller's is smaller.
+ */
+#define FIRST_SIZE(type, last)                                                                     \
+    round_up(offsetof(type, last) + sizeof((type){0}.last), _Alignof(size_t))
+
+/* Copies the caller's options, if any, over the defaults, of `size` bytes. Every such struct begins
+ * with its size. What an earlier release lacks keeps its default, and what a later one adds must be
+ * 0. */
+dctile_status dcti_take_options(void *defaults, size_t size, size_t first_size, const void *given);
+
+#define TAKE_OPTIONS(defaults, type, first_last, given)                                            \
+    dcti_take_options(defaults, sizeof(type), FIRST_SIZE(type, first_last), given)
 
 /* The first error among the results, or else DCTILE_CONCEALED if there is one. */
 dctile_status dcti_summarise(const dctile_result *results, size_t count);

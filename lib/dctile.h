@@ -9,6 +9,7 @@
  *   dctile_decode()         bytes to pixels, blocking
  *   dctile_decode_setup(), dctile_decode_async()
  *   dctile_read_info(), dctile_find_frame()        headers, and the next good one after damage
+ *   dctile_decoded_metadata()                      what holds for the pixels that a decode gives
  *   dctile_read_tiles()     the blocks and bits of each tile
  *   dctile_transform(), dctile_transform_async()   the block DCT on its own
  *
@@ -68,7 +69,8 @@ typedef enum dctile_status {
     DCTILE_ERROR_SETUP = 17,     /* no set-up call covers this call */
     DCTILE_ERROR_NO_CUDA = 18,   /* no CUDA in this build, on this machine or in this context */
     DCTILE_ERROR_POINTER = 19,   /* the device cannot reach that memory */
-    DCTILE_ERROR_CUDA = 20,      /* a CUDA call failed */
+    DCTILE_ERROR_CUDA = 20,      /* a CUDA call failed; see dctile_cause() */
+    DCTILE_ERROR_SAMPLES = 21,   /* a sample has bits that the depth cannot hold */
 } dctile_status;
 
 /* A constant phrase that names the cause, in lower case and without a full stop. */
@@ -95,6 +97,10 @@ typedef struct dctile_context_options {
     int device;
     int threads; /* CPU threads; 0 takes one for each processor that the caller may use */
     int profile; /* nonzero: time the stages for dctile_stage_times(), at some cost in speed */
+    /* NULL, or where dctile_open() leaves a constant phrase that says why CUDA is not used: after
+     * a failure, or if DCTILE_BACKEND_AUTO passed over a GPU that is there. Otherwise it leaves
+     * NULL. */
+    const char **cause;
 } dctile_context_options;
 
 static inline dctile_context_options dctile_context_options_default(void) {
@@ -111,11 +117,27 @@ typedef struct dctile_context dctile_context;
 DCTILE_API dctile_status dctile_open(const dctile_context_options *options,
                                      dctile_context **context);
 
-/* Frees a context, which may be NULL. Its asynchronous work must have finished. */
+/* Frees a context, which may be NULL. Its asynchronous work must have finished. Graphs that are
+ * being captured, in this thread or another, are not disturbed. */
 DCTILE_API void dctile_close(dctile_context *context);
 
 /* The back end that the context uses; never DCTILE_BACKEND_AUTO. */
 DCTILE_API dctile_backend dctile_context_backend(const dctile_context *context);
+
+/* After DCTILE_ERROR_CUDA, _NO_CUDA or _MEMORY, what lay behind it: CUDA's own error, or that the
+ * process has forked. A constant phrase, or NULL if CUDA had no part in it. */
+DCTILE_API const char *dctile_cause(const dctile_context *context);
+
+/* A blocking call on device or pinned pixels first waits for all the work on their device, which
+ * CUDA forbids while a graph is being captured. If only one cudaStream_t ever draws or reads those
+ * pixels, name it here: the context's later blocking calls then wait for that stream alone.
+ * DCTILE_NO_STREAM waits for none, and DCTILE_ALL_STREAMS restores the default. Other back ends
+ * have nothing to wait for. */
+DCTILE_API void dctile_wait_for_stream(dctile_context *context, void *stream);
+/* NOLINTBEGIN(performance-no-int-to-ptr): handles, like CUDA's own for its default streams */
+#define DCTILE_ALL_STREAMS ((void *)-1)
+#define DCTILE_NO_STREAM ((void *)-2)
+/* NOLINTEND(performance-no-int-to-ptr) */
 
 /* The number of CUDA devices: 0 without a driver, and -1 in a build without CUDA. */
 DCTILE_API int dctile_device_count(void);
@@ -144,8 +166,10 @@ DCTILE_API size_t dctile_stage_times(dctile_context *context, dctile_stage_time 
 /* ---- Pixels ---- */
 
 /* A sample of depth 8 is one byte. A deeper one is a little-endian 16-bit word that holds the value
- * in its low bits, or in its high bits for the layouts marked "high". Values above 2^depth - 1 are
- * read as 2^depth - 1. Subsampled sizes round up. Alpha is not premultiplied. */
+ * in its low bits, or in its high bits for the layouts marked "high". A lossless plane with any
+ * other bit set gives DCTILE_ERROR_SAMPLES, and so does a value above 2^depth - 1 under a PSNR
+ * target. Otherwise such a value is read as 2^depth - 1. Subsampled sizes round up. Alpha is not
+ * premultiplied. */
 typedef enum dctile_layout {
     DCTILE_LAYOUT_GRAY = 1,
     DCTILE_LAYOUT_GRAY_ALPHA = 2, /* interleaved */
@@ -257,14 +281,16 @@ typedef struct dctile_bytes {
     size_t size;
 } dctile_bytes;
 
-/* Travels with each frame. Zero means unspecified throughout. The codec applies range, matrix and
- * siting when it converts between Y'CbCr and RGB, and never applies the rest. */
+/* Travels with each frame. Zero means unspecified throughout. The codec applies range, matrix,
+ * siting and interlacing when it converts between Y'CbCr and RGB, and never applies the rest. If
+ * the transfer, the profile or gAMA says that the light is linear, shadows are coded more finely.
+ */
 typedef struct dctile_metadata {
     dctile_range range;
     dctile_siting siting;
     dctile_interlacing interlacing;
-    /* ITU-T H.273 code points. Conversion knows matrices 1, 4, 5, 6, 7 and 9; it takes 0 and 2 as
-     * BT.709 in frames of more than 576 rows, and as BT.601 in others. */
+    /* ITU-T H.273 code points. Conversion knows matrices 1, 4, 5, 6, 7 and 9, and takes 0 and 2 as
+     * dctile_assumed_matrix(). */
     uint8_t matrix, primaries, transfer;
     dctile_ratio frame_rate; /* frames per second */
     dctile_ratio aspect;     /* a pixel's width to its height */
@@ -273,6 +299,10 @@ typedef struct dctile_metadata {
     /* Ancillary PNG chunks such as gAMA, each as in a PNG file but without its CRC. */
     dctile_bytes png_chunks;
 } dctile_metadata;
+
+/* The matrix that players assume for Y'CbCr that names none: 1, BT.709, from 1280 columns or 577
+ * rows, and otherwise 6, BT.601. */
+DCTILE_API uint8_t dctile_assumed_matrix(uint32_t width, uint32_t height);
 
 /* ---- Results ---- */
 
@@ -306,7 +336,7 @@ typedef enum dctile_pack {
  * - Alpha is lossless unless lossy_alpha is set. Lossless planes are never degraded: they count
  *   against max_bytes, and if they overflow it the result is DCTILE_ERROR_BUDGET.
  * - With max_bytes the frame is coded at `quality` if that fits, and otherwise more coarsely.
- * - psnr replaces `quality`, and is measured over all samples of the input, alpha included.
+ * - psnr replaces `quality`, and holds for the colour planes together, and for alpha on its own.
  *   With max_bytes too, the byte limit wins. psnr with lossless is DCTILE_ERROR_ARGUMENT. */
 typedef struct dctile_encode_options {
     size_t struct_size;
@@ -319,7 +349,8 @@ typedef struct dctile_encode_options {
     int effort;      /* 1 (fastest) to 3 (smallest); default 2 */
     unsigned blocks; /* the sizes to choose from, such as 8 | 32; 0 leaves it to the effort */
     /* Codes RGB input as Y'CbCr with centred chroma, by the metadata's matrix and range where
-     * those are given and otherwise as full-range BT.601. Not with lossless. */
+     * those are given, and otherwise by dctile_assumed_matrix() at full range. Not with lossless.
+     */
     dctile_sampling sampling;
     dctile_pack pack;
     int timestamps;           /* nonzero: each frame stores the timestamp of its controls */
@@ -328,6 +359,9 @@ typedef struct dctile_encode_options {
      * output; 0 for no limit. Dense frames then run on fewer threads, and give the same bytes. It
      * is passed only where a single slice needs more. */
     uint64_t max_memory;
+    /* 16-bit words often hold scans or depths of fewer bits, so at depth 16 a quality counts
+     * against the range that each frame really uses. Nonzero: it counts against all 16 bits. */
+    int whole_range;
 } dctile_encode_options;
 
 static inline dctile_encode_options dctile_encode_options_default(void) {
@@ -427,6 +461,13 @@ typedef struct dctile_search {
  * be a header: call again with more data or, if there is none, from the next byte. */
 DCTILE_API dctile_status dctile_find_frame(const void *data, size_t size, dctile_search *search);
 
+/* How many frames a stretch of `size` bytes without a good header stands for, so that later frames
+ * keep their numbers and times. `start` is its first DCTILE_PEEK_SIZE bytes, or as many as there
+ * are. `before` and `after` are the frames beside it, or NULL. Their timestamps decide if they can,
+ * then a length that has survived in `start`; otherwise it is an estimate from their sizes. */
+DCTILE_API uint64_t dctile_count_lost(const dctile_info *before, const dctile_info *after,
+                                      dctile_bytes start, uint64_t size);
+
 /* ---- Decoding ---- */
 
 typedef struct dctile_region {
@@ -439,10 +480,12 @@ typedef struct dctile_decode_options {
      * Y'CbCr frames also decode to the RGB layouts. Alpha is dropped, or filled in as opaque, to
      * suit. The depth is always the frame's. */
     dctile_layout layout;
-    /* 1, 2, 4 or 8: divide the size by this, rounding up. Default 1. */
+    /* 1, 2, 4 or 8: divide the size by this, rounding up. Default 1. Colour is weighted by alpha,
+     * for which a frame with alpha is first decoded at full size. */
     uint32_t scale;
     /* The part to decode, in pixels after scaling; all zero for the whole. In a subsampled layout
-     * it must begin on a chroma sample. The output equals the crop of a whole decode. */
+     * it must begin on a chroma sample, and in interlaced 4:2:0 on one of the top field. The output
+     * equals the crop of a whole decode. */
     dctile_region region;
     /* Nonzero: fill damaged slices with opaque mid-grey and give DCTILE_CONCEALED. Without it, the
      * pixels are unspecified after an error. */
@@ -466,12 +509,22 @@ DCTILE_API dctile_status dctile_decode_format(const dctile_shape *shape,
                                               const dctile_decode_options *options,
                                               dctile_format *format);
 
+/* The frame's metadata as it holds for the pixels that these options (NULL for the defaults) give.
+ * Y'CbCr gets the matrix that conversion would use, since a part or a smaller picture may suggest
+ * another. RGB from Y'CbCr or grey has the full range. A smaller scale blends the fields and
+ * centres the chroma, and a region that begins on an odd row swaps the fields. */
+DCTILE_API dctile_status dctile_decoded_metadata(const dctile_info *info,
+                                                 const dctile_decode_options *options,
+                                                 dctile_metadata *metadata);
+
 /* Decodes `count` frames of one shape and returns when they are done. Each of frames[] begins with
  * a frame in host memory; bytes after that frame are ignored. `pixels` must have room for the
  * format that dctile_decode_format() gives for the first frame, on the host or, in a CUDA context,
- * on the device. results may be NULL. Returns the first error, or else DCTILE_CONCEALED if any
- * frame was. It needs no set-up; in a CUDA context that has one, a call that exceeds the set-up's
- * shape or batch grows the workspace, which counts as another dctile_decode_setup(). */
+ * on the device. If that frame's header is wrong, the next good one stands for it, provided that
+ * it fits between the planes and strides. results may be NULL. Returns the first error, or else
+ * DCTILE_CONCEALED if any frame was. It needs no set-up; in a CUDA context that has one, a call
+ * that exceeds the set-up's shape or batch grows the workspace, which counts as another
+ * dctile_decode_setup(). */
 DCTILE_API dctile_status dctile_decode(dctile_context *context, const dctile_bytes *frames,
                                        size_t count, const dctile_decode_options *options,
                                        const dctile_pixels *pixels, dctile_result *results);

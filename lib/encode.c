@@ -9,7 +9,7 @@ static dctile_status plan_for(const dctile_format *format, const dctile_encode_o
                               dctile_encode_options *options, dctile_geometry *geometry,
                               encode_plan *plan) {
     *options = dctile_encode_options_default();
-    dctile_status status = dcti_take_options(options, sizeof *options, given);
+    dctile_status status = TAKE_OPTIONS(options, dctile_encode_options, max_memory, given);
     if (status == DCTILE_OK)
         status = dctile_describe(format, geometry);
     return status == DCTILE_OK ? dcti_make_plan(format, geometry, options, plan) : status;

@@ -1,4 +1,5 @@
 /* The API: finding and reading headers. */
+#include "context.h"
 #include "core/quantiser.h"
 #include "format/header.h"
 #include "layout.h"
@@ -26,7 +27,7 @@ dctile_status dctile_peek(const void *data, size_t size, size_t *header_size,
 
 dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info) {
     frame_header header;
-    if ((!data && size) || !info || info->struct_size < sizeof *info)
+    if ((!data && size) || !info || info->struct_size < FIRST_SIZE(dctile_info, metadata))
         return DCTILE_ERROR_ARGUMENT;
     const dctile_status status = dcti_read_header(data, size, &header);
     if (status != DCTILE_OK)
@@ -34,7 +35,7 @@ dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info)
     const dctile_shape shape = header.shape;
     const bool lossless_alpha = header.features & FEATURE_LOSSLESS_ALPHA;
     const bool lossless = is_lossless(&header, 0) && (lossless_alpha || !shape.alpha);
-    *info = (dctile_info){
+    const dctile_info found = {
         .struct_size = info->struct_size,
         .frame_size = header.frame_size,
         .shape = shape,
@@ -50,7 +51,12 @@ dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info)
         .timestamp = header.timestamp,
         .metadata = header.metadata,
     };
+    memcpy(info, &found, info->struct_size < sizeof found ? info->struct_size : sizeof found);
     return DCTILE_OK;
+}
+
+uint8_t dctile_assumed_matrix(uint32_t width, uint32_t height) {
+    return (uint8_t)assumed_matrix(width, height);
 }
 
 static void pass_to(dctile_search *search, size_t place) {
@@ -91,4 +97,41 @@ dctile_status dctile_find_frame(const void *data, size_t size, dctile_search *se
     }
     pass_to(search, search->end);
     return DCTILE_ERROR_NOT_DCTILE;
+}
+
+/* The frames between two by their timestamps, or a negative number if those do not tell. */
+static double frames_between(const dctile_info *before, const dctile_info *after) {
+    if (!before || !after || !before->has_timestamp || !after->has_timestamp ||
+        after->timestamp <= before->timestamp)
+        return -1;
+    const dctile_ratio rate = before->metadata.frame_rate, base = before->metadata.time_base;
+    if (!rate.numerator || !base.numerator ||
+        memcmp(&base, &after->metadata.time_base, sizeof base) != 0)
+        return -1;
+    const double ticks = (double)((uint64_t)after->timestamp - (uint64_t)before->timestamp);
+    return round(ticks * base.numerator / base.denominator * rate.numerator / rate.denominator) - 1;
+}
+
+/* Whether a header claims this size, but for damage to one byte of the claim. */
+static bool claims_size(dctile_bytes start, uint64_t size) {
+    if (!start.data || start.size < DCTILE_PEEK_SIZE)
+        return false;
+    const uint64_t claimed = get_field(start.data + AT_FRAME_SIZE, 6), wrong = claimed ^ size;
+    return claimed && (!wrong || wrong >> (__builtin_ctzll(wrong) & ~7) <= UINT8_MAX);
+}
+
+uint64_t dctile_count_lost(const dctile_info *before, const dctile_info *after, dctile_bytes start,
+                           uint64_t size) {
+    const uint64_t most = size / (MIN_HEADER_BYTES + MIN_SLICE_BYTES) + 1;
+    const double timed = frames_between(before, after);
+    if (timed >= 0 && timed <= (double)most)
+        return (uint64_t)timed;
+    if (claims_size(start, size) || (!before && !after))
+        return 1;
+    const uint64_t two =
+        (before ? before : after)->frame_size + (after ? after : before)->frame_size;
+    const uint64_t estimate = two ? (uint64_t)round(2 * (double)size / (double)two) : 1;
+    const bool torn =
+        start.data && start.size >= AT_VERSION && memcmp(start.data, DCTILE_MAGIC, AT_VERSION) == 0;
+    return estimate ? estimate : torn;
 }

@@ -2,6 +2,7 @@
 #ifndef DCTILE_LAYOUT_H
 #define DCTILE_LAYOUT_H
 
+#include "core/shrink.h"
 #include "core/view.h"
 
 dctile_layout dcti_usual_layout(const dctile_shape *shape);
@@ -18,5 +19,16 @@ dctile_status dcti_make_view(const dctile_shape *shape, const dctile_decode_opti
 /* The bytes that a view's chroma surface may take for a frame, and that surface at `data`. */
 size_t dcti_chroma_bytes(const frame_grid *grid);
 void dcti_place_chroma(view *see, const frame_grid *grid, uint8_t *data, size_t stride);
+
+/* Whether a view has to be produced by way of dcti_unscale(). */
+static inline bool weighs_by_alpha(const view *see, const frame_grid *grid) {
+    return see->shift > 0 && grid->shape.alpha;
+}
+
+/* Turns such a view into one of the same region at full size, into planes at `data`, and says how
+ * those then become the output. Returns the bytes that they take, of dcti_unscaled_bytes(). */
+size_t dcti_unscale(view *see, const frame_grid *grid, uint8_t *data, size_t stride,
+                    shrinking *shrink);
+size_t dcti_unscaled_bytes(const frame_grid *grid);
 
 #endif

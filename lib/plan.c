@@ -27,19 +27,55 @@ static dctile_status plan_colour(const dctile_encode_options *options, encode_pl
     if (!rgb || options->lossless || options->sampling < DCTILE_SAMPLING_444)
         return DCTILE_ERROR_LAYOUT;
     dctile_metadata *metadata = &header->metadata;
-    const uint8_t bt601 = 6, unspecified = 2;
     header->shape.sampling = options->sampling;
     metadata->siting = DCTILE_SITING_CENTER;
-    if (metadata->matrix == 0 || metadata->matrix == unspecified)
-        metadata->matrix = bt601;
+    metadata->matrix = (uint8_t)matrix_of(&header->shape, metadata);
     if (metadata->range == DCTILE_RANGE_UNSPECIFIED)
         metadata->range = DCTILE_RANGE_FULL;
     plan->input.model = MODEL_YCBCR;
-    return make_matrix(header, &plan->input.matrix) ? DCTILE_OK : DCTILE_ERROR_LAYOUT;
+    if (!make_matrix(header, &plan->input.matrix))
+        return DCTILE_ERROR_LAYOUT;
+    /* Halved chroma comes back between whole samples. Rounding it all the way would add noise in
+     * each generation, and not at all would let flat colours creep; this much was least of both. */
+    plan->input.matrix.chroma_rounding = options->sampling == DCTILE_SAMPLING_444 ? 1 : 0.375F;
+    return DCTILE_OK;
+}
+
+/* Halving chroma and widening it again blurs it by the filter (1, 6, 1) / 8, and would do so anew
+ * in each generation. The DCT turns that filter into a factor for each frequency, so it costs
+ * nothing to undo in advance. */
+static float sharpening(int frequency, int size) {
+    const int angle = frequency << (SIZE_32 - size + 1); /* in 64ths of pi */
+    return 4 / (3 + (angle < TILE ? cosine(angle) : angle > TILE ? -cosine(2 * TILE - angle) : 0));
+}
+
+float dcti_coefficient_weight(const encode_plan *plan, int plane, int size, int x, int y) {
+    const int u = x % side_of(size), v = y % side_of(size);
+    const plane_grid *grid = &plan->grid.plane[plane];
+    const bool halves = plan->input.model == MODEL_YCBCR;
+    const bool down = halves && grid->shift_y && !plan->input.matrix.fields;
+    return forward_weight(&plan->header, plane, size, u, v) *
+           (halves && grid->shift_x ? sharpening(u, size) : 1) * (down ? sharpening(v, size) : 1);
 }
 
 int dcti_step_code(double step) {
     return STEP_ONE + (int)lround(OCTAVE * log2(step));
+}
+
+static void plan_survey(const dctile_geometry *geometry, const dctile_encode_options *options,
+                        encode_plan *plan) {
+    survey_rules *watch = &plan->goal.watch;
+    const dctile_shape *shape = &geometry->shape;
+    const uint32_t kept = low_bits(UINT16_MAX, shape->depth) << geometry->shift;
+    for (int c = 0; c < plan->grid.planes && geometry->sample_bytes == 2; c++)
+        if (is_lossless(&plan->header, c) || (options->psnr > 0 && !geometry->shift))
+            watch->forbidden[c] = (uint16_t)~kept;
+    if (shape->depth < 16 || options->whole_range || options->lossless)
+        return;
+    watch->colours = plan->grid.colour_planes;
+    watch->ranged = watch->colours + (shape->alpha && options->lossy_alpha);
+    watch->has_marks = dcti_light_of(&options->metadata) == LIGHT_UNSTATED;
+    watch->from_zero = shape->sampling >= DCTILE_SAMPLING_444;
 }
 
 static void plan_rate(const dctile_geometry *geometry, const dctile_encode_options *options,
@@ -47,7 +83,7 @@ static void plan_rate(const dctile_geometry *geometry, const dctile_encode_optio
     rate_goal *goal = &plan->goal;
     const int depth = (int)geometry->shape.depth, extra = (depth - 8) * OCTAVE;
     double samples = 0;
-    for (uint32_t c = 0; c < geometry->components; c++)
+    for (int c = 0; c < plan->grid.colour_planes; c++)
         samples += (double)geometry->component[c].width * geometry->component[c].height;
 
     const bool by_default = options->quality == DCTILE_QUALITY_DEFAULT;
@@ -64,6 +100,7 @@ static void plan_rate(const dctile_geometry *geometry, const dctile_encode_optio
         const double peak = (1 << depth) - 1,
                      mean_square = peak * peak * pow(10, -0.1 * options->psnr);
         goal->wants_psnr = 1;
+        goal->alpha_worth = samples / geometry->shape.width / geometry->shape.height;
         goal->max_error = (uint64_t)fmin(mean_square * samples, 0x1p63);
         /* Photographs have an error near step^1.4 / 5, at 8 bits. */
         goal->guess =
@@ -103,6 +140,7 @@ dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry 
     memcpy(plan->input.axes, header->axes, sizeof header->axes);
     header->header_size = dcti_write_header(header, NULL);
     plan_rate(geometry, options, plan);
+    plan_survey(geometry, options, plan);
 
     dctile_decode_options whole = dctile_decode_options_default();
     dctile_format same_format;

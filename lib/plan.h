@@ -22,6 +22,18 @@ dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry 
 /* The most bytes that a frame takes. */
 size_t dcti_frame_bound(const encode_plan *plan);
 
+/* forward_weight(), times any sharpening of halved chroma, for the coefficient at (x, y) of a tile
+ * in blocks of one size. */
+float dcti_coefficient_weight(const encode_plan *plan, int plane, int size, int x, int y);
+
+typedef enum light_kind {
+    LIGHT_UNSTATED, /* the samples may be no light at all, but depths or densities */
+    LIGHT_CURVED,
+    LIGHT_LINEAR, /* or nearly */
+} light_kind;
+
+light_kind dcti_light_of(const dctile_metadata *metadata);
+
 /* The code for a step of so many samples. */
 int dcti_step_code(double step);
 

@@ -1,7 +1,7 @@
 /* The API: how each tile of a frame was coded. The reference's stages read the frame. */
 #include "cpu/cpu.h"
 
-typedef struct survey {
+typedef struct tile_reader {
     tables rules;
     frame_grid grid;
     frame_job job;
@@ -17,7 +17,7 @@ typedef struct survey {
     uint32_t counted[STREAMS]; /* the symbols of the units visited so far */
 
     uint8_t alone[SECTIONS][MAX_UNIT_SECTION + BUFFER_SLACK]; /* one unit's sections */
-} survey;
+} tile_reader;
 
 static uint32_t raw_bits(const tables *rules, int stream, uint32_t symbol) {
     if (stream < SECTION_COUNTS)
@@ -26,7 +26,8 @@ static uint32_t raw_bits(const tables *rules, int stream, uint32_t symbol) {
 }
 
 /* The stream has been inflated, so its head is good. */
-static void price_symbols(survey *work, int stream, const uint8_t *data, const section *entry) {
+static void price_symbols(tile_reader *work, int stream, const uint8_t *data,
+                          const section *entry) {
     double *cost = work->cost[stream];
     const double share = entry->unindexed ? 8.0 * entry->bytes / entry->symbols : 0;
     for (uint32_t symbol = 0; symbol < ALPHABET; symbol++)
@@ -44,7 +45,7 @@ static void price_symbols(survey *work, int stream, const uint8_t *data, const s
 
 /* Written on its own, a unit shows how many symbols of each stream it has. Those are
  * the next ones in the real streams. */
-static uint32_t count_bits(survey *work, int plane, int unit) {
+static uint32_t count_bits(tile_reader *work, int plane, int unit) {
     plain_slice own = {0};
     for (int i = 0; i < SECTIONS; i++)
         own.data[i] = work->alone[i];
@@ -58,7 +59,7 @@ static uint32_t count_bits(survey *work, int plane, int unit) {
     return (uint32_t)lround(bits);
 }
 
-static void visit_unit(survey *work, int slice, int p, int column, int row) {
+static void visit_unit(tile_reader *work, int slice, int p, int column, int row) {
     const plane_grid *plane = &work->grid.plane[p];
     const int unit = unit_at(&work->job, slice, p, column, row);
     const int partition = partition_of(work->units.heads[unit].mode);
@@ -73,7 +74,7 @@ static void visit_unit(survey *work, int slice, int p, int column, int row) {
     work->visit(&tile, work->user);
 }
 
-static dctile_status visit_slice(survey *work, int slice, dctile_bytes bytes) {
+static dctile_status visit_slice(tile_reader *work, int slice, dctile_bytes bytes) {
     const frame_job *job = &work->job;
     const int units = slice_units(&work->grid, job->header.slice_rows, slice);
     section sections[SECTIONS];
@@ -110,7 +111,7 @@ dctile_status dctile_read_tiles(const void *data, size_t size, dctile_tile_visit
     dctile_status status = dcti_read_header(data, size, &header);
     if (status != DCTILE_OK)
         return status;
-    survey *work = calloc(1, sizeof *work);
+    tile_reader *work = calloc(1, sizeof *work);
     if (!work)
         return DCTILE_ERROR_MEMORY;
     dcti_make_tables(&work->rules);

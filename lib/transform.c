@@ -9,7 +9,7 @@ static bool valid_floats(const dctile_floats *planes, size_t width) {
 static dctile_status prepare_call(const dctile_transform_options *given, const dctile_floats *input,
                                   const dctile_floats *output, transform_call *call) {
     dctile_transform_options options = dctile_transform_options_default();
-    if (dcti_take_options(&options, sizeof options, given) != DCTILE_OK ||
+    if (TAKE_OPTIONS(&options, dctile_transform_options, weights, given) != DCTILE_OK ||
         !valid_size(options.width, options.height) || options.planes == 0 ||
         (options.block != 8 && options.block != 16 && options.block != 32))
         return DCTILE_ERROR_ARGUMENT;

@@ -83,7 +83,14 @@ void dcti_tune(const dctile_encode_options *options, encode_plan *plan) {
     plan->how.block_cost = tune->block_cost;
     if (options->blocks)
         plan->how.sizes = (int)options->blocks / CELL;
-    if (thorough && options->tune == DCTILE_TUNE_VISUAL && !options->lossless) {
+    const bool visual = options->tune == DCTILE_TUNE_VISUAL && !options->lossless;
+    plan->how.linear =
+        visual && options->psnr == 0 && dcti_light_of(&header->metadata) == LIGHT_LINEAR;
+    if (plan->how.linear) {
+        /* With `sampling` the range is that of the planes, and the pixels have the full one. */
+        const bool limited = plan->input.model != MODEL_YCBCR && is_limited(header);
+        plan->how.black = limited ? 16 << (grid->shape.depth - 8) : 0;
+    } else if (thorough && visual) {
         const int8_t *axis = tune->axes[0];
         const float grey =
             (float)((has_axes(header) ? along_axis(axis, 1, 1, 1) : 1) << (grid->shape.depth - 8));
@@ -92,5 +99,6 @@ void dcti_tune(const dctile_encode_options *options, encode_plan *plan) {
     }
     plan->goal.model = tune->model;
     for (int knot = 0; knot < QUALITY_KNOTS; knot++)
-        plan->goal.steps[knot] = dcti_step_code(tune->steps[knot]);
+        plan->goal.steps[knot] =
+            dcti_step_code(tune->steps[knot]) - plan->how.linear * LINEAR_OFFSET * SIXTEENTH;
 }

@@ -24,23 +24,24 @@ static span samples_under(uint32_t first, uint32_t count, int subsampled, int ma
 static target *add_target(view *see, const frame_grid *grid, const dctile_region *region,
                           target_kind kind, int p, int c) {
     const plane_grid *plane = &grid->plane[p];
+    /* Upsampling reaches the next sample, which between the rows of a field is two away. */
     const int margin = kind == TARGET_CHROMA;
     target *to = &see->target[see->targets++];
     *to = (target){.kind = kind, .plane = p, .channel = c};
     to->x = samples_under(region->x, region->width, plane->shift_x, margin,
                           shift_up(plane->width, see->shift));
-    to->y = samples_under(region->y, region->height, plane->shift_y, margin,
-                          shift_up(plane->height, see->shift));
+    to->y = samples_under(region->y, region->height, plane->shift_y,
+                          see->shift ? margin : 2 * margin, shift_up(plane->height, see->shift));
     return to;
 }
 
 static void add_targets(view *see, const frame_grid *grid, const dctile_region *region,
-                        const dctile_geometry *output) {
+                        const dctile_shape *output) {
     const bool rgb = grid->shape.sampling == DCTILE_SAMPLING_RGB;
-    const bool converts = output->shape.sampling != grid->shape.sampling;
-    if (grid->shape.alpha && output->shape.alpha)
+    const bool converts = output->sampling != grid->shape.sampling;
+    if (grid->shape.alpha && output->alpha)
         add_target(see, grid, region, TARGET_CHANNEL, grid->colour_planes,
-                   (int)output->components - 1);
+                   colour_plane_count(output));
     for (int p = 1; p < grid->colour_planes && !rgb; p++)
         add_target(see, grid, region, converts ? TARGET_CHROMA : TARGET_CHANNEL, p, p - converts);
     target *last = add_target(see, grid, region,
@@ -48,7 +49,7 @@ static void add_targets(view *see, const frame_grid *grid, const dctile_region *
                               : converts ? TARGET_LUMA
                                          : TARGET_CHANNEL,
                               0, 0);
-    last->fills_alpha = output->shape.alpha && !grid->shape.alpha;
+    last->fills_alpha = output->alpha && !grid->shape.alpha;
 }
 
 dctile_status dcti_make_view(const dctile_shape *shape, const dctile_decode_options *options,
@@ -77,7 +78,7 @@ dctile_status dcti_make_view(const dctile_shape *shape, const dctile_decode_opti
             (region.y & (uint32_t)grid.plane[1].shift_y))
             return DCTILE_ERROR_REGION;
     }
-    add_targets(see, &grid, &region, output);
+    add_targets(see, &grid, &region, &output->shape);
     return DCTILE_OK;
 }
 
@@ -97,4 +98,42 @@ void dcti_place_chroma(view *see, const frame_grid *grid, uint8_t *data, size_t 
     for (size_t c = 0; c < 2; c++)
         see->chroma.channel[c] =
             (channel){data + c * dcti_chroma_bytes(grid) / 2, chroma_pitch(grid), stride, bytes};
+}
+
+size_t dcti_unscaled_bytes(const frame_grid *grid) {
+    const size_t samples = (size_t)grid->plane[0].columns * TILE * grid->shape.height;
+    return grid->shape.alpha ? MAX_PLANES * samples * (grid->shape.depth > 8 ? 2 : 1) : 0;
+}
+
+size_t dcti_unscale(view *see, const frame_grid *grid, uint8_t *data, size_t stride,
+                    shrinking *shrink) {
+    const target *scaled = first_target(see);
+    dctile_shape shape = {(uint32_t)span_length(scaled->x), (uint32_t)span_length(scaled->y),
+                          grid->shape.depth,
+                          converts_to_rgb(see) ? DCTILE_SAMPLING_RGB : grid->shape.sampling, 1};
+    *shrink = (shrinking){.to = see->out, .to_grid = make_grid(&shape), .shift = see->shift};
+
+    /* A halved plane's last sample covers two pixels, even if the region ends between them. */
+    const plane_grid *chroma = &shrink->to_grid.plane[1];
+    dctile_region region = {(uint32_t)scaled->x.begin << see->shift,
+                            (uint32_t)scaled->y.begin << see->shift,
+                            (uint32_t)round_up(shape.width, 1U << chroma->shift_x) << see->shift,
+                            (uint32_t)round_up(shape.height, 1U << chroma->shift_y) << see->shift};
+    shape.width = region.width = min_u32(region.width, grid->shape.width - region.x);
+    shape.height = region.height = min_u32(region.height, grid->shape.height - region.y);
+    shrink->from_grid = make_grid(&shape);
+
+    surface *from = &shrink->from;
+    size_t used = 0;
+    *from = (surface){
+        .channels = shrink->from_grid.planes, .bytes = see->out.bytes, .peak = see->out.peak};
+    for (int c = 0; c < from->channels; c++) {
+        const plane_grid *plane = &shrink->from_grid.plane[c];
+        const size_t pitch = (size_t)plane->columns * TILE * (size_t)from->bytes;
+        from->channel[c] = (channel){data + used, pitch, stride, (size_t)from->bytes};
+        used += pitch * (size_t)plane->height;
+    }
+    *see = (view){.out = *from, .conceal = see->conceal};
+    add_targets(see, grid, &region, &shape);
+    return used;
 }

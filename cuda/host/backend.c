@@ -1,5 +1,6 @@
 /* The CUDA back end's entries: each runs inside the CUDA context that it was opened in. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cuda/host/host.h"
 
@@ -58,7 +59,15 @@ static size_t stage_times(void *self, dctile_stage_time *times, size_t capacity)
         if (i < count)
             times[i].seconds += milliseconds / 1e3;
     }
-    return dcti_cuda_leave(cuda, dcti_cuda_status(error)) == DCTILE_OK ? count : 0;
+    return dcti_cuda_leave(cuda, dcti_cuda_status(cuda, error)) == DCTILE_OK ? count : 0;
+}
+
+static const char *cause(const void *self) {
+    return ((const cuda_context *)self)->cause;
+}
+
+static void wait_for_stream(void *self, void *stream) {
+    ((cuda_context *)self)->drawing_stream = stream;
 }
 
 static void close_cuda(void *self) {
@@ -74,39 +83,53 @@ static void close_cuda(void *self) {
             cudaStreamDestroy(cuda->stream);
         dcti_cuda_leave(cuda, DCTILE_OK);
     }
-    if (cuda->retained)
+    if (cuda->retained && cuda->process == getpid())
         cuda->driver.release(cuda->primary);
     free(cuda);
 }
 
-static bool find_call(const char *name, void *call) {
+static cudaError_t find_driver_calls(driver_calls *driver) {
     const unsigned version = 12000; /* the one whose signatures driver_calls has */
-    return cudaGetDriverEntryPointByVersion(name, call, version, cudaEnableDefault, NULL) ==
-               cudaSuccess &&
-           *(void **)call;
+    const struct {
+        const char *name;
+        void *call;
+    } wanted[] = {{"cuCtxGetCurrent", &driver->get_current},
+                  {"cuCtxPushCurrent", &driver->push},
+                  {"cuCtxPopCurrent", &driver->pop},
+                  {"cuDeviceGet", &driver->get_device},
+                  {"cuDevicePrimaryCtxRetain", &driver->retain},
+                  {"cuDevicePrimaryCtxRelease", &driver->release}};
+    cudaError_t error = cudaSuccess;
+    for (size_t i = 0; i < sizeof wanted / sizeof *wanted && error == cudaSuccess; i++) {
+        error = cudaGetDriverEntryPointByVersion(wanted[i].name, wanted[i].call, version,
+                                                 cudaEnableDefault, NULL);
+        if (error == cudaSuccess && !*(void **)wanted[i].call)
+            error = cudaErrorInsufficientDriver;
+    }
+    return error;
 }
 
-static bool bind_context(cuda_context *cuda, int device) {
-    driver_calls *driver = &cuda->driver;
+static cudaError_t bind_context(cuda_context *cuda, int device) {
+    const driver_calls *driver = &cuda->driver;
     int current_device;
     CUcontext current;
-    if (!find_call("cuCtxGetCurrent", &driver->get_current) ||
-        !find_call("cuCtxPushCurrent", &driver->push) ||
-        !find_call("cuCtxPopCurrent", &driver->pop) ||
-        !find_call("cuDeviceGet", &driver->get_device) ||
-        !find_call("cuDevicePrimaryCtxRetain", &driver->retain) ||
-        !find_call("cuDevicePrimaryCtxRelease", &driver->release) ||
-        driver->get_current(&current) != CUDA_SUCCESS ||
-        cudaGetDevice(&current_device) != cudaSuccess)
-        return false;
+    cudaError_t error = find_driver_calls(&cuda->driver);
+    if (error == cudaSuccess)
+        error = cudaGetDevice(&current_device);
+    if (error == cudaSuccess)
+        error = (cudaError_t)driver->get_current(&current);
+    if (error != cudaSuccess)
+        return error;
     cuda->device = device < 0 ? current_device : device;
     if (current && cuda->device == current_device) {
         cuda->context = current;
-        return true;
+        return cudaSuccess;
     }
-    cuda->retained = driver->get_device(&cuda->primary, cuda->device) == CUDA_SUCCESS &&
-                     driver->retain(&cuda->context, cuda->primary) == CUDA_SUCCESS;
-    return cuda->retained;
+    CUresult result = driver->get_device(&cuda->primary, cuda->device);
+    if (result == CUDA_SUCCESS)
+        result = driver->retain(&cuda->context, cuda->primary);
+    cuda->retained = result == CUDA_SUCCESS;
+    return (cudaError_t)result;
 }
 
 static cudaError_t prepare(cuda_context *cuda) {
@@ -117,7 +140,8 @@ static cudaError_t prepare(cuda_context *cuda) {
     dcti_begin(&load, &(encode_args){0});
     error = load.error;
     cuda->launches.overlaps = load.overlaps && !cuda->profiles;
-    /* Not a non-blocking stream: the blocking calls wait for work on the default stream. */
+    /* Not a non-blocking stream: a blocking call on host pixels shares the workspace with
+     * asynchronous ones, and so comes after those on the default stream. */
     if (error == cudaSuccess)
         error = cudaStreamCreate(&cuda->stream);
     for (int i = 0; i < MAX_MARKS && cuda->profiles && error == cudaSuccess; i++)
@@ -139,12 +163,17 @@ static cudaError_t prepare(cuda_context *cuda) {
 }
 
 dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
-                             const backend **calls, void **self) {
-    static const backend cuda_calls = {close_cuda,      encode_setup, encode,       decode,
-                                       transform,       decode_setup, encode_async, decode_async,
-                                       transform_async, stage_times};
-    if (max_int(options->device, 0) >= dctile_device_count())
+                             const backend **calls, void **self, cuda_fault *fault) {
+    static const backend cuda_calls = {
+        close_cuda,   encode_setup, encode,          decode,      transform, decode_setup,
+        encode_async, decode_async, transform_async, stage_times, cause,     wait_for_stream};
+    int devices;
+    if (dcti_cuda_count(&devices, fault) != DCTILE_OK)
         return DCTILE_ERROR_NO_CUDA;
+    if (max_int(options->device, 0) >= devices) {
+        fault->cause = "no CUDA device has that number";
+        return DCTILE_ERROR_NO_CUDA;
+    }
     cuda_context *cuda = calloc(1, sizeof *cuda);
     *calls = &cuda_calls;
     *self = cuda;
@@ -152,6 +181,11 @@ dctile_status dcti_cuda_open(const dctile_context_options *options, const tables
         return DCTILE_ERROR_MEMORY;
     cuda->rules = shared;
     cuda->profiles = options->profile;
-    return bind_context(cuda, options->device) ? IN_CONTEXT(cuda, dcti_cuda_status(prepare(cuda)))
-                                               : DCTILE_ERROR_CUDA;
+    cuda->process = getpid();
+    cuda->drawing_stream = DCTILE_ALL_STREAMS;
+    dctile_status status = dcti_cuda_status(cuda, bind_context(cuda, options->device));
+    if (status == DCTILE_OK)
+        status = IN_CONTEXT(cuda, dcti_cuda_status(cuda, prepare(cuda)));
+    fault->cause = cuda->cause;
+    return status;
 }

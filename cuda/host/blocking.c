@@ -14,7 +14,7 @@ typedef struct errand {
 } errand;
 
 #define STEP(run, call) ((run)->status = (run)->status == DCTILE_OK ? (call) : (run)->status)
-#define CUDA_STEP(run, call) STEP(run, dcti_cuda_status(call))
+#define CUDA_STEP(run, call) STEP(run, dcti_cuda_status((run)->cuda, call))
 
 static void copy(errand *run, void *to, const void *from, size_t bytes) {
     if (bytes)
@@ -38,13 +38,15 @@ static dctile_status finish(errand *run) {
     return CUDA_STEP(run, error);
 }
 
-/* The caller's planes where they are on the device, and room of our own for the others. */
+/* The caller's planes where they are on the device, and room of our own for the others. The
+ * caller's work on them has ended afterwards. */
 static dctile_pixels stage_pixels(errand *run, const dctile_geometry *geometry,
                                   const dctile_pixels *given, size_t count) {
     dctile_pixels staged = *given;
     size_t offsets[MAX_PLANES + 1] = {0};
+    CUDA_STEP(run, dcti_cuda_await(run->cuda, (const void *const *)given->data, geometry->planes));
     for (uint32_t p = 0; p < geometry->planes; p++) {
-        const bool own = dcti_cuda_locate(run->cuda, given->data[p]) != MEMORY_DEVICE;
+        const bool own = dcti_cuda_locate(run->cuda, given->data[p], &(int){0}) != MEMORY_DEVICE;
         if (own) {
             staged.pitch[p] = round_up(geometry->row_bytes[p], STAGED_PITCH);
             staged.stride[p] = staged.pitch[p] * geometry->rows[p];
@@ -193,6 +195,8 @@ dctile_status dcti_cuda_transform(cuda_context *cuda, const transform_call *call
     const size_t weight_bytes =
         options->weights ? options->block * options->block * sizeof(float) : 0;
     errand run = {cuda, options->planes <= SIZE_MAX / stride ? DCTILE_OK : DCTILE_ERROR_MEMORY};
+    const void *const buffers[] = {call->input.data, call->output.data};
+    CUDA_STEP(&run, dcti_cuda_await(cuda, buffers, 2));
     CUDA_STEP(&run, dcti_cuda_reserve(&cuda->pixels, options->planes * stride));
     CUDA_STEP(&run, dcti_cuda_reserve(&cuda->small, weight_bytes));
     if (run.status != DCTILE_OK)

@@ -1,11 +1,50 @@
-/* Devices, CUDA contexts, memory and errors. */
+/* Devices, CUDA contexts and errors. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cuda/host/host.h"
 
+#if CUDART_VERSION >= 13000
+#define DRIVER_NEEDED "CUDA 13, which needs driver 580 or later"
+#else
+#define DRIVER_NEEDED "CUDA 12, which needs driver 525 or later"
+#endif
+#define AFTER_A_FORK "cannot be used after a fork; start such processes with exec or spawn"
+
+static bool has_driver(void) {
+    int version = 0;
+    return cudaDriverGetVersion(&version) != cudaSuccess || version > 0;
+}
+
+/* CUDA's own words, except where those mislead. */
+static const char *explain(cudaError_t error) {
+    switch (error) {
+    case cudaErrorInsufficientDriver:
+        return has_driver() ? "the NVIDIA driver is too old: dctile was built with " DRIVER_NEEDED
+                            : "no NVIDIA driver is installed";
+    case cudaErrorInitializationError:
+        return "initialization error: if the parent process started CUDA, it " AFTER_A_FORK;
+    case cudaErrorNoKernelImageForDevice:
+        return "no kernel image is available for this GPU: build dctile for it with CUDA_ARCHS";
+    default:
+        return cudaGetErrorString(error);
+    }
+}
+
+dctile_status dcti_cuda_count(int *count, cuda_fault *fault) {
+    const cudaError_t error = cudaGetDeviceCount(count);
+    if (error == cudaSuccess)
+        return DCTILE_OK;
+    (void)cudaGetLastError();
+    *count = 0;
+    *fault = (cuda_fault){explain(error), error == cudaErrorNoDevice || !has_driver()};
+    return DCTILE_ERROR_NO_CUDA;
+}
+
 int dctile_device_count(void) {
-    int count = 0;
-    return dcti_cuda_status(cudaGetDeviceCount(&count)) == DCTILE_OK ? count : 0;
+    int count;
+    dcti_cuda_count(&count, &(cuda_fault){0});
+    return count;
 }
 
 dctile_status dctile_device_name(int device, char *name, size_t size) {
@@ -13,87 +52,42 @@ dctile_status dctile_device_name(int device, char *name, size_t size) {
     if (!name || size == 0)
         return DCTILE_ERROR_ARGUMENT;
     if (device >= dctile_device_count() ||
-        dcti_cuda_status(cudaGetDeviceProperties(&properties, device)) != DCTILE_OK)
+        cudaGetDeviceProperties(&properties, device) != cudaSuccess) {
+        (void)cudaGetLastError();
         return DCTILE_ERROR_NO_CUDA;
+    }
     (void)snprintf(name, size, "%s", properties.name);
     return DCTILE_OK;
 }
 
-dctile_status dcti_cuda_status(cudaError_t error) {
+dctile_status dcti_cuda_status(cuda_context *cuda, cudaError_t error) {
     if (error == cudaSuccess)
         return DCTILE_OK;
     (void)cudaGetLastError(); /* the status reports it; the caller's next check should not */
+    cuda->cause = explain(error);
     return error == cudaErrorMemoryAllocation         ? DCTILE_ERROR_MEMORY
            : error == cudaErrorNoKernelImageForDevice ? DCTILE_ERROR_NO_CUDA
                                                       : DCTILE_ERROR_CUDA;
 }
 
+/* While any graph is being captured, CUDA takes an allocation, a release or a wait in any thread
+ * for a mistake, and ends that capture. Ours concern only our own memory and stream, which the
+ * relaxed mode says. The driver's error codes are the runtime's too. */
 dctile_status dcti_cuda_enter(cuda_context *cuda) {
-    return cuda->context && cuda->driver.push(cuda->context) == CUDA_SUCCESS ? DCTILE_OK
-                                                                             : DCTILE_ERROR_CUDA;
+    cuda->cause = cuda->process == getpid() ? NULL : "the parent process's CUDA " AFTER_A_FORK;
+    if (cuda->cause || !cuda->context ||
+        dcti_cuda_status(cuda, (cudaError_t)cuda->driver.push(cuda->context)) != DCTILE_OK)
+        return DCTILE_ERROR_CUDA;
+    cuda->callers = cudaStreamCaptureModeRelaxed;
+    (void)cudaThreadExchangeStreamCaptureMode(&cuda->callers);
+    return DCTILE_OK;
 }
 
 dctile_status dcti_cuda_leave(cuda_context *cuda, dctile_status status) {
     CUcontext popped;
-    return cuda->driver.pop(&popped) == CUDA_SUCCESS ? status : DCTILE_ERROR_CUDA;
-}
-
-cudaError_t dcti_cuda_reserve(device_buffer *buffer, size_t bytes) {
-    if (bytes <= buffer->capacity)
-        return cudaSuccess;
-    cudaError_t error = cudaFree(buffer->data);
-    *buffer = (device_buffer){0};
-    if (error == cudaSuccess)
-        error = cudaMalloc((void **)&buffer->data, bytes);
-    buffer->capacity = error == cudaSuccess ? bytes : 0;
-    return error;
-}
-
-dctile_status dcti_cuda_host_alloc(void *self, size_t size, void **memory) {
-    void *pinned = NULL;
-    dctile_status status = dcti_cuda_enter(self);
-    if (status != DCTILE_OK)
-        return status;
-    status = dcti_cuda_leave(self, dcti_cuda_status(cudaMallocHost(&pinned, size)));
-    if (status == DCTILE_OK)
-        *memory = pinned;
-    else if (pinned)
-        dcti_cuda_host_free(self, pinned);
-    return status;
-}
-
-void dcti_cuda_host_free(void *self, void *memory) {
-    if (dcti_cuda_enter(self) == DCTILE_OK)
-        dcti_cuda_leave(self, dcti_cuda_status(cudaFreeHost(memory)));
-}
-
-memory_kind dcti_cuda_locate(const cuda_context *cuda, const void *pointer) {
-    struct cudaPointerAttributes found;
-    if (dcti_cuda_status(cudaPointerGetAttributes(&found, pointer)) != DCTILE_OK)
-        return MEMORY_ELSEWHERE;
-    const bool same_address = found.devicePointer == pointer;
-    switch (found.type) {
-    case cudaMemoryTypeUnregistered:
-        return MEMORY_HOST;
-    case cudaMemoryTypeHost:
-        return same_address ? MEMORY_PINNED : MEMORY_HOST;
-    case cudaMemoryTypeDevice:
-        return same_address && found.device == cuda->device ? MEMORY_DEVICE : MEMORY_ELSEWHERE;
-    default:
-        return MEMORY_DEVICE;
-    }
-}
-
-bool dcti_cuda_reaches(const cuda_context *cuda, const void *pointer, size_t alignment) {
-    const memory_kind kind = pointer ? dcti_cuda_locate(cuda, pointer) : MEMORY_DEVICE;
-    return (kind == MEMORY_PINNED || kind == MEMORY_DEVICE) && (uintptr_t)pointer % alignment == 0;
-}
-
-bool dcti_cuda_reaches_surface(const cuda_context *cuda, const surface *pixels) {
-    for (int c = 0; c < pixels->channels; c++)
-        if (!dcti_cuda_reaches(cuda, pixels->channel[c].data, 1))
-            return false;
-    return true;
+    (void)cudaThreadExchangeStreamCaptureMode(&cuda->callers);
+    const dctile_status left = dcti_cuda_status(cuda, (cudaError_t)cuda->driver.pop(&popped));
+    return left == DCTILE_OK ? status : left;
 }
 
 queue dcti_cuda_start(cuda_context *cuda, void *stream) {

@@ -56,6 +56,12 @@ static bool needs_runs_checked(const view *see, const frame_grid *grid) {
 }
 
 static void enqueue_decode(cuda_context *cuda, queue *to, decode_args *args) {
+    const workspace *space = &args->batch.space;
+    const bool shrinks = weighs_by_alpha(&args->see, &args->batch.grid);
+    shrinking shrink;
+    if (shrinks)
+        dcti_unscale(&args->see, &args->batch.grid, space->base + space->unscaled, space->stride,
+                     &shrink);
     dcti_inflate(to, args);
     dcti_cuda_mark(cuda, to, "inflate");
     dcti_locate(to, args);
@@ -63,6 +69,10 @@ static void enqueue_decode(cuda_context *cuda, queue *to, decode_args *args) {
         dcti_check_runs(to, args);
     dcti_cuda_mark(cuda, to, "locate");
     enqueue_targets(cuda, to, args, true);
+    if (shrinks) {
+        dcti_shrink(to, &args->batch, &shrink);
+        dcti_cuda_mark(cuda, to, "shrink");
+    }
 }
 
 dctile_status dcti_cuda_decode_setup(cuda_context *cuda, const frame_grid *grid, size_t batch) {
@@ -79,34 +89,41 @@ dctile_status dcti_cuda_decode_setup(cuda_context *cuda, const frame_grid *grid,
         dcti_make_view(&grid->shape, &options, &args.see, &format, &geometry);
         enqueue_decode(cuda, &load, &args);
     }
-    return dcti_cuda_status(load.error);
+    return dcti_cuda_status(cuda, load.error);
 }
 
 dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const decode_call *call,
                                        const frame_batch *frames, const uint64_t *sizes,
                                        void *stream) {
-    if (!dcti_cuda_reaches_surface(cuda, &call->see.out) ||
-        !dcti_cuda_reaches(cuda, frames->input, 1) ||
-        !dcti_cuda_reaches(cuda, frames->offsets, sizeof(uint64_t)) ||
-        !dcti_cuda_reaches(cuda, call->results, sizeof(uint64_t)))
+    if (!dcti_cuda_reaches_surface(cuda, stream, &call->see.out) ||
+        !dcti_cuda_reaches(cuda, stream, frames->input, 1) ||
+        !dcti_cuda_reaches(cuda, stream, frames->offsets, sizeof(uint64_t)) ||
+        !dcti_cuda_reaches(cuda, stream, call->results, sizeof(uint64_t)))
         return DCTILE_ERROR_POINTER;
     decode_args args = {cuda->decoder, call->see, *frames, sizes, call->results};
     args.batch.frames = (int)call->count;
     queue to = dcti_cuda_start(cuda, stream);
     enqueue_decode(cuda, &to, &args);
-    return dcti_cuda_status(to.error);
+    return dcti_cuda_status(cuda, to.error);
 }
 
 /* ---- Encoding ---- */
 
 enum {
-    USUAL_PASSES = 2
+    USUAL_PASSES = 2,
+    SURVEYS_PER_PROCESSOR = 8,
 };
 
 /* The host cannot know when a search has ended, so it enqueues every pass that one may take. */
 static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *plan,
                            encode_args *args) {
     const rate_goal *goal = &plan->goal;
+    if (needs_survey(&goal->watch)) {
+        const int blocks = SURVEYS_PER_PROCESSOR * cuda->launches.processors / args->batch.frames;
+        args->surveys = clamp_int(blocks, 1, min_int(plan->grid.plane[0].height, MAX_SURVEYS));
+        dcti_survey(to, args);
+        dcti_cuda_mark(cuda, to, "survey");
+    }
     if (args->steered) {
         dcti_begin(to, args);
         dcti_cuda_mark(cuda, to, "steer");
@@ -149,8 +166,8 @@ static cudaError_t upload_constants(const cuda_context *cuda, const encode_plan 
         for (int size = 0; size < SIZES; size++)
             for (int u = 0; u < TILE; u++)
                 for (int v = 0; v < TILE; v++)
-                    staged->weights[p][size][u / 4][v][u % 4] = forward_weight(
-                        &plan->header, p, size, u % side_of(size), v % side_of(size));
+                    staged->weights[p][size][u / 4][v][u % 4] =
+                        dcti_coefficient_weight(plan, p, size, u, v);
     staged->goal = plan->goal;
     memcpy(staged + 1, header, slice_table_offset(&plan->header));
     cudaError_t error = cudaMemcpyAsync(to, staged, encoder_constants_bytes(plan),
@@ -170,18 +187,18 @@ dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan
                           .groups = slice_groups(&plan->grid, plan->header.slice_rows, 0),
                           .slice_units = slice_units(&plan->grid, plan->header.slice_rows, 0),
                           .steered = true};
-    args->flat_weights = header[AT_WEIGHTED] == 0;
+    args->flat_weights = header[AT_WEIGHTED] == 0 && plan->input.model != MODEL_YCBCR;
     args->header.step = step_of_quality(&plan->goal, plan->goal.quality);
     const cudaError_t error =
         place_batch(cuda, &cuda->encode_memory, dcti_encode_workspace(plan), batch,
                     encoder_constants_bytes(plan), &plan->grid, &args->batch);
     if (error != cudaSuccess)
-        return dcti_cuda_status(error);
+        return dcti_cuda_status(cuda, error);
     uint8_t *constants = frame_space(&args->batch.space, (int)batch);
     args->constants = (const encoder_constants *)constants;
     queue load = {.error = upload_constants(cuda, plan, header, constants), .loads_only = true};
     enqueue_encode(cuda, &load, plan, args);
-    return dcti_cuda_status(load.error);
+    return dcti_cuda_status(cuda, load.error);
 }
 
 /* How far channel c lies after channel `first`; a great way if it lies before. */
@@ -213,36 +230,37 @@ static byte_source find_bytes(const source *input, const frame_grid *grid, int p
 }
 
 dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const encode_call *call, void *stream) {
-    if (!dcti_cuda_reaches_surface(cuda, &call->samples) ||
-        !dcti_cuda_reaches(cuda, call->output, 1) ||
-        !dcti_cuda_reaches(cuda, call->controls, sizeof(uint64_t)) ||
-        !dcti_cuda_reaches(cuda, call->results, sizeof(uint64_t)))
+    if (!dcti_cuda_reaches_surface(cuda, stream, &call->samples) ||
+        !dcti_cuda_reaches(cuda, stream, call->output, 1) ||
+        !dcti_cuda_reaches(cuda, stream, call->controls, sizeof(uint64_t)) ||
+        !dcti_cuda_reaches(cuda, stream, call->results, sizeof(uint64_t)))
         return DCTILE_ERROR_POINTER;
     encode_args args = cuda->encoder;
     args.batch.frames = (int)call->count;
     args.input.pixels = call->samples;
     for (int p = 0; p < call->plan->grid.planes; p++)
         args.bytes[p] = find_bytes(&args.input, &call->plan->grid, p);
-    args.steered = call->controls || call->plan->goal.wants_psnr || call->plan->goal.max_bytes;
+    args.steered = call->controls || call->plan->goal.wants_psnr || call->plan->goal.max_bytes ||
+                   needs_survey(&call->plan->goal.watch);
     args.controls = call->controls;
     args.output = call->output;
     args.capacity = call->capacity;
     args.results = call->results;
     queue to = dcti_cuda_start(cuda, stream);
     enqueue_encode(cuda, &to, call->plan, &args);
-    return dcti_cuda_status(to.error);
+    return dcti_cuda_status(cuda, to.error);
 }
 
 /* ---- The transform ---- */
 
 dctile_status dcti_cuda_enqueue_transform(cuda_context *cuda, const transform_call *call,
                                           void *stream) {
-    if (!dcti_cuda_reaches(cuda, call->input.data, sizeof(float)) ||
-        !dcti_cuda_reaches(cuda, call->output.data, sizeof(float)) ||
-        !dcti_cuda_reaches(cuda, call->options.weights, sizeof(float)))
+    if (!dcti_cuda_reaches(cuda, stream, call->input.data, sizeof(float)) ||
+        !dcti_cuda_reaches(cuda, stream, call->output.data, sizeof(float)) ||
+        !dcti_cuda_reaches(cuda, stream, call->options.weights, sizeof(float)))
         return DCTILE_ERROR_POINTER;
     queue to = cuda->launches;
     to.stream = stream;
     dcti_transform(&to, call);
-    return dcti_cuda_status(to.error);
+    return dcti_cuda_status(cuda, to.error);
 }

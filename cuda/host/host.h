@@ -3,6 +3,7 @@
 #define DCTILE_CUDA_HOST_HOST_H
 
 #include <cuda.h>
+#include <sys/types.h>
 
 #include "cuda/stages.h"
 
@@ -25,7 +26,7 @@ typedef struct driver_calls {
 
 /* Rate control marks at most four stages in each pass of two searches. */
 enum {
-    MAX_MARKS = 2 * 4 * MAX_SEARCH_PASSES + 4
+    MAX_MARKS = 2 * 4 * MAX_SEARCH_PASSES + 5
 };
 
 typedef struct cuda_context {
@@ -34,7 +35,10 @@ typedef struct cuda_context {
     CUdevice primary; /* retained, unless the context is the caller's */
     bool retained;
     int device;
-    queue launches; /* as each call begins */
+    pid_t process;                      /* that opened it */
+    enum cudaStreamCaptureMode callers; /* the thread's mode, while a call has it relaxed */
+    const char *cause;                  /* of the last call's failure */
+    queue launches;                     /* as each call begins */
     const tables *rules;
     device_buffer tables;
 
@@ -50,6 +54,7 @@ typedef struct cuda_context {
 
     /* For the blocking calls. */
     cudaStream_t stream;
+    void *drawing_stream; /* the caller's, or DCTILE_ALL_STREAMS or _NO_STREAM */
     device_buffer pixels, bytes, small;
 } cuda_context;
 
@@ -57,7 +62,9 @@ typedef struct cuda_context {
 dctile_status dcti_cuda_enter(cuda_context *cuda);
 dctile_status dcti_cuda_leave(cuda_context *cuda, dctile_status status);
 
-dctile_status dcti_cuda_status(cudaError_t error);
+/* Also records the cause. */
+dctile_status dcti_cuda_status(cuda_context *cuda, cudaError_t error);
+dctile_status dcti_cuda_count(int *count, cuda_fault *fault);
 /* Loses the contents when it grows. */
 cudaError_t dcti_cuda_reserve(device_buffer *buffer, size_t bytes);
 
@@ -67,10 +74,16 @@ typedef enum memory_kind {
     MEMORY_DEVICE,
     MEMORY_ELSEWHERE
 } memory_kind;
-memory_kind dcti_cuda_locate(const cuda_context *cuda, const void *pointer);
-/* Whether a kernel can use the pointer as a thing of this alignment, or it is NULL. */
-bool dcti_cuda_reaches(const cuda_context *cuda, const void *pointer, size_t alignment);
-bool dcti_cuda_reaches_surface(const cuda_context *cuda, const surface *pixels);
+/* *device is the one that holds it, if any does. */
+memory_kind dcti_cuda_locate(const cuda_context *cuda, const void *pointer, int *device);
+/* Whether a kernel on the stream can use the pointer as a thing of this alignment, or it is NULL.
+ */
+bool dcti_cuda_reaches(const cuda_context *cuda, void *stream, const void *pointer,
+                       size_t alignment);
+bool dcti_cuda_reaches_surface(const cuda_context *cuda, void *stream, const surface *pixels);
+
+/* Waits for the caller's work that may be writing or reading these buffers. */
+cudaError_t dcti_cuda_await(const cuda_context *cuda, const void *const *buffers, size_t count);
 
 queue dcti_cuda_start(cuda_context *cuda, void *stream);
 /* Ends a stage, for the profile. */

@@ -30,6 +30,8 @@ workspace dcti_encode_workspace(const encode_plan *plan) {
     workspace space = common_arrays(grid, slices, sizeof(slice_state));
     space.symbols = space.chroma =
         add_array(&space, piece_bytes > chroma_bytes ? piece_bytes : chroma_bytes, 1);
+    space.surveys =
+        add_array(&space, needs_survey(&plan->goal.watch) ? MAX_SURVEYS : 0, sizeof(survey));
     space.cells = add_array(&space, units, CELLS);
     space.pieces = add_array(&space, slices * SECTIONS * groups, sizeof(piece));
     const size_t symbols = slice_size * MAX_UNIT_SYMBOLS;
@@ -57,6 +59,7 @@ workspace dcti_decode_workspace(const frame_grid *grid) {
     space.weights = add_array(&space, symbols / 16 + 1, sizeof(uint32_t));
     space.sums = add_array(&space, groups * GROUP_SUMS, sizeof(uint32_t));
     space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
+    space.unscaled = add_array(&space, dcti_unscaled_bytes(grid), 1);
     return space;
 }
 

@@ -11,7 +11,9 @@ typedef struct colour_matrix {
      * with Cr likewise. */
     float red, green, blue;
     float luma_scale, luma_offset, blue_scale, red_scale;
+    float chroma_rounding; /* the share of the way to a whole sample that to_ycbcr() goes */
     int cosited_x, cosited_y;
+    int fields; /* 4:2:0 whose rows of chroma belong to the two fields in turn */
 } colour_matrix;
 
 /* A plane of a lossy RGB frame is this over axis_length(). The quantiser does the division. */
@@ -37,10 +39,30 @@ SHARED void undo_reversible(const float *planes, float *rgb) {
     rgb[2] = (float)b;
 }
 
+enum {
+    MATRIX_BT709 = 1,
+    MATRIX_UNSPECIFIED = 2,
+    MATRIX_BT601 = 6,
+};
+
+/* High definition is BT.709, also where a wide film has no more rows than standard definition. */
+SHARED int assumed_matrix(uint32_t width, uint32_t height) {
+    return width >= 1280 || height > 576 ? MATRIX_BT709 : MATRIX_BT601;
+}
+
+SHARED int matrix_of(const dctile_shape *shape, const dctile_metadata *metadata) {
+    return metadata->matrix == 0 || metadata->matrix == MATRIX_UNSPECIFIED
+               ? assumed_matrix(shape->width, shape->height)
+               : metadata->matrix;
+}
+
+SHARED bool has_fields(dctile_interlacing interlacing) {
+    return interlacing == DCTILE_INTERLACING_TOP_FIRST ||
+           interlacing == DCTILE_INTERLACING_BOTTOM_FIRST;
+}
+
 /* Kr and Kb of an H.273 code point; false if conversion does not know it. */
-SHARED bool luma_weights(int code, uint32_t height, float *red, float *blue) {
-    if (code == 0 || code == 2)
-        code = height > 576 ? 1 : 6;
+SHARED bool luma_weights(int code, float *red, float *blue) {
     *red = code == 1   ? 0.2126F
            : code == 4 ? 0.30F
            : code == 7 ? 0.212F
@@ -54,12 +76,17 @@ SHARED bool luma_weights(int code, uint32_t height, float *red, float *blue) {
     return code == 1 || (code >= 4 && code <= 7) || code == 9;
 }
 
+SHARED bool is_limited(const frame_header *header) {
+    return header->metadata.range ? header->metadata.range == DCTILE_RANGE_LIMITED
+                                  : header->shape.sampling >= DCTILE_SAMPLING_444;
+}
+
 SHARED bool make_ycbcr_matrix(const frame_header *header, colour_matrix *m) {
     const dctile_shape *shape = &header->shape;
     const dctile_metadata *metadata = &header->metadata;
     const bool grey = shape->sampling == DCTILE_SAMPLING_GRAY;
-    const bool known = luma_weights(metadata->matrix, shape->height, &m->red, &m->blue);
-    const bool limited = metadata->range ? metadata->range == DCTILE_RANGE_LIMITED : !grey;
+    const bool known = luma_weights(matrix_of(shape, metadata), &m->red, &m->blue);
+    const bool limited = is_limited(header);
     const float unit = (float)(1 << (shape->depth - 8)), half = 128 * unit, peak = 256 * unit - 1;
     const float chroma_scale = limited ? 224 * unit / peak : 1.0F;
 
@@ -76,6 +103,7 @@ SHARED bool make_ycbcr_matrix(const frame_header *header, colour_matrix *m) {
     m->cosited_x = metadata->siting ? metadata->siting != DCTILE_SITING_CENTER
                                     : shape->sampling == DCTILE_SAMPLING_422;
     m->cosited_y = metadata->siting == DCTILE_SITING_TOP_LEFT;
+    m->fields = shape->sampling == DCTILE_SAMPLING_420 && has_fields(metadata->interlacing);
     return known || grey;
 }
 
@@ -95,11 +123,22 @@ SHARED bool make_matrix(const frame_header *header, colour_matrix *m) {
     return true;
 }
 
+/* To the nearest whole number, ties to even. Floats near `whole` are 1 apart, so adding it rounds,
+ * and is cheaper than a conversion. */
+SHARED float nearest_whole(float value) {
+    const float whole = 12582912.0F; /* 3 * 2^22 */
+    return value + whole - whole;
+}
+
+/* A decoder's samples are whole, and rounding them to RGB leaves an error that is the same over an
+ * area of one colour. Rounding here takes it away again, or it would add up with each generation.
+ */
 SHARED float to_ycbcr(const colour_matrix *m, int plane, float r, float g, float b) {
     const float luma = fmaf(r, m->red, fmaf(b, m->blue, g * m->green));
-    return plane == 0   ? fmaf(luma, m->luma_scale, m->luma_offset)
-           : plane == 1 ? (b - luma) * m->blue_scale
-                        : (r - luma) * m->red_scale;
+    if (plane == 0)
+        return nearest_whole(fmaf(luma, m->luma_scale, m->luma_offset));
+    const float chroma = plane == 1 ? (b - luma) * m->blue_scale : (r - luma) * m->red_scale;
+    return fmaf(nearest_whole(chroma) - chroma, m->chroma_rounding, chroma);
 }
 
 /* One of R, G and B, by its row of to_rgb. Luma comes less its offset. */

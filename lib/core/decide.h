@@ -3,6 +3,7 @@
 #ifndef DCTILE_CORE_DECIDE_H
 #define DCTILE_CORE_DECIDE_H
 
+#include "core/pixels.h"
 #include "core/quantiser.h"
 
 typedef struct tactics {
@@ -11,6 +12,8 @@ typedef struct tactics {
     int scans;            /* nonzero: choose among the scans */
     int adapts;           /* nonzero: give each unit of the first plane an offset */
     float variance_scale; /* to the sum of the variances of R, G and B at 8 bits */
+    int linear;           /* nonzero: give each unit of colour an offset, by its darkest sample */
+    int black;            /* that sample's value where there is no light */
     int block_cost;
     float dead_zone; /* smaller coefficients are never coded */
     int thinning;    /* passes */
@@ -18,6 +21,10 @@ typedef struct tactics {
 } tactics;
 
 /* ---- The offset ---- */
+
+SHARED bool has_offsets(const tactics *how, const frame_grid *grid, int plane) {
+    return how->linear ? plane < grid->colour_planes : how->adapts && plane == 0;
+}
 
 typedef struct moments {
     float sum, squares;
@@ -50,6 +57,42 @@ SHARED int eighths_log(float x) {
 SHARED int choose_offset(const tactics *how, float least_variance) {
     const int activity = eighths_log(fmaf(least_variance, how->variance_scale, 48)) - 64;
     return 2 * clamp_int((activity * 5 + 16) >> 5, -8, 8);
+}
+
+/* Linear light is shown through a curve such as sRGB's, which magnifies an error in black 12.92
+ * times: by SHADOW_OFFSET sixteenths of an octave. That gain falls with the power 0.55 of the
+ * light, from 2^-8.9 of white on. A unit's DC ignores its offset, so the frame's step is finer by
+ * LINEAR_OFFSET, and the brightest units take that back. */
+enum {
+    SHADOW_OFFSET = 60,
+    LINEAR_OFFSET = 32,
+    TOE_EIGHTHS = 71,
+};
+
+/* The least colour sample in a column of the pixels under a tile, which is `x` of TILE across. Of
+ * Y'CbCr only luma counts. */
+SHARED int darkest_in_column(const source *in, const frame_grid *grid, int p, int frame, int x,
+                             int top) {
+    const plane_grid *plane = &grid->plane[p], *whole = &grid->plane[0];
+    const int right = min_int((x + 1) << plane->shift_x, whole->width),
+              bottom = min_int((top + TILE) << plane->shift_y, whole->height);
+    int least = in->pixels.peak;
+    NO_UNROLL
+    for (int c = 0; c < (in->model == MODEL_DIRECT ? 1 : 3); c++)
+        for (int column = x << plane->shift_x; column < right; column++)
+            for (int row = top << plane->shift_y; row < bottom; row++)
+                least = min_int(least, load_sample(&in->pixels, c, frame, column, row));
+    return least;
+}
+
+/* Offsets are multiples of 4, so that they take few bits. None leads below `least_step`. */
+SHARED int shadow_offset(const tactics *how, int depth, int step, int least_step, int darkest) {
+    const int toe = 8 * depth - TOE_EIGHTHS;
+    const int above_toe =
+        darkest > how->black ? eighths_log((float)(darkest - how->black)) - toe : 0;
+    const int wanted = LINEAR_OFFSET - SHADOW_OFFSET + max_int(above_toe, 0) * 35 / 32 / 4 * 4;
+    const int least = (least_step - step + 4 * SIXTEENTH - 1) / (4 * SIXTEENTH) * 4;
+    return min_int(max_int(wanted, least), LINEAR_OFFSET);
 }
 
 /* ---- The partition ---- */

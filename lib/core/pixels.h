@@ -66,6 +66,15 @@ typedef struct source {
     colour_matrix matrix;
 } source;
 
+/* The rows of pixels that a row of interlaced 4:2:0 chroma is made from. It lies between two rows
+ * of its own field, a quarter of the way from the first in the top field and from the second in the
+ * bottom field. So of its four `part`s, three are the nearer row. */
+SHARED int field_row(int chroma_row, int part, int height) {
+    const int field = chroma_row & 1, first = 2 * chroma_row - field;
+    const int row = first + 2 * (part < 3 ? field : 1 - field);
+    return row < height ? row : min_int(first, height - 1);
+}
+
 /* Sample (x, y) of a plane. Past the edges, the last sample repeats. */
 SHARED float source_sample(const source *in, const frame_grid *grid, int p, int frame, int x,
                            int y) {
@@ -77,10 +86,13 @@ SHARED float source_sample(const source *in, const frame_grid *grid, int p, int 
         return (float)(load_sample(&in->pixels, p, frame, x, y) - half);
 
     int r = 0, g = 0, b = 0;
-    for (int j = 0; j <= plane->shift_y; j++)
+    const bool fields = plane->shift_y && in->matrix.fields;
+    const int rows = fields ? 4 : 1 << plane->shift_y, height = grid->plane[0].height;
+    for (int j = 0; j < rows; j++)
         for (int i = 0; i <= plane->shift_x; i++) {
             const int column = min_int((x << plane->shift_x) + i, grid->plane[0].width - 1);
-            const int row = min_int((y << plane->shift_y) + j, grid->plane[0].height - 1);
+            const int row =
+                fields ? field_row(y, j, height) : min_int((y << plane->shift_y) + j, height - 1);
             r += load_sample(&in->pixels, 0, frame, column, row) - half;
             g += load_sample(&in->pixels, 1, frame, column, row) - half;
             b += load_sample(&in->pixels, 2, frame, column, row) - half;
@@ -89,7 +101,7 @@ SHARED float source_sample(const source *in, const frame_grid *grid, int p, int 
         return (float)along_axis(in->axes[p], r, g, b);
     if (in->model == MODEL_REVERSIBLE)
         return (float)reversible(p, r, g, b);
-    const float share = plane->shift_y ? 0.25F : plane->shift_x ? 0.5F : 1.0F;
+    const float share = fields ? 0.125F : plane->shift_y ? 0.25F : plane->shift_x ? 0.5F : 1.0F;
     return to_ycbcr(&in->matrix, p, (float)r * share, (float)g * share, (float)b * share);
 }
 

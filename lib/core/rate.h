@@ -6,6 +6,7 @@
 #ifndef DCTILE_CORE_RATE_H
 #define DCTILE_CORE_RATE_H
 
+#include "core/survey.h"
 #include "format/header.h"
 
 enum {
@@ -25,22 +26,24 @@ typedef struct rate_goal {
     float quality;
     int finest, coarsest; /* at the coarsest step every level is 0 */
     int wants_psnr;
-    uint64_t max_error; /* the sum of squares that meets the PSNR */
+    uint64_t max_error; /* the sum of squares, over the colour planes, that meets the PSNR */
+    double alpha_worth; /* the colour samples for each one of alpha */
     uint64_t max_bytes; /* or 0 */
     size_model model;
     int one_bit; /* log_level() of the bytes at one bit a pixel */
     int guess;   /* where the first search begins */
+    survey_rules watch;
 } rate_goal;
 
 /* Looks for the lowest position whose measure is within a limit. The measure falls as the position
  * rises, so a position is a step when the measure is a size, and minus a step when it is an error.
  */
-typedef struct search {
+typedef struct rate_search {
     int first, last;
     int position, passes;
     int over, within; /* the nearest positions known to be so, or just out of range */
     int previous, previous_level;
-} search;
+} rate_search;
 
 typedef enum rate_phase {
     PHASE_ERROR,
@@ -51,8 +54,10 @@ typedef enum rate_phase {
 typedef struct rate_state {
     rate_phase phase;
     int step;
+    int finest; /* for this frame's samples */
     int status;
-    search seek;
+    int refused; /* the samples do not fit the depth, whatever the passes find */
+    rate_search seek;
 } rate_state;
 
 SHARED int step_of_quality(const rate_goal *goal, float quality) {
@@ -78,14 +83,15 @@ SHARED int aim_of(uint64_t limit) {
     return log_level(limit - limit / 40);
 }
 
-SHARED search begin_search(int first, int last, int guess) {
-    const search seek = {first, last, clamp_int(guess, first, last), 0, first - 1, last + 1, 0, 0};
+SHARED rate_search begin_search(int first, int last, int guess) {
+    const rate_search seek = {first, last, clamp_int(guess, first, last), 0, first - 1, last + 1,
+                              0,     0};
     return seek;
 }
 
 /* Where the secant through the last two passes meets `aim`. A slope is the fall in level for 16
  * positions, 256 when the measure is proportional to the step. */
-SHARED int next_position(const search *seek, int level, int aim, int usual_slope) {
+SHARED int next_position(const rate_search *seek, int level, int aim, int usual_slope) {
     const int slope =
         seek->passes == 1
             ? usual_slope
@@ -104,7 +110,7 @@ SHARED int next_position(const search *seek, int level, int aim, int usual_slope
 }
 
 /* Takes the measure at the search's position, and moves on. True if the search ends here. */
-SHARED bool advance_search(search *seek, uint64_t measure, uint64_t limit, int usual_slope) {
+SHARED bool advance_search(rate_search *seek, uint64_t measure, uint64_t limit, int usual_slope) {
     const bool fits = measure <= limit;
     const int level = log_level(measure);
     *(fits ? &seek->within : &seek->over) = seek->position;
@@ -133,23 +139,48 @@ SHARED void begin_size_search(rate_state *rate, const rate_goal *goal, int fines
     rate->step = rate->seek.position;
 }
 
-/* `quality` is that of the frame's controls, or negative. */
-SHARED rate_state begin_rate(const rate_goal *goal, float quality) {
+/* Samples that span fewer bits have smaller coefficients, so their step may be finer before a level
+ * overflows. Their DC is as large as ever, and has room for a step of 1. */
+SHARED int finest_step(const rate_goal *goal, survey found) {
+    return goal->watch.ranged
+               ? max_int(goal->finest - (16 - bit_length((uint32_t)whole_extent(found))) * OCTAVE,
+                         STEP_ONE)
+               : goal->finest;
+}
+
+/* `quality` is that of the frame's controls, or negative. `found` is zeros without a survey. */
+SHARED rate_state begin_rate(const rate_goal *goal, float quality, survey found) {
+    const int finest = finest_step(goal, found);
     rate_state rate;
+    rate.finest = finest;
     rate.status = DCTILE_OK;
+    rate.refused = found.bits != 0;
     if (goal->wants_psnr) {
         rate.phase = PHASE_ERROR;
-        rate.seek = begin_search(-goal->coarsest, -goal->finest, -goal->guess);
+        rate.seek = begin_search(-goal->coarsest, -finest, -goal->guess);
         rate.step = -rate.seek.position;
-    } else {
-        const int step = step_of_quality(goal, quality >= 0 ? quality : goal->quality);
-        begin_size_search(&rate, goal, step,
-                          goal->max_bytes && !(quality >= 0) ? goal->guess : step);
+        return rate;
     }
+    const int finer = goal->watch.ranged ? (16 - used_bits(&goal->watch, found)) * OCTAVE : 0;
+    const int usual = step_of_quality(goal, quality >= 0 ? quality : goal->quality);
+    const int step = max_int(usual - finer, min_int(usual, finest));
+    begin_size_search(&rate, goal, step,
+                      goal->max_bytes && !(quality >= 0) ? goal->guess - finer : step);
     return rate;
 }
 
-SHARED void after_error_pass(rate_state *rate, const rate_goal *goal, uint64_t error) {
+SHARED int rate_status(const rate_state *rate) {
+    return rate->refused ? (int)DCTILE_ERROR_SAMPLES : rate->status;
+}
+
+/* Sums of squares. The target holds for each on its own, or exact alpha would hide poor colour. */
+typedef struct frame_error {
+    unsigned long long colour, alpha;
+} frame_error;
+
+SHARED void after_error_pass(rate_state *rate, const rate_goal *goal, frame_error sums) {
+    const uint64_t alpha = (uint64_t)fmin((double)sums.alpha * goal->alpha_worth, 0x1p63);
+    const uint64_t error = sums.colour > alpha ? sums.colour : alpha;
     if (!advance_search(&rate->seek, error, goal->max_error, 360)) {
         rate->step = -rate->seek.position;
         return;
@@ -175,9 +206,13 @@ SHARED void after_size_pass(rate_state *rate, const rate_goal *goal, uint64_t by
 
 /* What a finished frame of `bytes` reports. */
 SHARED dctile_result encode_result(int status, uint64_t bytes, uint64_t capacity) {
-    const dctile_result result = {
-        bytes, status == DCTILE_OK && bytes > capacity ? (int)DCTILE_ERROR_BUFFER : status, 0, 0, 0,
-        0};
+    const dctile_result result = {status == DCTILE_ERROR_SAMPLES ? 0 : bytes,
+                                  status == DCTILE_OK && bytes > capacity ? (int)DCTILE_ERROR_BUFFER
+                                                                          : status,
+                                  0,
+                                  0,
+                                  0,
+                                  0};
     return result;
 }
 

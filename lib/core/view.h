@@ -41,8 +41,13 @@ SHARED int target_planes(const target *to) {
     return to->kind == TARGET_RGB ? 3 : 1;
 }
 
+/* The target of the first plane, which comes last. Its rectangle is the region. */
+SHARED const target *first_target(const view *see) {
+    return &see->target[see->targets - 1];
+}
+
 SHARED bool converts_to_rgb(const view *see) {
-    return see->targets > 0 && see->target[see->targets - 1].kind == TARGET_LUMA;
+    return see->targets > 0 && first_target(see)->kind == TARGET_LUMA;
 }
 
 SHARED bool is_filtered(const view *see, const frame_header *header, int plane) {
@@ -78,6 +83,10 @@ SHARED dctile_status admit_frame(const view *see, const dctile_shape *shape,
         return DCTILE_ERROR_SHAPE;
     if (!make_matrix(header, matrix) && converts_to_rgb(see))
         return DCTILE_ERROR_LAYOUT;
+    /* Its first row of pixels and its first of chroma would belong to different fields. */
+    if (matrix->fields && see->shift == 0 && !converts_to_rgb(see) &&
+        first_target(see)->y.begin % 4)
+        return DCTILE_ERROR_REGION;
     return header->frame_size > available && !see->conceal ? DCTILE_ERROR_TRUNCATED : DCTILE_OK;
 }
 
@@ -113,25 +122,53 @@ SHARED dctile_result report_damage(const view *see, const frame_header *header,
     return result;
 }
 
-/* Along one axis, a pixel's chroma is `near` quarters of sample `own` and the rest of `other`. */
+enum {
+    TAP_WHOLE = 32,          /* what the weights of two taps add up to */
+    CENTRED = TAP_WHOLE / 4, /* as a phase */
+};
+
+/* Along one axis, a pixel's chroma is `near` 32nds of sample `own` and the rest of `other`. */
 typedef struct chroma_taps {
     int own, other, near;
 } chroma_taps;
 
-SHARED chroma_taps taps_at(int pixel, int subsampled, int cosited, span readable) {
-    const int own = pixel >> subsampled, odd = pixel & subsampled;
-    const int near = !subsampled ? 4 : !cosited ? 3 : odd ? 2 : 4;
-    const int other = near == 4 ? own : odd ? own + 1 : own - 1;
-    const chroma_taps taps = {own, clamp_int(other, readable.begin, readable.end - 1), near};
+/* A phase is how far a chroma sample lies past the first of its two pixels, in 16ths of a pixel.
+ * Scaling averages pixels and chroma apart, which takes cosited chroma towards the centre. */
+SHARED int chroma_phase(int cosited, int shift) {
+    return cosited ? CENTRED - (CENTRED >> shift) : CENTRED;
+}
+
+/* Of the first or the `second` pixel under sample `own`, whose neighbours are so far `apart`. */
+SHARED chroma_taps taps_beside(int own, int second, int phase, int apart, span readable) {
+    const int far = second ? TAP_WHOLE / 2 - phase : phase, other = own + (second ? apart : -apart);
+    const bool readably = far && other >= readable.begin && other < readable.end;
+    const chroma_taps taps = {own, readably ? other : own, TAP_WHOLE - far};
     return taps;
 }
 
+SHARED chroma_taps taps_at(int pixel, int subsampled, int phase, span readable) {
+    return taps_beside(pixel >> subsampled, pixel & subsampled, subsampled * phase, 1, readable);
+}
+
+/* Each field is a picture of its own, with every other row of pixels and of chroma. Unless it is
+ * cosited, the top field's chroma lies a quarter of the way between two rows, and the bottom
+ * field's three quarters. A last row whose field has run out of chroma takes the nearest. */
+SHARED chroma_taps field_taps(int row, int cosited, span readable) {
+    const int field = row & 1, own = row / 4 * 2 + field;
+    return taps_beside(own < readable.end ? own : max_int(own - 2, readable.begin), row >> 1 & 1,
+                       cosited ? 0 : CENTRED / 2 + field * CENTRED, 2, readable);
+}
+
+/* Along a row it is exact. The result is centred, and a 32nd of its worth. */
+SHARED float widen(const surface *chroma, int c, int frame, chroma_taps x, int y) {
+    const int sum = x.near * load_sample(chroma, c, frame, x.own, y) +
+                    (TAP_WHOLE - x.near) * load_sample(chroma, c, frame, x.other, y);
+    return (float)(sum - TAP_WHOLE * mid_grey(chroma)) * (1.0F / TAP_WHOLE / TAP_WHOLE);
+}
+
 SHARED float upsample(const surface *chroma, int c, int frame, chroma_taps x, chroma_taps y) {
-    const int own = x.near * load_sample(chroma, c, frame, x.own, y.own) +
-                    (4 - x.near) * load_sample(chroma, c, frame, x.other, y.own);
-    const int other = x.near * load_sample(chroma, c, frame, x.own, y.other) +
-                      (4 - x.near) * load_sample(chroma, c, frame, x.other, y.other);
-    return (float)(y.near * own + (4 - y.near) * other - 16 * mid_grey(chroma)) * 0.0625F;
+    return fmaf(widen(chroma, c, frame, x, y.own), (float)y.near,
+                widen(chroma, c, frame, x, y.other) * (float)(TAP_WHOLE - y.near));
 }
 
 /* All that is the same for the pixels of one tile. */
@@ -166,6 +203,21 @@ SHARED uint64_t deliver_sample(const sink *out, int c, int x, int y, int value) 
     return (uint64_t)error * error;
 }
 
+SHARED chroma_taps taps_across(const sink *out, int x) {
+    const plane_grid *plane = &out->grid->plane[1];
+    const int shift = out->see->shift;
+    return taps_at(x, plane->shift_x, chroma_phase(out->matrix->cosited_x, shift),
+                   make_span(0, shift_up(plane->width, shift)));
+}
+
+/* A smaller scale has blended the fields, and left their chroma centred or cosited as a frame's. */
+SHARED chroma_taps taps_down(const sink *out, int y) {
+    const int shift = out->see->shift, cosited = out->matrix->cosited_y;
+    if (out->matrix->fields && shift == 0)
+        return field_taps(y, cosited, out->chroma_rows);
+    return taps_at(y, out->grid->plane[1].shift_y, chroma_phase(cosited, shift), out->chroma_rows);
+}
+
 /* The Y'CbCr of a pixel, as mix() takes it. Each plane is rounded to samples first. */
 SHARED void gather_ycbcr(const sink *out, int x, int y, float luma, float *ycbcr) {
     const view *see = out->see;
@@ -173,11 +225,7 @@ SHARED void gather_ycbcr(const sink *out, int x, int y, float luma, float *ycbcr
         (float)(round_sample(luma, see->out.peak) - mid_grey(&see->out)) - out->matrix->luma_offset;
     ycbcr[1] = ycbcr[2] = 0;
     if (out->grid->colour_planes == 3) {
-        const plane_grid *plane = &out->grid->plane[1];
-        const chroma_taps across = taps_at(x, plane->shift_x, out->matrix->cosited_x,
-                                           make_span(0, shift_up(plane->width, see->shift)));
-        const chroma_taps down =
-            taps_at(y, plane->shift_y, out->matrix->cosited_y, out->chroma_rows);
+        const chroma_taps across = taps_across(out, x), down = taps_down(out, y);
         ycbcr[1] = upsample(&see->chroma, 0, out->frame, across, down);
         ycbcr[2] = upsample(&see->chroma, 1, out->frame, across, down);
     }

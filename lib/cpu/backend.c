@@ -19,6 +19,7 @@ static void close_cpu(void *self) {
     free(cpu->lookup);
     free(cpu->slices);
     free(cpu->chroma.data);
+    free(cpu->unscaled.data);
     free(cpu);
 }
 

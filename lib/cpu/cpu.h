@@ -33,6 +33,7 @@ typedef struct frame_job {
     /* Encoding only. */
     source input;
     tactics how;
+    int finest_step;
     /* forward_weight() by plane and size, at u * TILE + v */
     const float (*weights)[SIZES][TILE_AREA];
     int frame;
@@ -70,6 +71,21 @@ static inline int unit_at(const frame_job *job, int slice, int p, int column, in
         unit += slice_plane_units(&planes[before], slice_rows, slice);
     return unit;
 }
+
+/* The offset that linear light asks of a unit, or 0. */
+static inline int linear_offset(const frame_job *job, int p, int column, int row) {
+    if (!job->how.linear || !has_offsets(&job->how, job->grid, p))
+        return 0;
+    int least = INT32_MAX;
+    for (int x = column * TILE; x < (column + 1) * TILE; x++)
+        least =
+            min_int(least, darkest_in_column(&job->input, job->grid, p, job->frame, x, row * TILE));
+    return shadow_offset(&job->how, (int)job->header.shape.depth, job->header.step,
+                         job->finest_step, least);
+}
+
+/* A tile of a plane, sample by sample. */
+void dcti_reference_load_tile(const frame_job *job, int p, int column, int row, float *tile);
 
 enum {
     MAX_UNIT_SECTION = 4 * TILE_AREA, /* the most that a unit adds to one: its tokens' raw bits */
@@ -132,7 +148,7 @@ void dcti_reference_synthesise(const frame_job *job, int plane, const unit_head 
 /* What a thread keeps from slice to slice. */
 typedef struct worker {
     byte_buffer units, plain;
-    uint64_t error;
+    frame_error error;
 } worker;
 
 /* The bytes that decoding a slice takes in its worker and in its slot. */
@@ -153,8 +169,8 @@ typedef struct cpu_context {
     int slice_count;
     size_t densest; /* the most levels in a slice of the last pass */
 
-    byte_buffer *slots; /* slot_count() of them, for slices that are being decoded */
-    byte_buffer chroma;
+    byte_buffer *slots;           /* slot_count() of them, for slices that are being decoded */
+    byte_buffer chroma, unscaled; /* a view's own surfaces */
 
     /* The threads last used, and the most that one has held since the buffers were discarded. */
     int encoders, decoders;
@@ -268,9 +284,12 @@ dctile_status dcti_cpu_encode(void *self, const encode_call *call);
 dctile_status dcti_cpu_decode(void *self, const decode_call *call, const dctile_bytes *frames);
 dctile_status dcti_cpu_transform(void *self, const transform_call *call);
 
+/* Surveys the job's pixels, if the plan asks for that. */
+survey dcti_cpu_survey(const cpu_context *cpu, const frame_job *job, const encode_call *call);
+
 /* Decodes the slices that the context has just coded for a job, by a view that measures, and gives
  * their squared error. False without memory. */
 bool dcti_cpu_measure(cpu_context *cpu, const frame_job *job, const view *see, uint64_t max_memory,
-                      uint64_t *error);
+                      frame_error *error);
 
 #endif

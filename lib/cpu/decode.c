@@ -8,6 +8,7 @@
  * Where even one thread's slices pass max_memory, the frame is decoded in sweeps. Each goes down
  * all the slices and reads them whole, but keeps and produces only some of their columns. */
 #include <assert.h>
+#include <stdatomic.h>
 
 #include "core/filter.h"
 #include "cpu/cpu.h"
@@ -33,6 +34,9 @@ typedef struct decoder {
     colour_matrix matrix;
     uint64_t max_memory;
     int index;
+    /* A slice is damaged and is not to be concealed. The others are then only checked, for the
+     * report, so that a small wrong file cannot make us fill a vast picture. */
+    atomic_bool refused;
     dctile_bytes slices[MAX_SLICES];
     int32_t damage[MAX_SLICES];
     held_slice held[MAX_SLICES];
@@ -108,7 +112,7 @@ static dctile_status read_slice(decoder *work, int slice, int slot, int thread) 
     if (!cpu->stages->read_tokens(&work->job, slice, &plain, &held->units))
         return DCTILE_ERROR_CORRUPT;
     for (const target *to = work->see.target; to < work->see.target + work->see.targets; to++)
-        if (is_filtered(&work->see, header, to->plane))
+        if (is_filtered(&work->see, header, to->plane) && !work->refused)
             synthesise_for_filter(work, to, slice);
     return DCTILE_OK;
 }
@@ -183,11 +187,15 @@ static uint64_t produce(const decoder *work, const target *to, int slice) {
 
 static void run_phase(void *argument, int phase, int slice, int slot, int thread) {
     decoder *work = argument;
+    frame_error *error = &work->cpu->workers[thread].error;
     if (phase == PHASE_READ)
         work->damage[slice] = read_slice(work, slice, slot, thread);
+    if (work->damage[slice] && !work->see.conceal)
+        work->refused = true;
     for (const target *to = work->see.target; to < work->see.target + work->see.targets; to++)
-        if (phase == (to->kind == TARGET_LUMA ? PHASE_LUMA : PHASE_FIRST_ROUND))
-            work->cpu->workers[thread].error += produce(work, to, slice);
+        if (phase == (to->kind == TARGET_LUMA ? PHASE_LUMA : PHASE_FIRST_ROUND) && !work->refused)
+            *(to->plane < work->job.grid->colour_planes ? &error->colour : &error->alpha) +=
+                produce(work, to, slice);
 }
 
 /* The most units of a slice that a sweep as wide as the present one holds. */
@@ -277,6 +285,37 @@ static dctile_result decode_slices(decoder *work) {
     return report_damage(&work->see, header, work->damage, slices);
 }
 
+typedef struct shrinker {
+    shrinking job;
+    int frame;
+} shrinker;
+
+/* Takes a row of tiles of the output. */
+static void shrink_task(void *argument, int row, int thread) {
+    const shrinker own = *(const shrinker *)argument;
+    (void)thread;
+    for (int c = 0; c < own.job.to.channels; c++) {
+        const plane_grid *plane = &own.job.to_grid.plane[c];
+        for (int y = row * TILE; y < min_int((row + 1) * TILE, plane->height); y++)
+            for (int x = 0; x < plane->width; x++)
+                shrink_to_sample(&own.job, c, own.frame, x, y);
+    }
+}
+
+static dctile_result decode_and_shrink(decoder *work) {
+    cpu_context *cpu = work->cpu;
+    shrinker shrink = {.frame = work->index};
+    if (!reserve(&cpu->unscaled, dcti_unscaled_bytes(work->job.grid)))
+        return (dctile_result){.status = DCTILE_ERROR_MEMORY};
+    const size_t used =
+        dcti_unscale(&work->see, work->job.grid, cpu->unscaled.data, 0, &shrink.job);
+    work->max_memory = limit_less(work->max_memory, used);
+    const dctile_result result = decode_slices(work);
+    if (result.status <= DCTILE_CONCEALED)
+        dcti_run_tasks(cpu->threads, shrink.job.to_grid.plane[0].rows, shrink_task, &shrink);
+    return result;
+}
+
 static dctile_result decode_frame(decoder *work, dctile_bytes frame) {
     frame_header *header = &work->job.header;
     dctile_status status = dcti_read_header(frame.data, frame.size, header);
@@ -287,7 +326,8 @@ static dctile_result decode_frame(decoder *work, dctile_bytes frame) {
     uint64_t offset = header->header_size;
     for (int slice = 0; slice < header->slices; slice++)
         work->slices[slice] = dcti_take_slice(frame, header, slice, &offset);
-    return decode_slices(work);
+    return weighs_by_alpha(&work->see, work->job.grid) ? decode_and_shrink(work)
+                                                       : decode_slices(work);
 }
 
 dctile_status dcti_cpu_decode(void *self, const decode_call *call, const dctile_bytes *frames) {
@@ -304,17 +344,19 @@ dctile_status dcti_cpu_decode(void *self, const decode_call *call, const dctile_
 }
 
 bool dcti_cpu_measure(cpu_context *cpu, const frame_job *job, const view *see, uint64_t max_memory,
-                      uint64_t *error) {
+                      frame_error *error) {
     decoder work = {
         .cpu = cpu, .job = *job, .see = *see, .max_memory = max_memory, .index = job->frame};
     make_matrix(&job->header, &work.matrix);
     for (int slice = 0; slice < job->header.slices; slice++)
         work.slices[slice] = (dctile_bytes){cpu->slices[slice].data, cpu->slices[slice].size};
     for (int i = 0; i < cpu->threads; i++)
-        cpu->workers[i].error = 0;
+        cpu->workers[i].error = (frame_error){0};
     const dctile_result result = decode_slices(&work);
-    *error = 0;
-    for (int i = 0; i < cpu->threads; i++)
-        *error += cpu->workers[i].error;
+    *error = (frame_error){0};
+    for (int i = 0; i < cpu->threads; i++) {
+        error->colour += cpu->workers[i].error.colour;
+        error->alpha += cpu->workers[i].error.alpha;
+    }
     return result.status == DCTILE_OK;
 }

@@ -26,8 +26,8 @@ dctile_status dcti_cpu_encode_setup(void *self, const encode_plan *plan, const u
     for (int p = 0; p < plan->grid.planes; p++)
         for (int size = 0; size < SIZES; size++)
             for (int i = 0; i < TILE_AREA; i++)
-                cpu->weights[p][size][i] = forward_weight(
-                    &plan->header, p, size, i / TILE % side_of(size), i % side_of(size));
+                cpu->weights[p][size][i] =
+                    dcti_coefficient_weight(plan, p, size, i / TILE, i % TILE);
     if (plan->header.slices <= cpu->slice_count)
         return DCTILE_OK;
     byte_buffer *slices = realloc(cpu->slices, (size_t)plan->header.slices * sizeof *slices);
@@ -255,7 +255,7 @@ static void join_slices(const encoder *work, uint8_t *out) {
 
 /* Decodes the slices just coded, and compares them with the input. The half of the scratch that was
  * set aside for this is the decoder's. */
-static bool measure_error(const encoder *work, uint64_t *error) {
+static bool measure_error(const encoder *work, frame_error *error) {
     view check = work->plan->check;
     check.out = work->job.input.pixels;
     const uint64_t left = memory_left(work, dcti_encoder_scratch(work->cpu, work->plan) / 2);
@@ -273,16 +273,16 @@ static bool measure_error(const encoder *work, uint64_t *error) {
     return measured;
 }
 
-static dctile_result encode_frame(encoder *work, float quality, uint8_t *out, size_t capacity) {
+static dctile_result encode_frame(encoder *work, rate_state rate, uint8_t *out, size_t capacity) {
     const rate_goal *goal = &work->plan->goal;
     frame_header *header = &work->job.header;
-    rate_state rate = begin_rate(goal, quality);
-    for (header->step = -1; rate.phase != PHASE_DONE;) {
+    work->job.finest_step = rate.finest;
+    for (header->step = -1; rate.phase != PHASE_DONE && !rate.refused;) {
         if (header->step != rate.step) {
             header->step = rate.step;
             code_slices(work);
         }
-        uint64_t error;
+        frame_error error;
         if (work->out_of_memory || (rate.phase == PHASE_ERROR && !measure_error(work, &error)))
             return (dctile_result){.status = DCTILE_ERROR_MEMORY};
         if (rate.phase == PHASE_ERROR)
@@ -290,7 +290,7 @@ static dctile_result encode_frame(encoder *work, float quality, uint8_t *out, si
         else
             after_size_pass(&rate, goal, header->frame_size);
     }
-    const dctile_result result = encode_result(rate.status, header->frame_size, capacity);
+    const dctile_result result = encode_result(rate_status(&rate), header->frame_size, capacity);
     if (result.status == DCTILE_OK && out)
         join_slices(work, out);
     return result;
@@ -315,8 +315,9 @@ dctile_status dcti_cpu_encode(void *self, const encode_call *call) {
             call->controls ? call->controls[i] : (dctile_controls){.quality = -1};
         work.job.input.pixels = call->samples;
         work.job.header.timestamp = controls.timestamp;
+        const survey found = dcti_cpu_survey(cpu, &work.job, call);
         call->results[i] =
-            encode_frame(&work, controls.quality,
+            encode_frame(&work, begin_rate(&plan->goal, controls.quality, found),
                          call->output ? call->output + i * call->capacity : NULL, call->capacity);
     }
     return DCTILE_OK;

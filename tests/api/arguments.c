@@ -245,7 +245,26 @@ static void a_later_release_s_option_is_refused_only_if_it_is_set(void) {
     assert_wrong(dctile_encode_setup(tested, &RGB, &later.known, 1));
 }
 
+static void an_earlier_release_s_options_end_where_they_ended_then(void) {
+    const canvas image = painted(format_of(SIDE, SIDE, 16, DCTILE_LAYOUT_GRAY), FLAT, 0);
+    dctile_encode_options earlier = dctile_encode_options_default();
+    earlier.struct_size = offsetof(dctile_encode_options, whole_range);
+    earlier.whole_range = 1;
+    set_sample(&image, 0, 1, 1, sample(&image, 0, 0, 0) ^ 100);
+    assert_same_bytes(encode(&image, &earlier), encode(&image, NULL));
+    earlier.struct_size -= sizeof(size_t);
+    assert_wrong(dctile_encode_setup(tested, &RGB, &earlier, 1));
+
+    const char *cause = "untouched";
+    dctile_context_options opening = dctile_context_options_default();
+    opening.struct_size = offsetof(dctile_context_options, cause);
+    opening.cause = &cause;
+    open_with(&opening);
+    assert_string_equal(cause, "untouched");
+}
+
 const test argument_tests[] = {
+    TEST(an_earlier_release_s_options_end_where_they_ended_then),
     TEST(a_later_release_s_option_is_refused_only_if_it_is_set),
     TEST(sides_out_of_range_are_refused),
     TEST(unknown_layouts_and_shapes_are_refused),

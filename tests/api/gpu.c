@@ -176,6 +176,107 @@ static void calls_return_at_once_and_keep_the_order_of_the_stream(void) {
     assert_pipeline_right(&line, &options);
 }
 
+static void assert_blocking_calls_work(dctile_context *context) {
+    canvas image = scene(100, 70, 8, DCTILE_LAYOUT_RGB);
+    dctile_bytes frame = encode_on(reference, &image, NULL);
+    assert_same_bytes(encode_on(context, &image, NULL), frame);
+    canvas actual = decode_on(context, frame, NULL), expected = decode_on(reference, frame, NULL);
+    assert_same_samples(&actual, &expected);
+}
+
+static void CUDART_CB dawdle(void *unused) {
+    (void)unused;
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
+}
+
+static dctile_bytes encode_blocking(dctile_context *context, const pipeline *line) {
+    const dctile_pixels pixels = pixels_at(&line->image, line->pixels.copy);
+    const encoded room = encoding_room(1, line->coded.capacity);
+    assert_ok(dctile_encode(context, &pixels, NULL, 1, room.output, room.capacity, room.results));
+    return frame_at(&room, 0);
+}
+
+static void a_blocking_call_waits_for_pixels_that_any_stream_draws(void) {
+    const cudaStream_t streams[] = {independent_stream(), cudaStreamPerThread, new_stream()};
+    for (size_t i = 0; i < 2 * COUNT(streams); i++) {
+        cudaStream_t stream = streams[i / 2];
+        const pipeline line = video_pipeline(tested, NULL, i == 2 ? PINNED : ON_DEVICE);
+        encode_blocking(tested, &line); /* allocating would wait, and hide the fault */
+        paint(&line.image, NOISE, 0);
+        const mirror drawing = mirror_of(line.image.memory, line.image.bytes, ON_DEVICE);
+        const canvas first = frame_of(&line.image, 0);
+        const dctile_bytes expected = encode_on(reference, &first, NULL);
+        if (i % 2)
+            dctile_wait_for_stream(tested, stream);
+        assert_cuda(cudaLaunchHostFunc(stream, dawdle, NULL));
+        assert_cuda(cudaMemcpyAsync(line.pixels.copy, drawing.copy, drawing.size, cudaMemcpyDefault,
+                                    stream));
+        assert_same_bytes(encode_blocking(tested, &line), expected);
+        dctile_wait_for_stream(tested, DCTILE_ALL_STREAMS);
+    }
+}
+
+static void a_blocking_call_waits_for_no_stream_but_the_one_named(void) {
+    dctile_context *context = open_backend(DCTILE_BACKEND_CUDA);
+    const pipeline line = video_pipeline(context, NULL, ON_DEVICE);
+    cudaStream_t held_up = independent_stream();
+    const dctile_bytes expected = encode_blocking(context, &line);
+    dctile_wait_for_stream(context, independent_stream());
+    assert_int_equal(sem_init(&gate.opened, 0, 0), 0);
+    assert_cuda(cudaLaunchHostFunc(held_up, wait_at_gate, NULL));
+    assert_same_bytes(encode_blocking(context, &line), expected);
+    assert_int_equal(sem_post(&gate.opened), 0);
+    assert_cuda(cudaStreamSynchronize(held_up));
+    assert_false(gate.forced);
+    assert_int_equal(sem_destroy(&gate.opened), 0);
+}
+
+static void closing_a_context_spoils_no_capture(void) {
+    dctile_context_options options = dctile_context_options_default();
+    dctile_context *other;
+    options.backend = DCTILE_BACKEND_CUDA;
+    assert_ok(dctile_open(&options, &other));
+    const pipeline line = video_pipeline(tested, NULL, ON_DEVICE);
+    assert_blocking_calls_work(other);
+    cudaStream_t stream = independent_stream();
+    begin_capture(stream);
+    const dctile_status encoding = enqueue_encode(tested, &line, stream);
+    dctile_close(other);
+    const dctile_status decoding = enqueue_decode(tested, &line, stream);
+    cudaGraphExec_t graph = end_capture(stream);
+    assert_ok(encoding);
+    assert_ok(decoding);
+    assert_cuda(cudaGraphLaunch(graph, stream));
+    assert_pipeline_right(&line, NULL);
+}
+
+static void a_graph_may_allocate_its_buffers_but_not_use_host_memory(void) {
+    const pipeline line = video_pipeline(tested, NULL, ON_DEVICE);
+    pipeline own = line, astray = line;
+    cudaStream_t stream = independent_stream();
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    astray.bytes.copy = line.bytes.host;
+    begin_capture(stream);
+    (void)cudaMallocAsync(&own.bytes.copy, line.bytes.size, stream);
+    (void)cudaMemcpyAsync(own.bytes.copy, line.bytes.copy, line.bytes.size, cudaMemcpyDefault,
+                          stream);
+    const dctile_status refused = enqueue_encode(tested, &astray, stream);
+    const dctile_status encoding = enqueue_encode(tested, &own, stream);
+    const dctile_status decoding = enqueue_decode(tested, &own, stream);
+    (void)cudaMemcpyAsync(line.bytes.copy, own.bytes.copy, line.bytes.size, cudaMemcpyDefault,
+                          stream);
+    (void)cudaFreeAsync(own.bytes.copy, stream);
+    assert_cuda(cudaStreamEndCapture(stream, &graph));
+    assert_status(refused, DCTILE_ERROR_POINTER);
+    assert_ok(encoding);
+    assert_ok(decoding);
+    assert_cuda(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+    assert_cuda(cudaGraphDestroy(graph));
+    assert_cuda(cudaGraphLaunch(defer(destroy_graph, executable), stream));
+    assert_pipeline_right(&line, NULL);
+}
+
 static void contexts_on_several_streams_run_side_by_side(void) {
     enum {
         STREAMS = 4
@@ -257,14 +358,6 @@ static CUcontext begin_changing_contexts(void) {
     driver.destroy = (PFN_cuCtxDestroy_v4000)driver_function("cuCtxDestroy");
     assert_cuda(cudaSetDevice(0));
     return defer(make_current, current_context());
-}
-
-static void assert_blocking_calls_work(dctile_context *context) {
-    canvas image = scene(100, 70, 8, DCTILE_LAYOUT_RGB);
-    dctile_bytes frame = encode_on(reference, &image, NULL);
-    assert_same_bytes(encode_on(context, &image, NULL), frame);
-    canvas actual = decode_on(context, frame, NULL), expected = decode_on(reference, frame, NULL);
-    assert_same_samples(&actual, &expected);
 }
 
 static void the_callers_own_cuda_context_is_used_and_left_current(void) {
@@ -404,6 +497,10 @@ const test gpu_tests[] = {
     TEST(the_transform_is_captured_and_works_in_place),
     /* Not under a sanitizer, which may itself wait for each kernel. */
     TEST_FROM(LARGE, calls_return_at_once_and_keep_the_order_of_the_stream),
+    TEST_FROM(LARGE, a_blocking_call_waits_for_no_stream_but_the_one_named),
+    TEST(a_blocking_call_waits_for_pixels_that_any_stream_draws),
+    TEST(closing_a_context_spoils_no_capture),
+    TEST(a_graph_may_allocate_its_buffers_but_not_use_host_memory),
     TEST(contexts_on_several_streams_run_side_by_side),
     TEST(a_context_encodes_on_one_stream_while_it_decodes_on_another),
     TEST_FROM(LARGE, the_callers_own_cuda_context_is_used_and_left_current),

@@ -232,7 +232,8 @@ static void values_above_the_depth_are_read_as_white(void) {
     static const dctile_layout layouts[] = {DCTILE_LAYOUT_RGBA, DCTILE_LAYOUT_YUV420,
                                             DCTILE_LAYOUT_BGR};
     const uint32_t width = WIDTH + WIDTH % 2; /* so that the GPU reads by words */
-    const dctile_encode_options modes[] = {at_quality(90), losslessly()};
+    dctile_encode_options lossy = at_quality(90);
+    lossy.lossy_alpha = 1;
     for (size_t i = 0; i < COUNT(layouts); i++) {
         canvas wild = scene(width, HEIGHT, 10, layouts[i]);
         canvas tame = scene(width, HEIGHT, 10, layouts[i]);
@@ -242,8 +243,7 @@ static void values_above_the_depth_are_read_as_white(void) {
                     set_sample(&wild, c, x, y, y % 2 ? UINT16_MAX : peak(&wild) + 1 + x);
                     set_sample(&tame, c, x, y, peak(&tame));
                 }
-        for (size_t m = 0; m < COUNT(modes); m++)
-            assert_same_bytes(encode(&wild, &modes[m]), encode_on(reference, &tame, &modes[m]));
+        assert_same_bytes(encode(&wild, &lossy), encode_on(reference, &tame, &lossy));
     }
 }
 

@@ -170,7 +170,17 @@ static void a_buffer_of_the_limit_suffices(void) {
     }
 }
 
-static void the_psnr_target_is_reached_over_all_samples(void) {
+/* The lower of that of the colour planes together and that of alpha. */
+static double psnr_apart(dctile_bytes frame, const canvas *image) {
+    dctile_decode_options options = into_layout(image->format.layout);
+    canvas result = decode_on(reference, frame, &options), colour = *image;
+    const uint32_t last = image->geometry.components - 1, alpha = image->geometry.shape.alpha;
+    const double own = alpha ? component_psnr(&result, image, last) : INFINITY;
+    colour.geometry.components = result.geometry.components -= alpha;
+    return fmin(psnr(&result, &colour), own);
+}
+
+static void the_psnr_target_holds_for_colour_and_for_alpha(void) {
     static const struct {
         uint32_t depth;
         dctile_layout layout;
@@ -194,7 +204,8 @@ static void the_psnr_target_is_reached_over_all_samples(void) {
         options.lossy_alpha = cases[i].lossy_alpha;
         options.sampling = cases[i].sampling;
         /* So few samples give a coarser curve than a photograph does. */
-        assert_between(psnr_of(encode(&image, &options), &image), options.psnr, options.psnr + 0.6);
+        assert_between(psnr_apart(encode(&image, &options), &image), options.psnr,
+                       options.psnr + 0.6);
     }
 }
 
@@ -279,7 +290,7 @@ const test rate_tests[] = {
     TEST(a_limit_never_degrades_lossless_alpha),
     TEST(a_lossless_frame_fits_its_limit_or_fails),
     TEST(a_buffer_of_the_limit_suffices),
-    TEST(the_psnr_target_is_reached_over_all_samples),
+    TEST(the_psnr_target_holds_for_colour_and_for_alpha),
     TEST(the_psnr_target_replaces_the_quality),
     TEST(a_flat_picture_passes_any_psnr_target),
     TEST(the_coarsest_step_makes_a_valid_frame_at_every_depth),

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #define DCTILE_EMULATED 1
+#define CUDART_VERSION 13000
 
 #ifdef __cplusplus
 extern "C" {
@@ -15,6 +16,10 @@ typedef enum {
     cudaSuccess,
     cudaErrorInvalidValue,
     cudaErrorMemoryAllocation,
+    cudaErrorInitializationError,
+    cudaErrorInsufficientDriver,
+    cudaErrorNoDevice,
+    cudaErrorInvalidDevice,
     cudaErrorNoKernelImageForDevice
 } cudaError_t;
 typedef struct emulated_stream *cudaStream_t;
@@ -29,6 +34,13 @@ enum cudaMemoryType {
     cudaMemoryTypeUnregistered,
     cudaMemoryTypeHost,
     cudaMemoryTypeDevice
+};
+enum cudaStreamCaptureMode {
+    cudaStreamCaptureModeGlobal,
+    cudaStreamCaptureModeRelaxed
+};
+enum cudaStreamCaptureStatus {
+    cudaStreamCaptureStatusNone
 };
 enum cudaDeviceAttr {
     cudaDevAttrMultiProcessorCount
@@ -48,6 +60,8 @@ struct cudaPointerAttributes {
 };
 
 cudaError_t cudaGetLastError(void);
+const char *cudaGetErrorString(cudaError_t error);
+cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaGetDeviceCount(int *count);
 cudaError_t cudaGetDevice(int *device);
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device);
@@ -72,6 +86,8 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t bytes, cudaStream_t stre
 cudaError_t cudaStreamCreate(cudaStream_t *stream);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status);
+cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode);
 cudaError_t cudaEventCreate(cudaEvent_t *event);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
@@ -81,6 +97,8 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
 /* For tests of failure: the call that can fail after `calls` others does, once. Negative for none.
  * Returns what was left of the last such count. */
 long emulation_fail_after(long calls);
+/* From now on there is a driver of this version, or none for 0, and counting devices gives this. */
+void emulation_set_driver(int version, cudaError_t counting);
 /* The result of a call that can fail. */
 cudaError_t emulation_outcome(cudaError_t failure);
 /* Allocations, streams and events that exist. */

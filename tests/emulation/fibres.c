@@ -141,7 +141,8 @@ void run_grid(uint3 grid, unsigned threads, void (*body)(void *argument), void *
     kernel_argument = argument;
     gridDim = grid;
     blockDim = (uint3){threads, 1, 1};
-    for (uint64_t block = 0; block < blocks; block++) {
+    for (uint64_t turn = 0; turn < blocks; turn++) {
+        const uint64_t block = reverse ? blocks - 1 - turn : turn;
         blockIdx = (uint3){(unsigned)(block % grid.x), (unsigned)(block / grid.x % grid.y),
                            (unsigned)(block / grid.x / grid.y)};
         run_block(reverse);

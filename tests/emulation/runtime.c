@@ -30,6 +30,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static allocation *allocations;
 static atomic_long resources, calls_to_failure = -1;
 
+static int driver_version = CUDART_VERSION;
+static cudaError_t counting_error;
+
+void emulation_set_driver(int version, cudaError_t counting) {
+    driver_version = version;
+    counting_error = counting;
+}
 long emulation_fail_after(long calls) {
     return atomic_exchange(&calls_to_failure, calls);
 }
@@ -58,7 +65,16 @@ cudaError_t cudaDeviceSynchronize(void) {
 
 cudaError_t cudaGetDeviceCount(int *count) {
     *count = 1;
-    return outcome();
+    return counting_error ? counting_error : outcome();
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+    return error == cudaErrorNoDevice ? "no emulated device" : "an emulated error";
+}
+
+cudaError_t cudaDriverGetVersion(int *version) {
+    *version = driver_version;
+    return cudaSuccess;
 }
 
 cudaError_t cudaGetDevice(int *device) {
@@ -197,6 +213,20 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     (void)stream;
     return outcome();
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status) {
+    (void)stream;
+    *status = cudaStreamCaptureStatusNone;
+    return cudaSuccess;
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
+    static _Thread_local enum cudaStreamCaptureMode current;
+    const enum cudaStreamCaptureMode before = current;
+    current = *mode;
+    *mode = before;
+    return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from floats import Float
 from header import Header, Sampling
-from pixels import Samples, luma_weights, samples
+from pixels import Samples, luma_weights, samples, shrink
 from planes import restore
 from reading import Refused, ceil_div, must
 from units import Unit, read_units
@@ -64,6 +64,9 @@ def decode_frame(data: memoryview, scale: int, rgb: bool, conceal: bool) -> Fram
     must(header.width * header.height <= MAX_PIXELS, "the frame must not be too large", "LIMIT")
     if rgb and header.sampling != Sampling.RGB:
         luma_weights(header)  # refuses an unknown matrix before any slice is read
+    if scale > 1 and header.planes[-1].alpha:
+        frame = decode_frame(data, 1, rgb, conceal)
+        return Frame(header, shrink(header, frame.planes, rgb, scale), frame.damaged)
     good = read_slices(header, data, conceal)
     numbers = range(len(header.slice_sizes))
     # No value crosses the border of a damaged slice, so each run of slices is a picture of its own.
@@ -78,7 +81,7 @@ def decode_frame(data: memoryview, scale: int, rgb: bool, conceal: bool) -> Fram
             else:
                 shape = ceil_div(rows, scale), ceil_div(plane.width, scale)
                 planes.append(np.full(shape, header.half - 1 if plane.alpha else 0, Float))
-        parts.append(samples(header, planes, rgb))
+        parts.append(samples(header, planes, rgb, scale))
     whole = [np.concatenate(plane) for plane in zip(*parts, strict=True)]
     return Frame(header, whole, [number for number in numbers if number not in good])
 

@@ -148,10 +148,10 @@ class Header:
                 must(len(body) <= MAX_BLOB_SIZE, "a tag must be within the limit")
         colour = self.tags.get(COLOUR_TAG, bytes(6))
         must(len(colour) == 6, "the colour tag must be 6 bytes")
-        self.range, self.siting, interlacing, self.matrix = colour[:4]
+        self.range, self.siting, self.interlacing, self.matrix = colour[:4]
         must(self.range <= max(Range), "the range must be known")
         must(self.siting <= max(Siting), "the siting must be known")
-        must(interlacing <= MAX_INTERLACING, "the interlacing must be known")
+        must(self.interlacing <= MAX_INTERLACING, "the interlacing must be known")
 
 
 def read_tag_size(reader: Reader) -> int:

@@ -3,6 +3,9 @@
 #include "tests/api/coding.h"
 #include "tests/emulation/cuda_runtime_api.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #define SUITE "unit.failures"
 
 /* A small picture with the reference's results, and room that the emulated device can reach. */
@@ -55,7 +58,8 @@ static bool has_failed(void) {
     return emulation_fail_after(-1) < 0;
 }
 
-/* `survivable` failures may go unreported: a blocking call copies pixels that it cannot locate. */
+/* `survivable` failures may go unreported: a blocking call looks its pixels up to wait for them,
+ * and again to stage them, and does both if it cannot locate them. */
 static void fail_each_call(job run, dctile_encode_options options, int profile, int survivable) {
     const fixture given = make_fixture(options);
     const long resources = emulation_resources();
@@ -74,6 +78,8 @@ static void fail_each_call(job run, dctile_encode_options options, int profile, 
             assert_at_least(--survivable, 0);
         else
             assert_names_a_failure(status);
+        if (status == DCTILE_ERROR_CUDA)
+            assert_non_null(dctile_cause(context));
         /* Emulation is slow, and it is a failed allocation that changes what a context holds. */
         if (status == DCTILE_ERROR_MEMORY || call % 8 == 0)
             assert_ok(run(context, &given));
@@ -179,27 +185,73 @@ static void auto_takes_the_cpu_when_opening_fails(void) {
     }
 }
 
+static void restore_driver(void *unused) {
+    (void)unused;
+    emulation_set_driver(CUDART_VERSION, cudaSuccess);
+}
+
+static void opening_names_the_cause_and_auto_does_if_there_is_a_gpu(void) {
+    static const struct {
+        int version;
+        cudaError_t error;
+        const char *words;
+        bool has_gpu;
+    } drivers[] = {{0, cudaErrorInsufficientDriver, "no NVIDIA driver", false},
+                   {11040, cudaErrorInsufficientDriver, "too old", true},
+                   {CUDART_VERSION, cudaErrorInitializationError, "fork", true},
+                   {CUDART_VERSION, cudaErrorNoDevice, "", false}};
+    defer(restore_driver, tested);
+    for (size_t i = 0; i < COUNT(drivers); i++) {
+        const char *cause = NULL;
+        dctile_context *context;
+        dctile_context_options options = dctile_context_options_default();
+        options.cause = &cause;
+        options.backend = DCTILE_BACKEND_CUDA;
+        emulation_set_driver(drivers[i].version, drivers[i].error);
+        assert_status(dctile_open(&options, &context), DCTILE_ERROR_NO_CUDA);
+        assert_true(cause && strstr(cause, drivers[i].words));
+        options.backend = DCTILE_BACKEND_AUTO;
+        assert_int_equal(dctile_context_backend(open_with(&options)), DCTILE_BACKEND_CPU);
+        assert_int_equal(cause != NULL, drivers[i].has_gpu);
+    }
+}
+
+static void a_context_says_that_it_has_not_survived_a_fork(void) {
+    const fixture given = make_fixture(at_quality(80));
+    int ending;
+    const pid_t child = fork();
+    if (child == 0) {
+        const dctile_status status = dctile_encode_setup(tested, &given.image.format, NULL, 1);
+        const char *cause = dctile_cause(tested);
+        _exit(!(status == DCTILE_ERROR_CUDA && cause && strstr(cause, "fork")));
+    }
+    assert_int_equal(waitpid(child, &ending, 0), child);
+    assert_int_equal(ending, 0);
+    assert_ok(encode_job(tested, &given));
+    assert_null(dctile_cause(tested));
+}
+
 static void encoding_reports_each_failure(void) {
-    fail_each_call(encode_job, at_quality(80), 0, 1);
+    fail_each_call(encode_job, at_quality(80), 0, 2);
 }
 
 static void searching_reports_each_failure(void) {
     dctile_encode_options options = dctile_encode_options_default();
     options.max_bytes = 1000;
-    fail_each_call(encode_job, options, 0, 1);
+    fail_each_call(encode_job, options, 0, 2);
 }
 
 static void decoding_reports_each_failure(void) {
     dctile_encode_options options = at_quality(80);
     options.effort = 3;
-    fail_each_call(decode_job, options, 0, 1);
+    fail_each_call(decode_job, options, 0, 2);
 }
 
 static void zlib_packing_reports_each_failure(void) {
     dctile_encode_options options = losslessly();
     options.pack = DCTILE_PACK_ZLIB;
-    fail_each_call(encode_job, options, 0, 1);
-    fail_each_call(decode_job, options, 0, 1);
+    fail_each_call(encode_job, options, 0, 2);
+    fail_each_call(decode_job, options, 0, 2);
 }
 
 static void profiled_asynchronous_calls_report_each_failure(void) {
@@ -207,7 +259,7 @@ static void profiled_asynchronous_calls_report_each_failure(void) {
 }
 
 static void transforming_reports_each_failure(void) {
-    fail_each_call(transform_job, at_quality(80), 0, 0);
+    fail_each_call(transform_job, at_quality(80), 0, 2);
 }
 
 static void stage_times_are_whole_or_absent(void) {
@@ -229,6 +281,8 @@ static void stage_times_are_whole_or_absent(void) {
 const test failure_tests[] = {
     TEST(opening_reports_each_failure),
     TEST(auto_takes_the_cpu_when_opening_fails),
+    TEST(opening_names_the_cause_and_auto_does_if_there_is_a_gpu),
+    TEST(a_context_says_that_it_has_not_survived_a_fork),
     TEST(encoding_reports_each_failure),
     TEST(searching_reports_each_failure),
     TEST(decoding_reports_each_failure),

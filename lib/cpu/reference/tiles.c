@@ -218,9 +218,11 @@ static int thin_candidates(int partition, uint32_t *list, int count) {
     return kept;
 }
 
-static unit_head analyse_lossy(const frame_job *job, int plane, float *samples, uint32_t *pairs) {
+static unit_head analyse_lossy(const frame_job *job, int plane, int offset, float *samples,
+                               uint32_t *pairs) {
     const tactics *how = &job->how;
-    const int offset = how->adapts && plane == 0 ? pick_offset(how, samples) : 0;
+    if (how->adapts && plane == 0)
+        offset = pick_offset(how, samples);
     const float scale = 1.0F / unit_step(job->header.step, offset);
     for (int i = 0; i < TILE_AREA; i++)
         samples[i] *= scale;
@@ -246,6 +248,12 @@ static unit_head analyse_lossy(const frame_job *job, int plane, float *samples, 
                        (uint8_t)mode, (int8_t)offset};
 }
 
+void dcti_reference_load_tile(const frame_job *job, int p, int column, int row, float *tile) {
+    for (int i = 0; i < TILE_AREA; i++)
+        tile[i] = source_sample(&job->input, job->grid, p, job->frame, column * TILE + i % TILE,
+                                row * TILE + i / TILE);
+}
+
 static void analyse(const frame_job *job, int slice, const unit_list *units) {
     uint32_t unit = 0, used = 0;
     for (int p = 0; p < job->grid->planes; p++) {
@@ -253,15 +261,14 @@ static void analyse(const frame_job *job, int slice, const unit_list *units) {
         const span rows = slice_tile_rows(plane, job->header.slice_rows, slice);
         for (int tile = rows.begin * plane->columns; tile < rows.end * plane->columns;
              tile++, unit++) {
-            const int left = tile % plane->columns * TILE, top = tile / plane->columns * TILE;
+            const int column = tile % plane->columns, row = tile / plane->columns;
             float samples[TILE_AREA];
-            for (int i = 0; i < TILE_AREA; i++)
-                samples[i] = source_sample(&job->input, job->grid, p, job->frame, left + i % TILE,
-                                           top + i / TILE);
+            dcti_reference_load_tile(job, p, column, row, samples);
             units->first[unit] = used;
             units->heads[unit] = is_lossless(&job->header, p)
                                      ? analyse_lossless(job, samples, units->pairs + used)
-                                     : analyse_lossy(job, p, samples, units->pairs + used);
+                                     : analyse_lossy(job, p, linear_offset(job, p, column, row),
+                                                     samples, units->pairs + used);
             used += units->heads[unit].pairs;
         }
     }

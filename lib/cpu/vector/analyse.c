@@ -332,10 +332,11 @@ static int choose_levels(const frame_job *job, int partition, const findings *fo
     return count;
 }
 
-static unit_head analyse_lossy(const frame_job *job, int plane, const float *samples,
+static unit_head analyse_lossy(const frame_job *job, int plane, int offset, const float *samples,
                                uint32_t *pairs) {
     const tactics *how = &job->how;
-    const int offset = how->adapts && plane == 0 ? pick_offset(how, samples) : 0;
+    if (how->adapts && plane == 0)
+        offset = pick_offset(how, samples);
     ALIGNED float trials[SIZES][TILE_AREA];
     float *coefficients;
     const int partition = choose_partition(
@@ -375,8 +376,8 @@ static unit_head analyse_lossless(const frame_job *job, const float *samples, ui
     return (unit_head){(int32_t)residuals[0], (uint16_t)found.count, (uint8_t)mode, 0};
 }
 
-unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, const float *samples,
-                                   uint32_t *pairs) {
+unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int offset,
+                                   const float *samples, uint32_t *pairs) {
     return is_lossless(&job->header, plane) ? analyse_lossless(job, samples, pairs)
-                                            : analyse_lossy(job, plane, samples, pairs);
+                                            : analyse_lossy(job, plane, offset, samples, pairs);
 }

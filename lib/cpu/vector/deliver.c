@@ -131,19 +131,16 @@ static uint64_t write_row(const writer *w, int y, int32_t (*samples)[TILE]) {
 
 /* ---- Chroma under a tile of luma ---- */
 
-/* upsample() is exact, so it can be done along the rows first and then between them. */
+/* Each row of chroma is widened once, for all the rows of pixels that draw on it. */
 typedef struct widened_chroma {
-    ALIGNED float rows[TILE + 1][2][TILE]; /* centred, and a quarter of their worth */
+    ALIGNED float rows[TILE + 1][2][TILE]; /* as widen() gives them */
     int first;
 } widened_chroma;
 
 /* Grey has one row of zeros. */
-SHARED chroma_taps taps_down(const writer *w, int y) {
-    const sink *out = w->out;
-    if (out->grid->colour_planes == 1)
-        return (chroma_taps){0, 0, 4};
-    return taps_at(w->top + y, out->grid->plane[1].shift_y, out->matrix->cosited_y,
-                   out->chroma_rows);
+SHARED chroma_taps taps_of_row(const writer *w, int y) {
+    return w->out->grid->colour_planes == 1 ? (chroma_taps){0, 0, TAP_WHOLE}
+                                            : taps_down(w->out, w->top + y);
 }
 
 /* Widens a vector's width of some rows. The samples under it lie within one shuffle's reach. */
@@ -151,8 +148,6 @@ static void widen_columns(const writer *w, int x, span rows, widened_chroma *wid
     const view *see = w->out->see;
     const plane_grid *plane = &w->out->grid->plane[1];
     const int bytes = see->chroma.bytes, subsampled = plane->shift_x, left = w->left + x;
-    const int cosited = w->out->matrix->cosited_x;
-    const span readable = make_span(0, shift_up(plane->width, see->shift));
     const int first = clamp_int((left >> subsampled) - subsampled, 0,
                                 plane->columns * TILE - SHUFFLE_BYTES / bytes);
     /* A pattern picks a sample's one or two bytes, and zeros above them. */
@@ -161,12 +156,13 @@ static void widen_columns(const writer *w, int x, span rows, widened_chroma *wid
     uints own, other;
     floats near;
     FOR_LANES (i) {
-        const chroma_taps taps = taps_at(left + i, subsampled, cosited, readable);
+        const chroma_taps taps = taps_across(w->out, left + i);
         own[i] = (uint32_t)(taps.own - first) % SHUFFLE_BYTES * per_sample + rest;
         other[i] = (uint32_t)(taps.other - first) % SHUFFLE_BYTES * per_sample + rest;
-        near[i] = (float)taps.near / 16;
+        near[i] = (float)taps.near / TAP_WHOLE / TAP_WHOLE;
     }
-    const floats far = 0.25F - near, centre = spread((float)-mid_grey(&see->chroma) / 4);
+    const floats far = 1.0F / TAP_WHOLE - near,
+                 centre = spread((float)-mid_grey(&see->chroma) / TAP_WHOLE);
     for (int c = 0; c < 2; c++) {
         const uint8_t *from = sample_address(&see->chroma, c, w->out->frame, first, rows.begin);
         const size_t pitch = see->chroma.channel[c].pitch;
@@ -179,8 +175,14 @@ static void widen_columns(const writer *w, int x, span rows, widened_chroma *wid
 }
 
 static void widen_chroma(const writer *w, widened_chroma *wide) {
-    const chroma_taps top = taps_down(w, w->y.begin), bottom = taps_down(w, w->y.end - 1);
-    const span rows = make_span(min_int(top.own, top.other), max_int(bottom.own, bottom.other) + 1);
+    /* The outermost two rows at either end, one of each field, reach furthest. */
+    span rows = make_span(INT32_MAX, 0);
+    for (int i = 0; i < 4; i++) {
+        const int y = i < 2 ? w->y.begin + i : w->y.end + 1 - i;
+        const chroma_taps taps = taps_of_row(w, clamp_int(y, w->y.begin, w->y.end - 1));
+        rows = make_span(min_int(rows.begin, min_int(taps.own, taps.other)),
+                         max_int(rows.end, max_int(taps.own, taps.other) + 1));
+    }
     wide->first = rows.begin;
     if (w->out->grid->colour_planes == 1)
         memset(wide->rows[0], 0, sizeof wide->rows[0]);
@@ -196,7 +198,7 @@ typedef struct chroma_row {
 } chroma_row;
 
 SHARED chroma_row chroma_under(const writer *w, const widened_chroma *wide, int y) {
-    const chroma_taps taps = taps_down(w, y);
+    const chroma_taps taps = taps_of_row(w, y);
     return (chroma_row){(const float *)wide->rows[taps.own - wide->first],
                         (const float *)wide->rows[taps.other - wide->first], (float)taps.near};
 }
@@ -228,8 +230,9 @@ SHARED void gather_row(const colour_matrix *matrix, int peak, const float *luma,
                  matrix->luma_offset;
         UNROLL
         for (int c = 0; c < 2; c++)
-            own[1 + c] = LANE_FMA(load_floats(chroma.own + c * TILE + x), chroma.near,
-                                  load_floats(chroma.other + c * TILE + x) * (4 - chroma.near));
+            own[1 + c] =
+                LANE_FMA(load_floats(chroma.own + c * TILE + x), chroma.near,
+                         load_floats(chroma.other + c * TILE + x) * (TAP_WHOLE - chroma.near));
     }
 }
 

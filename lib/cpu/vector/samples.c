@@ -211,7 +211,8 @@ static void add_unit(slice_job *work, int p, int column, int row, const float *s
     const int unit = unit_at(work->job, work->slice, p, column, row);
     units->first[unit] = work->pairs;
     units->heads[unit] =
-        dcti_vector_analyse_tile(work->job, p, samples, units->pairs + work->pairs);
+        dcti_vector_analyse_tile(work->job, p, linear_offset(work->job, p, column, row), samples,
+                                 units->pairs + work->pairs);
     work->pairs += units->heads[unit].pairs;
 }
 
@@ -239,6 +240,8 @@ static void analyse_stack(slice_job *work, const converter *from, int column, in
             add_unit(work, 0, x, y, tiles);
         }
     for (int p = 1; p < 3; p++) {
+        if (from->matrix.fields) /* rare enough to do by the definition */
+            dcti_reference_load_tile(work->job, p, column, row, tiles + p * TILE_AREA);
         pad_tile(tiles + p * TILE_AREA, planes[p].width - column * TILE,
                  planes[p].height - row * TILE);
         add_unit(work, p, column, row, tiles + p * TILE_AREA);

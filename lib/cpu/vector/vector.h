@@ -55,8 +55,8 @@ extern const cpu_stages dcti_vector_stages;
 void dcti_make_shortcuts(const tables *rules, shortcuts *result);
 
 /* A tile of samples to a unit. Whole vectors of pairs are written. */
-unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, const float *samples,
-                                   uint32_t *pairs);
+unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int offset,
+                                   const float *samples, uint32_t *pairs);
 
 /* A lossless tile's samples to its residuals, by places, and a lossless unit to its samples. */
 void dcti_vector_residuals(const float *samples, float *residuals);

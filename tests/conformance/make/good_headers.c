@@ -103,6 +103,27 @@ static void add_conversions(void) {
             "An unspecified matrix goes by the header's height, at any scale.");
         also("rgb,scale=8,region=1x4+0+0");
     }
+    for (uint32_t width = 1279; width <= 1280; width++) {
+        frame_parts parts = coded(format_of(width, 2, 8, DCTILE_LAYOUT_YUV420), at_effort(1, 50));
+        add(printed("matrix-by-width-%u", width), &parts, "And by its width.");
+        also("rgb,scale=8");
+    }
+    for (uint32_t i = 0; i < 2; i++) {
+        frame_parts parts =
+            coded(format_of(13, 69 + i, 8 + 8 * i, DCTILE_LAYOUT_YUV420), at_effort(1, 90));
+        parts.header.metadata.siting = i ? DCTILE_SITING_TOP_LEFT : DCTILE_SITING_LEFT;
+        parts.header.metadata.interlacing = (dctile_interlacing)(DCTILE_INTERLACING_TOP_FIRST + i);
+        add(printed("fields-%u", i), &parts,
+            "Interlaced 4:2:0, and cosited chroma at smaller scales.");
+        also("rgb");
+        also("rgb,region=5x9+3+33");
+        also("rgb,scale=2");
+        also("rgb,scale=8");
+    }
+    frame_parts clear = coded(format_of(37, 35, 10, DCTILE_LAYOUT_YUVA420), at_effort(3, 80));
+    add("alpha-weights", &clear, "Smaller scales weight colour by alpha.");
+    also("rgb,scale=4");
+    also("scale=2,region=5x5+2+4");
     frame_parts parts = coded(format_of(13, 11, 10, DCTILE_LAYOUT_GRAY), at_effort(1, 90));
     parts.header.metadata = (dctile_metadata){.range = DCTILE_RANGE_LIMITED, .matrix = 8};
     add("gray-limited", &parts, "Grey of limited range, whose matrix does not matter.");

@@ -1,0 +1,121 @@
+/* Device and pinned memory, and where the caller's lies. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cuda/host/host.h"
+
+cudaError_t dcti_cuda_reserve(device_buffer *buffer, size_t bytes) {
+    if (bytes <= buffer->capacity)
+        return cudaSuccess;
+    cudaError_t error = cudaFree(buffer->data);
+    *buffer = (device_buffer){0};
+    if (error == cudaSuccess)
+        error = cudaMalloc((void **)&buffer->data, bytes);
+    buffer->capacity = error == cudaSuccess ? bytes : 0;
+    return error;
+}
+
+dctile_status dcti_cuda_host_alloc(void *self, size_t size, void **memory) {
+    void *pinned = NULL;
+    dctile_status status = dcti_cuda_enter(self);
+    if (status != DCTILE_OK)
+        return status;
+    status = dcti_cuda_leave(self, dcti_cuda_status(self, cudaMallocHost(&pinned, size)));
+    if (status == DCTILE_OK)
+        *memory = pinned;
+    else if (pinned)
+        dcti_cuda_host_free(self, pinned);
+    return status;
+}
+
+void dcti_cuda_host_free(void *self, void *memory) {
+    if (dcti_cuda_enter(self) == DCTILE_OK)
+        dcti_cuda_leave(self, dcti_cuda_status(self, cudaFreeHost(memory)));
+}
+
+memory_kind dcti_cuda_locate(const cuda_context *cuda, const void *pointer, int *device) {
+    struct cudaPointerAttributes found;
+    *device = cuda->device;
+    if (cudaPointerGetAttributes(&found, pointer) != cudaSuccess) {
+        (void)cudaGetLastError();
+        return MEMORY_ELSEWHERE;
+    }
+    const bool same_address = found.devicePointer == pointer;
+    switch (found.type) {
+    case cudaMemoryTypeUnregistered:
+        return MEMORY_HOST;
+    case cudaMemoryTypeHost:
+        return same_address ? MEMORY_PINNED : MEMORY_HOST;
+    case cudaMemoryTypeDevice:
+        *device = found.device;
+        return same_address && found.device == cuda->device ? MEMORY_DEVICE : MEMORY_ELSEWHERE;
+    default:
+        return MEMORY_DEVICE;
+    }
+}
+
+/* What cudaMallocAsync() gives during a capture is only an address until the graph runs, and CUDA
+ * calls it host memory. Real host memory differs in that the kernel can read it, as for a pipe. */
+static bool belongs_to_a_graph(void *stream, const void *pointer) {
+    enum cudaStreamCaptureStatus capture;
+    int ends[2];
+    if (cudaStreamIsCapturing(stream, &capture) != cudaSuccess ||
+        capture == cudaStreamCaptureStatusNone || pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    const bool unreadable = write(ends[1], pointer, 1) < 0 && errno == EFAULT;
+    close(ends[0]);
+    close(ends[1]);
+    return unreadable;
+}
+
+bool dcti_cuda_reaches(const cuda_context *cuda, void *stream, const void *pointer,
+                       size_t alignment) {
+    int device;
+    const memory_kind kind = pointer ? dcti_cuda_locate(cuda, pointer, &device) : MEMORY_DEVICE;
+    return (uintptr_t)pointer % alignment == 0 &&
+           (kind == MEMORY_HOST ? belongs_to_a_graph(stream, pointer) : kind != MEMORY_ELSEWHERE);
+}
+
+bool dcti_cuda_reaches_surface(const cuda_context *cuda, void *stream, const surface *pixels) {
+    for (int c = 0; c < pixels->channels; c++)
+        if (!dcti_cuda_reaches(cuda, stream, pixels->channel[c].data, 1))
+            return false;
+    return true;
+}
+
+/* Another device's work is taken to be in its primary context. */
+static cudaError_t await_device(const cuda_context *cuda, int device) {
+    const driver_calls *driver = &cuda->driver;
+    CUdevice other;
+    CUcontext context;
+    if (device == cuda->device)
+        return cudaDeviceSynchronize();
+    if (driver->get_device(&other, device) != CUDA_SUCCESS ||
+        driver->retain(&context, other) != CUDA_SUCCESS)
+        return cudaErrorInvalidDevice;
+    cudaError_t error = (cudaError_t)driver->push(context);
+    if (error == cudaSuccess) {
+        error = cudaDeviceSynchronize();
+        driver->pop(&context);
+    }
+    driver->release(other);
+    return error;
+}
+
+/* Copies to and from ordinary host memory have ended by the time that their calls return. */
+cudaError_t dcti_cuda_await(const cuda_context *cuda, const void *const *buffers, size_t count) {
+    cudaError_t error = cudaSuccess;
+    int awaited = -1;
+    for (size_t i = 0;
+         i < count && error == cudaSuccess && cuda->drawing_stream != DCTILE_NO_STREAM; i++) {
+        int device;
+        if (dcti_cuda_locate(cuda, buffers[i], &device) == MEMORY_HOST || device == awaited)
+            continue;
+        error = cuda->drawing_stream == DCTILE_ALL_STREAMS
+                    ? await_device(cuda, device)
+                    : cudaStreamSynchronize(cuda->drawing_stream);
+        awaited = device;
+    }
+    return error;
+}
