@@ -56,7 +56,7 @@ int frames_at_once(int threads, const dctile_shape *shape) {
 static double spare_bytes(const frame_load *frame, bool more) {
     const double raw = (double)frame->raw_bytes;
     const double arriving = !frame->decodes ? 0 : more ? NOISE * raw : (double)frame->coded_bytes;
-    return FRAMES_ALLOWED * raw + BYTES_ALLOWED - PROGRAM_BYTES - arriving;
+    return (FRAMES_ALLOWED - frame->held_frames) * raw + BYTES_ALLOWED - PROGRAM_BYTES - arriving;
 }
 
 static budget divide(const frame_load *frame, const settings *chosen, bool more, int lanes,

@@ -24,6 +24,7 @@ typedef struct budget {
 typedef struct frame_load {
     dctile_shape shape;
     uint64_t raw_bytes, coded_bytes, metadata_bytes;
+    int held_frames; /* beside those in the lanes */
     bool decodes, filtered;
 } frame_load;
 

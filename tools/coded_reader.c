@@ -10,15 +10,24 @@ enum {
     SEARCH_WINDOW = 1 << 12, /* small, so that a search on a live pipe waits for little */
 };
 
-static dctile_status peek_header(input *in, size_t *header_size, dctile_info *info) {
+static dctile_status peek_header(input *in, size_t ahead, size_t *header_size, dctile_info *info) {
     const uint8_t *data;
-    size_t got = input_peek(in, DCTILE_PEEK_SIZE, &data);
-    const dctile_status status = dctile_peek(data, got, header_size, NULL);
+    size_t got = input_peek(in, ahead + DCTILE_PEEK_SIZE, &data);
+    const dctile_status status = got < ahead
+                                     ? DCTILE_ERROR_TRUNCATED
+                                     : dctile_peek(data + ahead, got - ahead, header_size, NULL);
     if (status != DCTILE_OK)
         return status;
-    got = input_peek(in, *header_size, &data);
+    got = input_peek(in, ahead + *header_size, &data);
     *info = dctile_info_default();
-    return dctile_read_info(data, got, info);
+    return dctile_read_info(data + ahead, got - ahead, info);
+}
+
+bool coded_look_ahead(coded_reader *reader, uint64_t *ahead, dctile_info *info) {
+    size_t header_size;
+    const bool found = peek_header(reader->in, *ahead, &header_size, info) == DCTILE_OK;
+    *ahead += found ? info->frame_size : 0;
+    return found;
 }
 
 /* The first place ahead, up to `to`, where a good header begins, or else `to`. The bytes up to
@@ -41,16 +50,32 @@ static size_t find_header(coded_reader *reader, size_t to) {
 
 static void pass_damage(coded_reader *reader, dctile_status cause, frame_slot *slot) {
     input *in = reader->in;
+    uint8_t start[DCTILE_PEEK_SIZE];
+    const uint8_t *peeked;
+    const size_t got = input_peek(in, sizeof start, &peeked);
+    memcpy(start, peeked, got);
     input_skip(in, 1);
     for (size_t window = 1, place = 1; window && place == window; input_skip(in, place)) {
         const uint8_t *data;
         window = input_peek(in, SEARCH_WINDOW, &data);
         place = find_header(reader, window);
     }
-    report("%s: warning: frame %" PRIu64 " is lost: %s; skipped %" PRIu64
-           " bytes at offset %" PRIu64,
-           in->name, slot->number, dctile_status_text(cause), in->position - slot->offset,
-           slot->offset);
+    const uint64_t size = in->position - slot->offset;
+    dctile_info next;
+    const bool goes_on = coded_look_ahead(reader, &(uint64_t){0}, &next);
+    reader->lost = dctile_count_lost(reader->previous.frame_size ? &reader->previous : NULL,
+                                     goes_on ? &next : NULL, (dctile_bytes){start, got}, size);
+    char frames[80];
+    if (reader->lost > 1)
+        snprintf(frames, sizeof frames, "frames %" PRIu64 " to %" PRIu64 " are taken as lost",
+                 slot->number, slot->number + reader->lost - 1);
+    else
+        snprintf(frames, sizeof frames,
+                 reader->lost ? "frame %" PRIu64 " is lost"
+                              : "stray bytes lie before frame %" PRIu64,
+                 slot->number);
+    report("%s: warning: %s: %s; skipped %" PRIu64 " bytes at offset %" PRIu64, in->name, frames,
+           dctile_status_text(cause), size, slot->offset);
     slot->lost = true;
 }
 
@@ -84,18 +109,22 @@ static uint64_t read_pieces(coded_reader *reader, size_t header_size, bool whole
     return done;
 }
 
-static bool read_frame(coded_reader *reader, size_t header_size, bool whole, frame_slot *slot,
-                       problem *why) {
+static read_result read_frame(coded_reader *reader, size_t header_size, bool whole,
+                              frame_slot *slot, problem *why) {
     input *in = reader->in;
     uint64_t claimed = slot->info.frame_size, size = read_pieces(reader, header_size, whole, slot);
+    if (size < claimed && input_is_growing(in))
+        return READ_END;
     if (in->error || (size < claimed && !reader->conceal))
-        return input_cut_short(in, slot->number, size, claimed, why);
+        return input_cut_short(in, slot->number, size, claimed, why), READ_FAILED;
     if (size < claimed)
         report("%s: warning: frame %" PRIu64 " is truncated: it has %" PRIu64 " of its %" PRIu64
                " bytes",
                in->name, slot->number, size, claimed);
     /* Again, so that the metadata points into the slot. */
-    return dctile_read_info(slot->coded.data, slot->coded.size, &slot->info) == DCTILE_OK;
+    dctile_read_info(slot->coded.data, slot->coded.size, &slot->info);
+    reader->previous = slot->info;
+    return READ_FRAME;
 }
 
 read_result coded_next(coded_reader *reader, bool whole, frame_slot *slot, problem *why) {
@@ -105,9 +134,11 @@ read_result coded_next(coded_reader *reader, bool whole, frame_slot *slot, probl
         return input_check(in, why) ? READ_END : READ_FAILED;
     slot->offset = in->position;
     size_t header_size;
-    dctile_status status = peek_header(in, &header_size, &slot->info);
+    dctile_status status = peek_header(in, 0, &header_size, &slot->info);
     if (!input_check(in, why))
         return READ_FAILED;
+    if (status == DCTILE_ERROR_TRUNCATED && input_is_growing(in))
+        return READ_END;
     if (status != DCTILE_OK && reader->conceal) {
         pass_damage(reader, status, slot);
         return READ_FRAME;
@@ -121,5 +152,5 @@ read_result coded_next(coded_reader *reader, bool whole, frame_slot *slot, probl
     if (whole &&
         !check_picture_size(in->name, shape->width, shape->height, reader->max_pixels, why))
         return READ_FAILED;
-    return read_frame(reader, header_size, whole, slot, why) ? READ_FRAME : READ_FAILED;
+    return read_frame(reader, header_size, whole, slot, why);
 }

@@ -12,15 +12,20 @@ dctile_status coder_open(coder *worker, const settings *chosen, dctile_backend b
     dctile_context_options options = chosen->context;
     options.backend = backend;
     options.threads = threads;
+    options.cause = &worker->cause;
     dctile_status status = dctile_open(&options, &worker->context);
+    /* Nothing of ours touches the pixels on any stream, and the other coder is not to be awaited.
+     */
+    dctile_wait_for_stream(worker->context, DCTILE_NO_STREAM);
     if (status == DCTILE_OK)
         return status;
     int devices = backend == DCTILE_BACKEND_CUDA ? dctile_device_count() : 0;
     if (devices > 0 && options.device >= devices)
         problem_set(why, "there is no CUDA device %d; the last is %d", options.device, devices - 1);
     else
-        problem_set(why, "cannot start the %s back end: %s", backend_name(backend),
-                    dctile_status_text(status));
+        problem_set(why, "cannot start the %s back end: %s%s%s", backend_name(backend),
+                    dctile_status_text(status), worker->cause ? ": " : "",
+                    worker->cause ? worker->cause : "");
     return status;
 }
 
@@ -36,6 +41,17 @@ dctile_status frame_fault(const frame_slot *slot, dctile_status status, const ch
         problem_set(why, "%s: frame %" PRIu64 ": %s%s%s", slot->name, slot->number,
                     dctile_status_text(status), *detail ? ": " : "", detail);
     return status;
+}
+
+bool is_device_fault(dctile_status status) {
+    return status == DCTILE_ERROR_NO_CUDA || status == DCTILE_ERROR_CUDA ||
+           status == DCTILE_ERROR_MEMORY;
+}
+
+dctile_status coder_fault(const coder *worker, const frame_slot *slot, dctile_status status,
+                          const char *detail, problem *why) {
+    const char *cause = is_device_fault(status) ? dctile_cause(worker->context) : NULL;
+    return frame_fault(slot, status, cause ? cause : detail, why);
 }
 
 shape_text describe_shape(const dctile_shape *shape) {
@@ -93,6 +109,10 @@ static dctile_status set_up(coder *worker, const settings *chosen, const picture
 
 dctile_status coder_encode(coder *worker, const settings *chosen, const picture *frame,
                            frame_slot *slot, problem *why) {
+    /* The library would take that range for the one to convert to. */
+    if (chosen->encode.sampling && frame->geometry.shape.sampling == DCTILE_SAMPLING_RGB &&
+        frame->metadata.range == DCTILE_RANGE_LIMITED)
+        return frame_fault(slot, DCTILE_ERROR_LAYOUT, "--sampling needs RGB of full range", why);
     dctile_result result = {0};
     dctile_status status = set_up(worker, chosen, frame);
     /* The pages that the frame does not reach take no memory. */
@@ -108,15 +128,36 @@ dctile_status coder_encode(coder *worker, const settings *chosen, const picture 
         snprintf(detail, sizeof detail, "--max-bytes must be at least %" PRIu64, result.size);
     if (status == DCTILE_ERROR_PSNR)
         snprintf(detail, sizeof detail, "lower --psnr, or use --lossless");
+    if (status == DCTILE_ERROR_SAMPLES)
+        snprintf(detail, sizeof detail,
+                 "they are read as %u bits; check --pix-fmt and its byte order",
+                 frame->format.depth);
     if (status == DCTILE_ERROR_LAYOUT && chosen->encode.sampling)
         snprintf(detail, sizeof detail, "--sampling is for RGB, and this is %s",
                  describe_shape(&frame->geometry.shape).text);
-    return frame_fault(slot, status, detail, why);
+    return coder_fault(worker, slot, status, detail, why);
 }
 
 static bool is_damage(dctile_status status) {
     return status == DCTILE_ERROR_TRUNCATED || status == DCTILE_ERROR_CHECKSUM ||
            status == DCTILE_ERROR_CORRUPT;
+}
+
+static dctile_status describe_pixels(const dctile_decode_options *options, frame_slot *slot) {
+    const dctile_format *format = &slot->pixels.format;
+    dctile_metadata metadata;
+    dctile_status status = dctile_decoded_metadata(&slot->info, options, &metadata);
+    if (status != DCTILE_OK)
+        return status;
+    /* A guess stays one for as long as the next reader will make the same. */
+    if (!is_stated(slot->info.metadata.matrix) &&
+        metadata.matrix == dctile_assumed_matrix(format->width, format->height))
+        metadata.matrix = 0;
+    slot->pixels.metadata = metadata;
+    if (options->scale > 1 &&
+        (status = picture_set_metadata(&slot->pixels, &metadata)) == DCTILE_OK)
+        scale_png_density(&slot->pixels, options->scale);
+    return status;
 }
 
 static dctile_status decode_pixels(coder *worker, const dctile_decode_options *options,
@@ -126,7 +167,8 @@ static dctile_status decode_pixels(coder *worker, const dctile_decode_options *o
     dctile_status status = dctile_decode_format(&slot->info.shape, options, &format);
     if (status == DCTILE_OK)
         status = picture_resize(&slot->pixels, &format);
-    slot->pixels.metadata = slot->info.metadata;
+    if (status == DCTILE_OK)
+        status = describe_pixels(options, slot);
     if (status == DCTILE_OK)
         status = dctile_decode(worker->context, &frame, 1, options, &slot->pixels.pixels, result);
     return status;
@@ -155,5 +197,5 @@ dctile_status coder_decode(coder *worker, const settings *chosen, dctile_layout 
     char detail[DETAIL_BYTES] = "";
     if (status == DCTILE_ERROR_REGION || status == DCTILE_ERROR_LAYOUT)
         snprintf(detail, sizeof detail, "the frame is %s", describe_shape(&slot->info.shape).text);
-    return frame_fault(slot, status, detail, why);
+    return coder_fault(worker, slot, status, detail, why);
 }

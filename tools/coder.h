@@ -8,8 +8,9 @@
 /* Start from {0}. */
 typedef struct coder {
     dctile_context *context;
-    picture set_up; /* the format and metadata of the last set-up, without samples */
-    size_t bound;   /* of a frame under that set-up; 0 before the first */
+    const char *cause; /* why it did not open on CUDA, or NULL */
+    picture set_up;    /* the format and metadata of the last set-up, without samples */
+    size_t bound;      /* of a frame under that set-up; 0 before the first */
     uint64_t max_memory, set_up_memory; /* for the next frame, and in that set-up */
 } coder;
 
@@ -28,6 +29,13 @@ dctile_status coder_decode(coder *worker, const settings *chosen, dctile_layout 
 /* Records a status with the name and number of its frame, and returns it. */
 dctile_status frame_fault(const frame_slot *slot, dctile_status status, const char *detail,
                           problem *why);
+
+/* The same for the status of the coder's last call, with CUDA's own words if it failed. */
+dctile_status coder_fault(const coder *worker, const frame_slot *slot, dctile_status status,
+                          const char *detail, problem *why);
+
+/* Whether the GPU, rather than the frame, may be at fault: it may be absent, or full. */
+bool is_device_fault(dctile_status status);
 
 /* Such as "768x512 rgb24". */
 typedef struct shape_text {

@@ -95,10 +95,13 @@ void pool_return(coder_pool *pool, loan lent) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* Whether the GPU, rather than the frame, is at fault: it may be absent, or full. */
-static bool is_device_fault(dctile_status status) {
-    return status == DCTILE_ERROR_NO_CUDA || status == DCTILE_ERROR_CUDA ||
-           status == DCTILE_ERROR_MEMORY;
+/* The first coder to return to the CPU says why, unless there is no GPU at all. */
+static void return_to_cpu(coder_pool *pool, const char *cause) {
+    pthread_mutex_lock(&pool->lock);
+    if (pool->backend == DCTILE_BACKEND_CUDA && cause)
+        report("warning: going on without the GPU: %s", cause);
+    pool->backend = DCTILE_BACKEND_CPU;
+    pthread_mutex_unlock(&pool->lock);
 }
 
 bool pool_code(coder_pool *pool, loan lent, coding_step *step, const void *job, frame_slot *slot,
@@ -106,24 +109,30 @@ bool pool_code(coder_pool *pool, loan lent, coding_step *step, const void *job, 
     const dctile_shape shape = *slot_shape(slot);
     coder *worker = &pool->coders[lent.place];
     for (dctile_backend backend = lent.backend;; backend = DCTILE_BACKEND_CPU) {
+        const bool may_retreat =
+            pool->chosen->context.backend == DCTILE_BACKEND_AUTO && backend == DCTILE_BACKEND_CUDA;
         dctile_status status = DCTILE_OK;
         if (!worker->context || dctile_context_backend(worker->context) != backend) {
             coder_close(worker);
-            status = coder_open(worker, pool->chosen, backend, pool->plan.threads, why);
+            status = coder_open(worker, pool->chosen, may_retreat ? DCTILE_BACKEND_AUTO : backend,
+                                pool->plan.threads, why);
         }
+        const bool on_cpu =
+            status == DCTILE_OK && dctile_context_backend(worker->context) == DCTILE_BACKEND_CPU;
+        if (may_retreat && on_cpu)
+            return_to_cpu(pool, worker->cause);
         worker->max_memory = pool->plan.coder_bytes;
         double start = seconds_now();
         if (status == DCTILE_OK)
             status = step(job, worker, slot, why);
-        bool retreat = pool->chosen->context.backend == DCTILE_BACKEND_AUTO &&
-                       backend == DCTILE_BACKEND_CUDA && is_device_fault(status);
+        const bool retreat = may_retreat && !on_cpu && is_device_fault(status);
+        if (retreat)
+            return_to_cpu(pool, why->text);
 
         pthread_mutex_lock(&pool->lock);
         pool->frames++;
         pool->samples += count_samples(&shape);
         pool->seconds += seconds_now() - start;
-        if (retreat)
-            pool->backend = DCTILE_BACKEND_CPU;
         pthread_mutex_unlock(&pool->lock);
         if (!retreat)
             return status == DCTILE_OK;

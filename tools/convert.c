@@ -1,7 +1,9 @@
 /* Takes each input through the pipeline to its output. The coders serve all inputs. */
 #include "convert.h"
 
-#include "io/output.h"
+#include "clock.h"
+#include "io/interrupts.h"
+#include "io/spared.h"
 #include "progress.h"
 #include "targets.h"
 
@@ -14,27 +16,36 @@ enum {
 
 typedef struct transfer {
     conversion_job job; /* first, so that a coding step can take the whole for it */
-    output *coded;      /* one of these two is open */
-    picture_writer *pictures;
+    picture_writer *writer;
+    frame_clock clock;     /* in use if it has the writer */
+    uint64_t first_number; /* numbered outputs keep the numbers of numbered inputs */
     progress done;
 } transfer;
 
 static bool write_slot(void *job, const frame_slot *slot, uint64_t frames_left, problem *why) {
     transfer *state = job;
-    bool written = state->coded
-                       ? output_write(state->coded, slot->coded.data, slot->coded.size, why)
-                       : writer_put(state->pictures, &slot->pixels, slot->number, why);
+    const uint64_t number = state->first_number + slot->number;
+    const bool written = state->clock.writer ? clock_put(&state->clock, slot, why)
+                         : state->job.output_type == FILE_DCTILE
+                             ? writer_put_coded(state->writer, &slot->coded, number, why)
+                             : writer_put(state->writer, &slot->pixels, number, why);
     progress_add(&state->done, slot, frames_left);
     return written;
 }
 
-static bool open_target(transfer *state, const numbered_name *target, problem *why) {
-    if (state->job.output_type == FILE_DCTILE)
-        state->coded = output_open(target->path, why);
-    else
-        state->pictures =
-            writer_open(target, state->job.output_type, &state->job.chosen->read.raw, why);
-    return state->coded || state->pictures;
+static bool open_target(transfer *state, source *frames, const frame_slot *first,
+                        const numbered_name *target, problem *why) {
+    const settings *chosen = state->job.chosen;
+    const output_rules rules = {state->job.output_type, !frames->coded.in->regular, chosen->force};
+    /* In a folder that would list it once for each clip; there each file is checked in its turn. */
+    if (!target_is_folder(chosen) && !check_none_spared(target, why))
+        return false;
+    state->writer = writer_open(target, rules, &chosen->read.raw, why);
+    state->first_number = target->suffix ? reader_first_number(frames->reader) : 0;
+    state->done.first_number = target->suffix ? 0 : reader_first_number(frames->reader);
+    if (state->writer && frames->type == FILE_DCTILE && writer_is_clocked(state->writer))
+        state->clock = clock_open(frames, first, state->writer);
+    return state->writer != NULL;
 }
 
 static bool convert_frames(const conversion *kind, const char *input_path, pipeline *stages,
@@ -48,13 +59,19 @@ static bool convert_frames(const conversion *kind, const char *input_path, pipel
     /* Bytes after a PNG look like more frames by their size, but hardly ever are. */
     bool many_frames = stages->frames->type != FILE_PNG && source_frames_left(stages->frames);
     if (!target_path(chosen, input_path, type, many_frames, path, &target, why) ||
-        !check_distinct(input_path, &target, why) || !open_target(state, &target, why))
+        !open_target(state, stages->frames, first, &target, why))
         return false;
+    state->done.output_type = type;
+    stages->held_frames = state->clock.writer && clock_holds_frames(chosen, first);
     bool good = pipeline_run(stages, first, why);
     if (good && !state->done.frames)
         good = FAIL(why, "%s: no frame survives the damage", stages->frames->name);
-    good = state->coded ? output_close(state->coded, good, why)
-                        : writer_close(state->pictures, good, why);
+    const uint64_t end = stages->frames->next;
+    if (good && state->clock.writer)
+        good = clock_finish(&state->clock, end < chosen->end_frame ? end : chosen->end_frame, why);
+    good = writer_close(state->writer, good, why);
+    state->done.repeated = state->clock.repeated;
+    clock_close(&state->clock);
     if (good && !chosen->quiet)
         progress_summarise(&state->done, strcmp(path, "-") ? path : "standard output",
                            backend_name(stages->pool->backend));
@@ -73,9 +90,11 @@ static bool convert_file(const conversion *kind, coder_pool *pool, int place, pr
                        .job = &state,
                        .code = kind->code,
                        .write = write_slot};
-    bool good = source_open(&frames, path, kind->reads, chosen, why) &&
-                source_next(&frames, &first, why) == READ_FRAME &&
-                convert_frames(kind, path, &stages, &first, why);
+    bool good = source_open(&frames, path, kind->reads, chosen, why);
+    interrupts_defer(good && !frames.coded.in->regular);
+    good = good && source_next(&frames, &first, why) == READ_FRAME &&
+           convert_frames(kind, path, &stages, &first, why);
+    interrupts_defer(false);
     source_close(&frames);
     slot_free(&first);
     return good;
@@ -93,10 +112,14 @@ exit_status convert_files(const conversion *kind, const settings *chosen) {
         report("%s: cannot create the folder: %s", target, strerror(errno));
         return EXIT_FAILED;
     }
+    if (!spare_inputs(chosen->operands, inputs, &why)) {
+        report("%s", why.text);
+        return EXIT_FAILED;
+    }
     coder_pool pool;
     pool_open(&pool, chosen);
     int failures = 0;
-    for (int place = 0; place < inputs; place++)
+    for (int place = 0; place < inputs && !is_interrupted(); place++)
         if (!convert_file(kind, &pool, place, &why)) {
             report("%s", why.text);
             failures++;

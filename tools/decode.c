@@ -17,9 +17,12 @@ static dctile_layout choose_layout(const conversion_job *task, const dctile_info
         dctile_layout asked = task->chosen->read.raw.layout;
         return asked ? asked : pixel_format_of_shape(shape).layout;
     }
-    /* PNG is full range, and the library expands limited-range grey only on the way to RGB. */
-    bool stays_gray =
-        shape->sampling == DCTILE_SAMPLING_GRAY && info->metadata.range != DCTILE_RANGE_LIMITED;
+    /* The library expands limited-range grey on the way to RGB. That of a PNG came with a cICP
+     * which says so, and goes back as it was. */
+    png_chunk points;
+    bool stays_gray = shape->sampling == DCTILE_SAMPLING_GRAY &&
+                      (info->metadata.range != DCTILE_RANGE_LIMITED ||
+                       find_png_chunk(&info->metadata, "cICP", &points));
     if (task->output_type == FILE_PNG && !stays_gray)
         return usual_layout(DCTILE_SAMPLING_RGB, shape->alpha);
     return info->format.layout;
@@ -34,6 +37,9 @@ static dctile_status decode_frame(const void *job, coder *worker, frame_slot *sl
                  describe_shape(&slot->info.shape).text);
         return frame_fault(slot, DCTILE_ERROR_LAYOUT, detail, why);
     }
+    if (raw->full_range && has_limited_range(&slot->info.shape, &slot->info.metadata))
+        return frame_fault(slot, DCTILE_ERROR_LAYOUT,
+                           "--pix-fmt has the full range, and the frame a limited one", why);
     return coder_decode(worker, task->chosen, choose_layout(task, &slot->info), slot, why);
 }
 

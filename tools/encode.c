@@ -20,7 +20,8 @@ const command encode_command = {
     .most_operands = INT_MAX,
     .summary = "code PNG, Y4M or raw video as .dcti",
     .details = "Codes PNG, Y4M or raw video as .dcti. \"-\" is standard input or output, and\n"
-               "%04d in IN stands for numbered files. With several inputs, OUT is a folder.",
+               "%04d stands for numbered files. With several inputs, OUT is a folder.\n"
+               "Input from a pipe is a recording: OUT grows, and keeps every whole frame.",
     .examples = "  dctile encode -q 85 photo.png photo.dcti\n"
                 "  dctile encode --lossless scans/*.png coded/\n"
                 "  dctile encode --frame-rate 24 shot%04d.png shot.dcti\n"

@@ -75,7 +75,7 @@ static dctile_status filter_frame(const void *job, coder *worker, frame_slot *sl
     }
     free(work.floats.data);
     free(work.row);
-    return frame_fault(slot, status, "", why);
+    return coder_fault(worker, slot, status, "", why);
 }
 
 static file_type natural_type(const source *frames, const frame_slot *first) {

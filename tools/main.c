@@ -1,9 +1,12 @@
 /* The dctile command: finds the subcommand, and prints the help and the version. */
 #include "commands.h"
-#include "io/output.h"
+#include "io/interrupts.h"
+#include "io/spared.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
+#include <unistd.h>
 
 enum {
     OWN_MAPPING_BYTES = 1 << 17,
@@ -36,12 +39,25 @@ static void print_help(const command *topic) {
     printf("\nExamples:\n%s", topic->examples);
 }
 
+static void explain_no_device(void) {
+    dctile_context_options options = dctile_context_options_default();
+    dctile_context *context;
+    const char *cause;
+    options.backend = DCTILE_BACKEND_CUDA;
+    options.cause = &cause;
+    dctile_open(&options, &context);
+    dctile_close(context);
+    printf("CUDA: no device found%s%s\n", cause ? ": " : "", cause ? cause : "");
+}
+
 static void print_version(void) {
     int devices = dctile_device_count();
     printf("dctile %s, format version %d\nback ends: reference, cpu%s\n", dctile_version(),
            DCTILE_FORMAT_VERSION, devices < 0 ? "" : ", cuda");
-    if (devices <= 0)
-        puts(devices ? "CUDA: not in this build" : "CUDA: no device found");
+    if (devices < 0)
+        puts("CUDA: not in this build");
+    if (devices == 0)
+        explain_no_device();
     for (int device = 0; device < devices; device++) {
         char name[256];
         dctile_status status = dctile_device_name(device, name, sizeof name);
@@ -93,12 +109,23 @@ static exit_status dispatch(int argc, char **argv) {
     return EXIT_USAGE;
 }
 
+/* A file would otherwise take the number of a closed standard stream, and messages would land in
+ * it. Each is opened the wrong way round, so that using it still fails. */
+static void occupy_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv) {
+    occupy_standard_streams();
     setvbuf(stderr, NULL, _IOLBF, 0); /* whole lines, where processes share it */
     /* Left to itself, glibc raises this as it goes, and then keeps what large buffers free. */
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
-    output_guard_signals();
+    interrupts_begin();
     exit_status status = dispatch(argc, argv);
+    forget_spared();
+    interrupts_end();
     if (fflush(stdout) || ferror(stdout)) {
         report("standard output: cannot write: %s", strerror(errno));
         return EXIT_FAILED;

@@ -16,6 +16,7 @@ enum {
 
     MAX_THREADS = 1024,
     MAX_DECIBELS = 200,
+    USUAL_MAX_GAP = 60,
     LONG_OPTION = 256, /* getopt_long() returns this plus the id, clear of every letter */
 };
 
@@ -42,12 +43,19 @@ typedef enum option_id {
     REGION,
     SCALE,
     CONCEAL,
+    OUTPUT_RATE,
+    MAX_GAP,
+    IGNORE_TIMES,
     JSON,
     MIN,
+    MIN_FRAME,
     ERROR_MAP,
     TILE_MAP,
     SIZE,
     PIX_FMT,
+    DEPTH,
+    STRIP,
+    FORCE,
     FRAMES,
     MAX_PIXELS,
     BACKEND,
@@ -77,7 +85,7 @@ static const option_entry entries[OPTION_COUNT] = {
     [SAMPLING] = {"sampling", "444|422|420", FOR_CODING, "code RGB input as Y'CbCr"},
     [LOSSY_ALPHA] = {"lossy-alpha", NULL, FOR_CODING, "code alpha like the other planes"},
     [FRAME_RATE] = {"frame-rate", "N[/D]", FOR_CODING, "frames a second, such as 30000/1001"},
-    [RANGE] = {"range", "limited|full", FOR_CODING, "the range of Y'CbCr or grey"},
+    [RANGE] = {"range", "limited|full", FOR_CODING, "the range of the samples"},
     [MATRIX] = {"matrix", "bt601|bt709|bt2020", FOR_CODING, "the matrix of Y'CbCr"},
     [PRIMARIES] = {"primaries", "N", FOR_CODING, "an H.273 code point: 1 is BT.709"},
     [TRANSFER] = {"transfer", "N", FOR_CODING, "an H.273 code point: 16 is PQ"},
@@ -88,12 +96,20 @@ static const option_entry entries[OPTION_COUNT] = {
     [REGION] = {"region", "WxH+X+Y", FOR_DECODE, "a part of the frame, after any scaling"},
     [SCALE] = {"scale", "1|1/2|1/4|1/8", FOR_DECODE, "decode at a smaller size"},
     [CONCEAL] = {"conceal", NULL, FOR_DECODE | FOR_PSNR | FOR_INFO, "report damage and go on"},
+    [OUTPUT_RATE] = {"frame-rate", "N[/D]", FOR_DECODE, "of the output; default the clip's own"},
+    [MAX_GAP] = {"max-gap", "SECONDS", FOR_DECODE, "to fill by repeating a frame; default 60"},
+    [IGNORE_TIMES] = {"ignore-times", NULL, FOR_DECODE, "write each stored frame once"},
     [JSON] = {"json", NULL, FOR_PSNR | FOR_INFO, "print one JSON object"},
     [MIN] = {"min", "DB", FOR_PSNR, "exit with 1 below this average, in dB"},
+    [MIN_FRAME] = {"min-frame", "DB", FOR_PSNR, "exit with 1 if any frame is below this"},
     [ERROR_MAP] = {"map", "OUT.png", FOR_PSNR, "draw a heat map of the error"},
     [TILE_MAP] = {"map", "OUT.png", FOR_INFO, "draw the blocks, and the bits of each tile"},
     [SIZE] = {"size", "WxH", FOR_PICTURES, "raw video's size, 1 to 65535 a side"},
     [PIX_FMT] = {"pix-fmt", "NAME", FOR_COMPUTING, "as in ffmpeg: rgb24, nv12, yuv422p10le..."},
+    [DEPTH] = {"depth", "BITS", FOR_PICTURES, "8 to 16: what 16-bit samples really have"},
+    [STRIP] = {"strip", NULL, FOR_PICTURES, "leave out a PNG's text and Exif"},
+    [FORCE] = {"force", NULL, FOR_CONVERTING | FOR_PSNR | FOR_INFO,
+               "replace any older file but an input"},
     [FRAMES] = {"frames", "A:B", FOR_ALL, "frames A to B-1, from 0; also A:, :B and A"},
     [MAX_PIXELS] = {"max-pixels", "N", FOR_ALL, "refuse larger frames; default 2^30"},
     [BACKEND] = {"backend", "auto|cuda|cpu|reference", FOR_COMPUTING, "default auto"},
@@ -114,6 +130,9 @@ static void set_flag(option_id id, settings *chosen) {
     chosen->decode.conceal |= id == CONCEAL;
     chosen->json |= id == JSON;
     chosen->quiet |= id == QUIET;
+    chosen->force |= id == FORCE;
+    chosen->ignore_times |= id == IGNORE_TIMES;
+    chosen->read.strip |= id == STRIP;
     chosen->help |= id == HELP;
 }
 
@@ -176,8 +195,16 @@ static bool set_float(const char *text, double least, double most, float *field)
 
 /* Standard output takes the report, and another type's name is likelier a slip than a wish. */
 static bool is_map_name(const char *text) {
-    file_type type = file_type_of_name(text);
+    file_type type = kind_of_name(text).type;
     return *text && strcmp(text, "-") != 0 && (type == FILE_PNG || type == FILE_UNKNOWN);
+}
+
+static bool set_depth(const char *text, settings *chosen) {
+    uint64_t depth;
+    const bool good = parse_integer(text, 8, 16, &depth);
+    chosen->read.depth = (uint32_t)depth;
+    chosen->encode.whole_range = 1;
+    return good;
 }
 
 static bool set_value(option_id id, const char *text, settings *chosen) {
@@ -190,6 +217,13 @@ static bool set_value(option_id id, const char *text, settings *chosen) {
         return set_float(text, 1, MAX_DECIBELS, &chosen->encode.psnr);
     case BLOCKS:
         return parse_blocks(text, &chosen->encode.blocks);
+    case DEPTH:
+        return set_depth(text, chosen);
+    case MAX_GAP:
+        return parse_real(text, 0, INFINITY, &chosen->max_gap);
+    case MIN_FRAME:
+        return parse_real(text, 0, INFINITY, &chosen->min_frame_psnr);
+    case OUTPUT_RATE:
     case FRAME_RATE:
         return parse_rate(text, &chosen->encode.metadata.frame_rate);
     case PRIMARIES:
@@ -275,6 +309,9 @@ bool parse_options(unsigned subcommand, int argc, char **argv, settings *chosen,
                          .encode = dctile_encode_options_default(),
                          .decode = dctile_decode_options_default(),
                          .end_frame = UINT64_MAX,
+                         .max_gap = USUAL_MAX_GAP,
+                         .min_psnr = -INFINITY,
+                         .min_frame_psnr = -INFINITY,
                          .lowpass = -1,
                          .highpass = -1,
                          .filter_block = dctile_transform_options_default().block};

@@ -21,11 +21,12 @@ typedef struct settings {
     read_options read;
     uint64_t first_frame, end_frame;
     file_type format;
-    double min_psnr;
+    double min_psnr, min_frame_psnr;
+    double max_gap;           /* in seconds */
     const char *map;          /* or NULL */
     double lowpass, highpass; /* negative if not given */
     uint32_t filter_block;
-    bool json, quiet, help;
+    bool json, quiet, help, force, ignore_times;
     char **operands;
     int operand_count;
 } settings;

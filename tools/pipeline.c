@@ -190,7 +190,8 @@ bool pipeline_run(const pipeline *stages, frame_slot *first, problem *why) {
     while (!shared.ended && !shared.failed) {
         /* A frame that waits goes alone: its size and time settle the lanes and the back end. */
         const bool more = source_frames_left(stages->frames) != 0;
-        const frame_load load = shared.has_waiting ? measure_load(first) : shared.heaviest;
+        frame_load load = shared.has_waiting ? measure_load(first) : shared.heaviest;
+        load.held_frames = stages->held_frames;
         shared.plan = pool_budget(stages->pool, &load, shared.has_waiting || !more, more);
         if (shared.has_waiting)
             slot_free(&slot);

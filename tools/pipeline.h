@@ -9,6 +9,7 @@ typedef struct pipeline {
     source *frames;
     coder_pool *pool;
     uint64_t later_inputs; /* work that follows this input, for the choice of back end */
+    int held_frames;       /* that writing keeps a copy of */
     void *job;
     coding_step *code; /* runs on several frames at once */
     bool (*write)(void *job, const frame_slot *slot, uint64_t frames_left, problem *why);

@@ -16,13 +16,33 @@ double seconds_now(void) {
 
 progress progress_begin(const settings *chosen) {
     return (progress){.visible = !chosen->quiet && isatty(STDERR_FILENO),
+                      .chosen = chosen,
                       .start = seconds_now(),
                       .big_endian = chosen->read.raw.big_endian};
+}
+
+/* Notes a matrix that nothing states, and a range that raw video cannot. */
+static void describe_colour(progress *done, const frame_slot *slot) {
+    const bool decoded = slot->info.frame_size != 0;
+    const dctile_shape *coded = slot_shape(slot), *shape = &slot->pixels.geometry.shape;
+    const dctile_metadata *metadata = decoded ? &slot->info.metadata : &slot->pixels.metadata;
+    const bool untagged = coded->sampling >= DCTILE_SAMPLING_444 && !is_stated(metadata->matrix) &&
+                          !done->chosen->encode.metadata.matrix;
+    const bool limited = has_limited_range(shape, &slot->pixels.metadata);
+    if (untagged &&
+        (decoded ? shape->sampling == DCTILE_SAMPLING_RGB || slot->pixels.metadata.matrix
+                 : done->output_type == FILE_DCTILE))
+        snprintf(done->colour, sizeof done->colour, "matrix %s is a guess from the size, ",
+                 dctile_assumed_matrix(coded->width, coded->height) == 1 ? "bt709" : "bt601");
+    else if (done->output_type == FILE_RAW && limited != (shape->sampling >= DCTILE_SAMPLING_444))
+        snprintf(done->colour, sizeof done->colour, "%s range, ", limited ? "limited" : "full");
 }
 
 void progress_add(progress *done, const frame_slot *slot, uint64_t frames_left) {
     if (!done->frames++)
         done->format = slot->pixels.format;
+    if (!done->colour[0])
+        describe_colour(done, slot);
     done->coded_bytes += slot->coded.size;
     done->pixels += (uint64_t)slot_shape(slot)->width * slot_shape(slot)->height;
     double now = seconds_now();
@@ -50,10 +70,15 @@ void progress_summarise(const progress *done, const char *name, const char *back
                  8.0 * (double)done->coded_bytes / (double)done->pixels);
     if (done->frames > 1)
         snprintf(rate, sizeof rate, "%.1f frames/s, ", (double)done->frames / seconds);
+    char repeated[64] = "", numbers[64] = "";
+    if (done->repeated)
+        snprintf(repeated, sizeof repeated, "%" PRIu64 " repeated to keep time, ", done->repeated);
+    if (done->first_number)
+        snprintf(numbers, sizeof numbers, "file %" PRIu64 " is frame 0, ", done->first_number);
     pixel_format format = {
         .layout = done->format.layout, .depth = done->format.depth, .big_endian = done->big_endian};
-    report("%s: %" PRIu64 " frame%s, %ux%u %s, %s%s%.1f Mpixel/s on %s", name, done->frames,
+    report("%s: %" PRIu64 " frame%s, %ux%u %s, %s%s%s%s%s%.1f Mpixel/s on %s", name, done->frames,
            done->frames == 1 ? "" : "s", done->format.width, done->format.height,
-           pixel_format_spell(&format).text, size, rate, (double)done->pixels / seconds * 1e-6,
-           backend);
+           pixel_format_spell(&format).text, done->colour, repeated, numbers, size, rate,
+           (double)done->pixels / seconds * 1e-6, backend);
 }

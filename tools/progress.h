@@ -11,6 +11,13 @@ typedef struct progress {
     uint64_t frames, coded_bytes, pixels;
     dctile_format format; /* of the first frame, as read or written */
     bool big_endian;
+
+    /* For what the summary has to own up to. */
+    const settings *chosen;
+    file_type output_type;
+    char colour[80];
+    uint64_t repeated;     /* frames that were added to keep time */
+    uint64_t first_number; /* of the numbered file that became frame 0 */
 } progress;
 
 double seconds_now(void);

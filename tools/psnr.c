@@ -15,6 +15,8 @@ typedef struct comparison {
     frame_slot slots[2];
     uint64_t frames;
     distortion total;
+    distortion worst; /* the frame with the lowest average */
+    uint64_t worst_number;
     error_map map;
 } comparison;
 
@@ -68,7 +70,9 @@ static void print_frame(const comparison *state, uint64_t *first_number, const d
 
 static void print_total(const comparison *state, const problem *failure) {
     if (state->chosen->json && state->frames) {
-        fputs("\n], ", stdout);
+        printf("\n], \"worst\": {\"frame\": %" PRIu64 ", ", state->worst_number);
+        print_json_scores(&state->worst);
+        fputs("}, ", stdout);
         if (failure) {
             fputs("\"error\": ", stdout);
             print_json_string(stdout, failure->text);
@@ -77,6 +81,10 @@ static void print_total(const comparison *state, const problem *failure) {
         }
         puts("}");
     } else if (!failure) {
+        if (state->frames > 1) {
+            fputs("worst ", stdout);
+            print_frame_line(state->worst_number, &state->worst);
+        }
         fputs("PSNR ", stdout);
         print_scores(&state->total);
     }
@@ -129,6 +137,37 @@ static bool decode_pair(comparison *state, problem *why) {
     return good;
 }
 
+/* A PNG that was coded with --depth compares at that depth. */
+static void share_depth(const frame_slot *coded, frame_slot *other) {
+    picture *frame = &other->pixels;
+    if (is_unscaled_in_png(&coded->pixels.geometry.shape, &coded->pixels.metadata) &&
+        frame->format.depth == 16 && frame->format.layout <= DCTILE_LAYOUT_RGBA_PLANAR)
+        frame->geometry.shape.depth = frame->format.depth = coded->pixels.format.depth;
+}
+
+static void add_frame(comparison *state, const distortion *frame) {
+    if (!state->frames++ || average_psnr(frame) < average_psnr(&state->worst)) {
+        state->worst = *frame;
+        state->worst_number = state->slots[0].number;
+    }
+    distortion_add(&state->total, frame);
+}
+
+static bool check_minima(const comparison *state, problem *why) {
+    const settings *chosen = state->chosen;
+    const source *second = &state->inputs[1];
+    const uint64_t end = second->next < chosen->end_frame ? second->next : chosen->end_frame;
+    if (average_psnr(&state->total) < chosen->min_psnr)
+        return FAIL(why, "%s: %.6f dB is below the minimum of %g dB", second->name,
+                    average_psnr(&state->total), chosen->min_psnr);
+    if (average_psnr(&state->worst) < chosen->min_frame_psnr)
+        return FAIL(why, "%s: frame %" PRIu64 ": %.6f dB is below the minimum of %g dB",
+                    second->name, state->worst_number, average_psnr(&state->worst),
+                    chosen->min_frame_psnr);
+    return chosen->min_frame_psnr < 0 || state->frames == end - chosen->first_frame ||
+           FAIL(why, "%s: a frame is lost, which is below any minimum", second->name);
+}
+
 static bool compare_inputs(comparison *state, problem *why) {
     const frame_slot *a = &state->slots[0], *b = &state->slots[1];
     const dctile_shape *first = &a->pixels.geometry.shape, *second = &b->pixels.geometry.shape;
@@ -139,6 +178,8 @@ static bool compare_inputs(comparison *state, problem *why) {
             return false;
         if (a->lost || b->lost)
             continue;
+        share_depth(a, &state->slots[1]);
+        share_depth(b, &state->slots[0]);
         if (memcmp(first, second, sizeof *first) != 0)
             return FAIL(why, "frame %" PRIu64 ": the sizes or formats differ: %s is %s, %s is %s",
                         a->number, a->name, describe_shape(first).text, b->name,
@@ -148,8 +189,7 @@ static bool compare_inputs(comparison *state, problem *why) {
         distortion frame = {0};
         distortion_measure(&frame, &a->pixels, &b->pixels);
         print_frame(state, &first_number, &frame);
-        distortion_add(&state->total, &frame);
-        state->frames++;
+        add_frame(state, &frame);
     }
     return result == READ_END && (state->frames || FAIL(why, "no frame survives the damage"));
 }
@@ -169,9 +209,7 @@ static exit_status run(const settings *chosen) {
                 compare_inputs(&state, &why);
     good = error_map_close(&state.map, good, &why);
     print_total(&state, good ? NULL : &why);
-    if (good && average_psnr(&state.total) < chosen->min_psnr)
-        good = FAIL(&why, "%s: %.6f dB is below the minimum of %g dB", state.inputs[1].name,
-                    average_psnr(&state.total), chosen->min_psnr);
+    good = good && check_minima(&state, &why);
     if (!good)
         report("%s", why.text);
     for (int i = 0; i < 2; i++) {
@@ -191,6 +229,7 @@ const command psnr_command = {
     .summary = "compare two pictures or clips",
     .details = "Prints the PSNR between any two of PNG, Y4M, raw video and .dcti, in dB, for each\n"
                "plane and frame. The average pools all samples, as ffmpeg's psnr filter does.\n"
+               "The worst frame is named before the total.\n"
                "--map shows the mean error of the frames, or with %04d in its name each frame's.",
     .examples = "  dctile psnr photo.png photo.dcti\n"
                 "  dctile psnr --map errors.png photo.png photo.dcti\n"

@@ -39,6 +39,25 @@ static read_result explain_no_frames(const source *frames, problem *why) {
     return READ_FAILED;
 }
 
+static read_result next_coded(source *frames, bool whole, frame_slot *slot, problem *why) {
+    read_result result = coded_next(&frames->coded, whole, slot, why);
+    while (result == READ_END && (result = reader_next_file(frames->reader, why)) == READ_FRAME)
+        result = coded_next(&frames->coded, whole, slot, why);
+    return result;
+}
+
+/* Comparing takes such samples as they are, and exact coding refuses them. */
+static void warn_of_overflow(source *frames, const frame_slot *slot) {
+    const dctile_encode_options *encode = &frames->chosen->encode;
+    if (!slot->pixels.overflows || frames->warned || frames->kind != SOURCE_PICTURES ||
+        encode->lossless || encode->psnr > 0)
+        return;
+    report("%s: warning: frame %" PRIu64 " has samples that do not fit in %u bits; they are "
+           "lowered to the largest value",
+           frames->name, slot->number, slot->pixels.format.depth);
+    frames->warned = true;
+}
+
 read_result source_next(source *frames, frame_slot *slot, problem *why) {
     slot->name = frames->name;
     while (frames->next < frames->chosen->end_frame) {
@@ -47,14 +66,15 @@ read_result source_next(source *frames, frame_slot *slot, problem *why) {
         slot->lost = false;
         read_result result =
             frames->type == FILE_DCTILE
-                ? coded_next(&frames->coded, wanted && frames->kind != SOURCE_HEADERS, slot, why)
+                ? next_coded(frames, wanted && frames->kind != SOURCE_HEADERS, slot, why)
                 : reader_next(frames->reader, wanted ? &slot->pixels : NULL, why);
         if (result == READ_FAILED)
             return READ_FAILED;
         if (result == READ_END)
             break;
-        frames->next++;
+        frames->next += slot->lost ? frames->coded.lost : 1;
         if (wanted && !slot->lost) {
+            warn_of_overflow(frames, slot);
             frames->delivered++;
             return READ_FRAME;
         }

@@ -21,6 +21,7 @@ typedef struct source {
     coded_reader coded;
     uint64_t next;      /* the number of the frame that follows */
     uint64_t delivered; /* the frames handed out */
+    bool warned;        /* of samples above the depth */
     atomic_bool cancel; /* ends a wait on a pipe, from another thread */
 } source;
 

@@ -56,7 +56,8 @@ static bool check_folder_inputs(const settings *chosen, problem *why) {
 file_type requested_type(const settings *chosen) {
     if (chosen->format || target_is_folder(chosen))
         return chosen->format;
-    return file_type_of_name(last_operand(chosen));
+    const file_type type = kind_of_name(last_operand(chosen)).type;
+    return type == FILE_FOREIGN ? FILE_UNKNOWN : type;
 }
 
 bool check_targets(const settings *chosen, bool writes_coded, problem *why) {

@@ -45,12 +45,16 @@ static bool open_backends(verification *state, problem *why) {
         !open_trial(state, CPU, DCTILE_BACKEND_CPU, why))
         return false;
     dctile_backend asked = state->chosen->context.backend;
-    if (asked == DCTILE_BACKEND_CPU || asked == DCTILE_BACKEND_REFERENCE)
+    const coder *worker = &state->trials[CUDA].worker;
+    if (asked == DCTILE_BACKEND_CPU || asked == DCTILE_BACKEND_REFERENCE) {
         state->not_tried = "--backend leaves it out";
-    else if (asked == DCTILE_BACKEND_AUTO && dctile_device_count() <= 0)
-        state->not_tried = dctile_device_count() ? "it is not in this build" : "no device found";
+    } else if (!open_trial(state, CUDA, DCTILE_BACKEND_CUDA, why)) {
+        if (asked == DCTILE_BACKEND_CUDA || dctile_device_count() > 0 || !worker->cause)
+            return false;
+        state->not_tried = worker->cause;
+    }
     state->tried = state->not_tried ? CUDA : BACKENDS;
-    return state->not_tried || open_trial(state, CUDA, DCTILE_BACKEND_CUDA, why);
+    return true;
 }
 
 static bool round_trip(const verification *state, trial *own, problem *why) {

@@ -50,7 +50,7 @@ dctile_status __wrap_dctile_device_name(int device, char *name, size_t size) {
 }
 
 dctile_status __wrap_dctile_open(const dctile_context_options *options, dctile_context **context) {
-    if (options->backend != DCTILE_BACKEND_CUDA)
+    if (options->backend > DCTILE_BACKEND_CUDA)
         return __real_dctile_open(options, context);
     dctile_context_options reference = *options;
     reference.backend = DCTILE_BACKEND_REFERENCE;

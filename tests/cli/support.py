@@ -164,6 +164,18 @@ def make_clip(count, width=32, height=16):
     return make_y4m(tags, clip_frames(count, width, height))
 
 
+def flipped(data, at):
+    result = bytearray(data)
+    result[at] ^= 0x10
+    return bytes(result)
+
+
+def resealed(frame):
+    """Repairs the CRC that ends the header."""
+    end = int.from_bytes(frame[5:8], "little") - 4
+    return frame[:end] + struct.pack("<I", zlib.crc32(frame[:end])) + frame[end + 4 :]
+
+
 class CommandTest(unittest.TestCase):
     """Each test runs in a folder of its own."""
 
@@ -227,6 +239,9 @@ class CommandTest(unittest.TestCase):
 
     def info(self, data):
         return self.json("info", "-", input=data)
+
+    def split(self, coded):
+        return [coded[frame["offset"] :][: frame["bytes"]] for frame in self.info(coded)["frames"]]
 
     def assert_same(self, first, second):
         """assertEqual would spend minutes on a diff of long sequences."""

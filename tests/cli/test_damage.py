@@ -1,33 +1,29 @@
 """Damaged .dcti files: an error that names the frame or, with --conceal, all that survives."""
 
 import random
-import struct
 import unittest
-import zlib
 
-from support import CommandTest, backends, chunk, clip_frames, make_clip, make_png, make_y4m, noise
+from support import (
+    CommandTest,
+    backends,
+    chunk,
+    clip_frames,
+    flipped,
+    make_clip,
+    make_png,
+    make_y4m,
+    noise,
+    resealed,
+)
 
 FRAMES = clip_frames(4)
 GREY = b"\x80" * len(FRAMES[0])
 
 
-def flipped(data, at):
-    result = bytearray(data)
-    result[at] ^= 0x10
-    return bytes(result)
-
-
-def resealed(frame):
-    """Repairs the CRC that ends the header."""
-    end = int.from_bytes(frame[5:8], "little") - 4
-    return frame[:end] + struct.pack("<I", zlib.crc32(frame[:end])) + frame[end + 4 :]
-
-
 class Damage(CommandTest):
     def setUp(self):
         super().setUp()
-        coded = self.encode(make_clip(4), "--lossless")
-        self.parts = [coded[f["offset"] :][: f["bytes"]] for f in self.info(coded)["frames"]]
+        self.parts = self.split(self.encode(make_clip(4), "--lossless"))
 
     def replaced(self, number, data):
         return b"".join(data if i == number else part for i, part in enumerate(self.parts))
@@ -53,8 +49,8 @@ class Damage(CommandTest):
         part = self.parts[1]
         for size in [*range(1, 64, 3), len(part) // 2, *range(len(part) - 5, len(part))]:
             with self.subTest(size):
-                cut = self.parts[0] + part[:size]
-                self.refused("truncated.*frame 1|frame 1.*truncated", "decode", "-", "o", input=cut)
+                self.write("cut", self.parts[0] + part[:size])
+                self.refused("truncated.*frame 1|frame 1.*truncated", "decode", "cut", "o")
 
     def test_a_pipe_gets_every_frame_before_the_bad_one(self):
         data = self.replaced(2, flipped(self.parts[2], -20))
@@ -66,14 +62,14 @@ class Damage(CommandTest):
     def test_conceal_picks_up_at_the_next_good_frame(self):
         cases = [
             ("slice", 1, lambda part: flipped(part, -20), GREY),
-            ("header", 1, lambda part: flipped(part, 17), b""),
-            ("length", 1, lambda part: flipped(part, 11), b""),
-            ("first magic", 0, lambda part: flipped(part, 0), b""),
-            ("joined late", 0, lambda part: part[100:], b""),
+            ("header", 1, lambda part: flipped(part, 17), FRAMES[0]),
+            ("length", 1, lambda part: flipped(part, 11), FRAMES[0]),
+            ("first magic", 0, lambda part: flipped(part, 0), FRAMES[1]),
+            ("joined late", 0, lambda part: part[100:], FRAMES[1]),
             ("bytes lost", 1, lambda part: part[:100] + part[200:], GREY),
             ("two bytes lost", 2, lambda part: part[:-2], GREY),
             ("end lost", 3, lambda part: part[:-50], GREY),
-            ("false headers", 2, lambda part: (part[:20] + bytes(noise(3000))) * 50, b""),
+            ("false headers", 2, lambda part: (part[:20] + bytes(noise(60))) * 10, FRAMES[1]),
         ]
         for name, number, damage, stand_in in cases:
             with self.subTest(name):
@@ -81,6 +77,17 @@ class Damage(CommandTest):
                 expected = [stand_in if i == number else frame for i, frame in enumerate(FRAMES)]
                 self.assert_same(done.stdout, b"".join(expected))
                 self.assertRegex(done.stderr, f"warning: frame {number}")
+
+    def test_a_stretch_over_several_frames_keeps_the_later_numbers(self):
+        self.write("in", self.parts[0] + bytes(len(self.parts[1] + self.parts[2])) + self.parts[3])
+        done = self.dctile("decode", "--conceal", "in", "%d.raw")
+        self.assertIn("frames 1 to 2", done.stderr)
+        self.assertEqual((self.files(), self.read("3.raw")), (["0.raw", "3.raw", "in"], FRAMES[3]))
+        self.assert_same(self.conceal(self.read("in")).stdout, FRAMES[0] * 3 + FRAMES[3])
+        once = self.conceal(self.read("in"), "--ignore-times").stdout
+        self.assert_same(once, FRAMES[0] + FRAMES[3])
+        self.write("clip", make_clip(4))
+        self.refused("a frame is lost", "psnr", "--conceal", "--min-frame", 1, "clip", "in")
 
     def test_conceal_is_silent_on_a_good_file_and_fails_on_a_hopeless_one(self):
         done = self.conceal(b"".join(self.parts), "--quiet")

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import unittest
 
-from support import CommandTest, skip_file
+from support import CommandTest, make_y4m, noise, pack, plane_sizes, skip_file
 
 SIZE = "64x36"
 SOURCE = ["-f", "lavfi", "-i", f"testsrc2=size={SIZE}:rate=30000/1001", "-frames:v", "3"]
@@ -50,6 +50,18 @@ class Ffmpeg(CommandTest):
             for other in others:
                 with self.subTest(other):
                     self.assert_same(self.decode(coded, "--pix-fmt", other), self.read(other))
+
+    def test_it_reads_every_y4m_that_we_write(self):
+        spaces = [(stem, depth) for stem in ("420p", "mono") for depth in range(9, 17)]
+        for stem, depth in spaces:
+            frame = pack(noise(sum(plane_sizes(6, 4, stem)), depth), depth)
+            source = make_y4m(
+                f"W6 H4 F30000:1001 Im C{stem}{depth} XCOLORRANGE=LIMITED", [frame] * 2
+            )
+            coded = self.encode(source, "--matrix", "bt2020", "--primaries", 9, "--transfer", 16)
+            y4m = self.decode(coded, "--format", "y4m")
+            theirs = ffmpeg("-f", "yuv4mpegpipe", "-i", "-", "-f", "rawvideo", "-", data=y4m).stdout
+            self.assertEqual(theirs, y4m[-len(frame) :] * 2, (stem, depth))
 
     def test_pipes_work_both_ways(self):
         for pixels, container in (

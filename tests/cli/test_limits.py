@@ -56,6 +56,7 @@ class Limits(CommandTest):
 class Shortage(CommandTest):
     def fail_each_request(self, *arguments):
         """The command writes `out`, or fails with the cause and leaves the old file."""
+        self.write("out", b"old")
         printed = self.dctile(*arguments).stdout
         expected, files = self.read("out"), self.files()
         for granted in itertools.count():

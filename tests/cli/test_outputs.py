@@ -1,4 +1,4 @@
-"""Outputs appear whole or not at all, and never replace their input."""
+"""Outputs appear whole or not at all, and replace nothing that would be missed."""
 
 import os
 import resource
@@ -8,7 +8,7 @@ import subprocess
 import time
 import unittest
 
-from support import HANG_SECONDS, CommandTest, make_clip, make_png
+from support import HANG_SECONDS, CommandTest, chunk, make_clip, make_png
 
 CLIP = make_clip(3)
 
@@ -21,7 +21,7 @@ class Outputs(CommandTest):
 
     def test_failure_keeps_the_old_file(self):
         self.write("out.dcti", b"old")
-        self.refused("inside frame 2", "encode", "-", "out.dcti", input=CLIP[:-1])
+        self.refused("inside frame 2", "encode", self.write("cut", CLIP[:-1]), "out.dcti")
         self.assertEqual(self.read("out.dcti"), b"old")
 
     def test_a_full_disk_keeps_the_old_file(self):
@@ -54,29 +54,54 @@ class Outputs(CommandTest):
         self.assertEqual(process.wait(HANG_SECONDS), 1)
         self.assertIn(b"standard output: cannot write: Broken pipe", process.stderr.read())
 
-    def start_writing(self, number, action):
-        self.write("out.dcti", b"old")
-        process = self.start(
-            "encode", "-", "out.dcti", preexec_fn=lambda: signal.signal(number, action)
-        )
-        process.stdin.write(CLIP)
-        while len(self.files()) == 2 and process.poll() is None:
-            time.sleep(0.01)
-        process.send_signal(number)
-        return process
-
     def test_an_interrupt_leaves_only_the_old_file(self):
+        os.truncate(self.write("in.raw", b""), 1 << 40)
+        self.write("out.dcti", b"old")
+        files = self.files()
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-            self.assertEqual(self.start_writing(number, signal.SIG_DFL).wait(HANG_SECONDS), -number)
-            self.assertEqual(
-                (self.files(), self.read("out.dcti")), (["in.y4m", "out.dcti"], b"old")
+            process = self.start(
+                *("encode", "--size", "1024x1024", "--pix-fmt", "gray", "in.raw", "out.dcti"),
+                preexec_fn=lambda number=number: signal.signal(number, signal.SIG_DFL),
             )
+            while self.files() == files and process.poll() is None:
+                time.sleep(0.01)
+            process.send_signal(number)
+            self.assertEqual(process.wait(HANG_SECONDS), -number)
+            self.assertEqual((self.files(), self.read("out.dcti")), (files, b"old"))
 
-    def test_an_ignored_hangup_stays_ignored(self):
-        process = self.start_writing(signal.SIGHUP, signal.SIG_IGN)
-        process.stdin.close()
-        self.assertEqual(process.wait(HANG_SECONDS), 0)
-        self.assertEqual(self.read("out.dcti"), self.coded)
+    def test_another_type_is_replaced_only_by_force(self):
+        self.write("in.dcti", self.coded)
+        for command, source, old in (
+            ("decode", "in.dcti", self.coded),
+            ("encode", "in.y4m", CLIP),
+            ("encode", "in.y4m", b"\xff\xd8\xff\xe0"),
+            ("encode", "in.y4m", b"\0\0\0\x18ftypisom"),
+        ):
+            self.refused("--force", command, source, self.write("out", old))
+            self.assertEqual(self.read("out"), old)
+            self.dctile(command, "--force", source, "out")
+            self.assertEqual(self.read("out"), self.dctile(command, source, "-").stdout)
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can give a file away")
+    def test_a_replaced_file_keeps_its_owner_and_group(self):
+        os.chown(self.write("out.dcti", b"old"), 1234, 5678)
+        self.dctile("encode", "in.y4m", "out.dcti")
+        self.assertEqual((os.stat("out.dcti").st_uid, os.stat("out.dcti").st_gid), (1234, 5678))
+
+    def test_messages_do_not_reach_a_file_when_standard_error_is_closed(self):
+        self.write("in.png", make_png(1, 1, [1, 2, 3], before=chunk(b"iCCP", b"bad")))
+        subprocess.run("dctile encode in.png out.dcti <&- >&- 2>&-", shell=True, check=True)
+        self.assertEqual(self.read("out.dcti"), self.encode(self.read("in.png")))
+
+    def test_no_other_input_or_output_of_the_run_is_overwritten(self):
+        os.mkdir("out")
+        os.symlink("../b", "out/a.dcti")
+        os.symlink("b.dcti", "out/c.dcti")
+        names = [self.write(name, make_clip(count)) for count, name in enumerate("abc", 1)]
+        done = self.dctile("encode", "--force", *names, "out", status=1)
+        self.assertRegex(done.stderr, "(?s)a.dcti: .*the input.*c.dcti: .*another output")
+        self.assertEqual(self.read("b"), make_clip(2))
+        self.assertEqual(self.info(self.read("out/b.dcti"))["frame_count"], 2)
 
     def test_fifo_and_dev_null_are_written_in_place(self):
         os.mkfifo("fifo")

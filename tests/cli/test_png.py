@@ -150,9 +150,42 @@ class Metadata(CommandTest):
                 self.assertRegex(done.stderr, f"warning: .*{cause}")
                 self.assert_same(done.stdout, clean)
 
-    def test_long_text_and_trailing_bytes_change_nothing(self):
-        cluttered = picture(before=chunk(b"tEXt", b"Comment\0" + b"x" * 9_000_000)) + b"\r\ntail"
-        self.assert_same(self.encode(cluttered), self.encode(picture()))
+    def test_text_and_xmp_come_back_unless_they_are_stripped(self):
+        chunks = {
+            b"tEXt": b"Author\0caf\xe9",
+            b"zTXt": b"Comment\0\0" + zlib.compress(b"words " * 99),
+            b"iTXt": b"XML:com.adobe.xmp\0\0\0\0\0<x:xmpmeta/>",
+        }
+        first, *later = map(chunk, chunks, chunks.values())
+        source = picture(before=first, after=b"".join(later))
+        result = Png(self.round_trip(source))
+        self.assertEqual({kind: result.chunks.get(kind) for kind in chunks}, chunks)
+        self.assert_same(self.encode(source, "--strip"), self.encode(picture()))
+
+    def test_long_text_is_compressed_to_fit(self):
+        source = picture(before=chunk(b"tEXt", b"Comment\0" + b"x" * 9_000_000))
+        packed = Png(self.round_trip(source)).chunks[b"zTXt"].removeprefix(b"Comment\0\0")
+        self.assert_same(zlib.decompress(packed), b"x" * 9_000_000)
+
+    def test_trailing_bytes_change_nothing(self):
+        self.assert_same(self.encode(picture() + b"\r\ntail"), self.encode(picture()))
+
+    def test_aspect_and_density_follow_the_picture(self):
+        wide = self.round_trip(make_y4m("W1 H1 A16:11 C444", [b"abc"]), "--format", "png")
+        self.assertEqual(Png(wide).chunks[b"pHYs"], struct.pack(">IIB", 11, 16, 0))
+        self.assertIn(b" A16:11 ", self.decode(self.encode(wide, "--sampling", 444)))
+        dense = picture(before=chunk(b"pHYs", struct.pack(">IIB", 4000, 2000, 1)))
+        half = Png(self.round_trip(dense, "--scale", "1/2"))
+        self.assertEqual(half.chunks[b"pHYs"], struct.pack(">IIB", 2000, 1000, 1))
+
+    def test_narrow_range_rgb_is_marked_or_stretched(self):
+        samples = [16] * 3 + [235] * 3
+        marked = make_png(2, 1, samples, before=chunk(b"cICP", bytes([1, 1, 0, 0])))
+        result = Png(self.round_trip(marked))
+        self.assertEqual((result.samples, result.chunks[b"cICP"]), (samples, bytes([1, 1, 0, 0])))
+        self.assertEqual(self.info(self.encode(marked))["range"], "limited")
+        coded = self.encode(make_png(2, 1, samples), "--lossless", "--range", "limited")
+        self.assertEqual(Png(self.decode(coded)).samples, [0] * 3 + [255] * 3)
 
 
 class Refusals(CommandTest):
@@ -177,6 +210,11 @@ class Refusals(CommandTest):
         for data, cause in cases:
             with self.subTest(cause):
                 self.refused(f"in.png: .*{cause}", "encode", self.write("in.png", data), "out")
+
+    def test_damage_in_a_stream_of_pictures_is_not_its_end(self):
+        for second in b"?" + picture()[1:], picture()[40:], b"junk" * 9999 + picture():
+            self.write("in", picture() + second + picture())
+            self.refused("frame 1.*damaged", "encode", "in", "out")
 
     def test_directory_and_missing_file(self):
         os.mkdir("folder.png")

@@ -46,6 +46,7 @@ class PretendGpu(CommandTest):
         for way, backend in ("well", "cuda"), ("full", "cpu"):
             done = self.dctile(*arguments, input=clip, **self.behaving(way))
             self.assertRegex(done.stderr, f"on {backend}$")
+            self.assertEqual("without the GPU" in done.stderr, way == "full")
             self.assert_same(done.stdout, expected)
         self.refused("memory", *arguments, "--backend", "cuda", input=clip, **self.behaving("full"))
 

@@ -34,6 +34,7 @@ class Psnr(CommandTest):
         self.assertEqual(
             equal, {"frame": 0, "average": "inf", "planes": dict.fromkeys("yuv", "inf")}
         )
+        self.assertEqual(result["worst"], unequal)
         self.assertEqual((unequal["frame"], unequal["planes"]["y"]), (1, 28.130804))
 
     def test_text_gives_each_frame_and_the_total(self):
@@ -42,6 +43,7 @@ class Psnr(CommandTest):
             [
                 "frame 0 y:inf u:inf v:inf average:inf",
                 "frame 1 y:28.130804 u:42.110204 v:42.110204 average:29.805714",
+                "worst frame 1 y:28.130804 u:42.110204 v:42.110204 average:29.805714",
                 "PSNR y:31.141104 u:45.120504 v:45.120504 average:32.816014",
             ],
         )
@@ -52,6 +54,10 @@ class Psnr(CommandTest):
         self.dctile("psnr", "--min", 32.8, *self.write_pair())
         self.refused("32.816014 dB is below", "psnr", "--min", 32.9, "a.y4m", "b.y4m")
         self.dctile("psnr", "--min", "inf", "a.y4m", "a.y4m")
+
+    def test_min_frame_fails_on_what_the_average_hides(self):
+        self.dctile("psnr", "--min-frame", 29.8, *self.write_pair())
+        self.refused("frame 1.*29.805714", "psnr", "--min", 30, "--min-frame", 30, "a.y4m", "b.y4m")
 
     def test_peak_follows_the_depth_and_sums_do_not_overflow(self):
         for depth in 10, 16:
@@ -103,7 +109,7 @@ class Psnr(CommandTest):
                     b"PSNR", self.refused(cause, "psnr", "a", self.write("b", data)).stdout
                 )
         result = self.json("psnr", "a", "b", status=1)
-        self.assertEqual(sorted(result), ["error", "frames"])
+        self.assertEqual(sorted(result), ["error", "frames", "worst"])
 
 
 if __name__ == "__main__":

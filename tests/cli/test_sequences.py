@@ -123,6 +123,19 @@ class Numbered(CommandTest):
         self.refused("f2.png: No such file", "encode", "f%d.png", "out")
         self.refused("no file has such a numbered name", "encode", "g%d.png", "out")
 
+    def test_a_number_that_is_padded_otherwise_is_not_passed_over(self):
+        for name in "f08.png", "f09.png", "f10.png":
+            self.write(name, numbered_picture(1))
+        self.refused("f0[89].png.*padded", "encode", "f%d.png", "out")
+
+    def test_numbered_files_keep_their_numbers_there_and_back(self):
+        for number in 1001, 1002:
+            self.write(f"a{number}.png", numbered_picture(number % 256))
+        self.dctile("encode", "--lossless", "a%d.png", "b%d.dcti")
+        self.dctile("decode", "b%d.dcti", "c%d.png")
+        self.assertEqual(Png(self.read("c1002.png")).samples, [1002 % 256] * 16)
+        self.assertIn("1001", self.dctile("encode", "a%d.png", "all.dcti").stderr)
+
     def test_one_png_does_not_silently_lose_frames(self):
         self.write("in.dcti", self.encode(make_clip(2)))
         self.refused("out.png: a PNG holds one frame", "decode", "in.dcti", "out.png")

@@ -12,6 +12,8 @@ from support import (
     noise,
     pack,
     plane_sizes,
+    psnr,
+    unpack,
 )
 
 FRAME = pack(noise(4 * 4 * 3 // 2))
@@ -22,7 +24,8 @@ class Y4m(CommandTest):
         spaces = dict.fromkeys(["420jpeg", "420mpeg2", "420paldv", "420", "422", "444"], 8)
         spaces |= {"444alpha": 8, "mono": 8}
         for stem in "420p", "422p", "444p", "mono":
-            spaces |= {f"{stem}{depth}": depth for depth in range(9, 17)}
+            spaces |= {f"{stem}{depth}": depth for depth in (9, 10, 12, 14, 16)}
+        del spaces["mono14"]
         for space, depth in spaces.items():
             with self.subTest(space):
                 count = sum(plane_sizes(7, 5, space))
@@ -30,11 +33,42 @@ class Y4m(CommandTest):
                 source = make_y4m(f"W7 H5 F25:1 Ip A1:1 C{space}", frames)
                 self.assert_same(self.round_trip(source), source)
 
+    def test_other_depths_are_read_exactly_and_written_wider(self):
+        for space, depth, wider in ("444p", 11, 12), ("444p", 15, 16), ("mono", 14, 16):
+            samples = noise(sum(plane_sizes(3, 2, space)), depth)
+            source = make_y4m(f"W3 H2 C{space}{depth}", [pack(samples, depth)])
+            self.assertEqual(self.round_trip(source, "--format", "raw"), pack(samples, depth))
+            header, _, data = self.round_trip(source, "--format", "y4m").split(b"\n", 2)
+            self.assertIn(f"C{space}{wider}".encode(), header)
+            self.assertEqual([value >> wider - depth for value in unpack(data, 16)], samples)
+
+    def test_colours_survive_at_any_scale_or_region(self):
+        red = make_png(1280, 16, [200, 30, 40] * 1280 * 16)
+        for options in [], ["--matrix", "bt2020", "--primaries", 9], ["--matrix", "bt601"]:
+            coded = self.encode(red, "--sampling", 420, *options)
+            for view in [], ["--scale", "1/2"], ["--region", "8x8+2+2"]:
+                again = self.encode(self.decode(coded, "--format", "y4m", *view), "--lossless")
+                self.assertEqual(self.info(again)["matrix"], self.info(coded)["matrix"])
+                self.assertEqual(self.info(again).get("primaries"), 9 if 9 in options else None)
+                pixel = Png(self.decode(again, "--format", "png", "--region", "1x1+0+0")).samples
+                self.assertGreater(psnr(pixel, [200, 30, 40]), 43)
+        self.assertEqual(self.info(self.encode(red, "--sampling", 444))["matrix"], 1)
+
+    def test_a_guessed_matrix_is_reported(self):
+        for width, matrix in (1279, "bt601"), (1280, "bt709"):
+            coded = self.encode(make_y4m(f"W{width} H1 C444", [bytes(3 * width)]))
+            summary = self.dctile("decode", "--format", "png", "-", "-", input=coded).stderr
+            self.assertIn(f"{matrix} is a guess", summary)
+
+    def test_a_smaller_scale_is_progressive(self):
+        source = make_y4m("W4 H4 It", [FRAME])
+        self.assertIn(b" Ip ", self.round_trip(source, "--scale", "1/2"))
+
     def test_rate_aspect_interlacing_and_range_come_back(self):
         for tags in (
             "F30000:1001 It A128:117 C420mpeg2 XCOLORRANGE=LIMITED",
             "F50:1 Ib A0:0 C420paldv XCOLORRANGE=FULL",
-            "F1:3 Im A4:3 C420",
+            "F1:3 I? A4:3 C420 XDCTI=m9p9t16i4",
             "F24:1 I? A1:1 C420jpeg",
         ):
             with self.subTest(tags):
@@ -78,6 +112,7 @@ class Y4m(CommandTest):
             (make_y4m("W4 H4 F29.97", []), "'F29.97' is not a frame rate"),
             (make_y4m("W4 H4 C411", []), "'C411' is not a supported colour space"),
             (make_y4m("W4 H4 C420p17", []), "'C420p17'"),
+            (make_y4m("W4 H4 XDCTI=m999", []), "XDCTI=m999"),
             (make_y4m("W4 H4 \0C444", []), "zero byte"),
             (make_y4m("W70000 H4", []), "outside the limit"),
             (make_y4m("W65535 H65535", [b"x"]), "--max-pixels"),
@@ -89,20 +124,16 @@ class Y4m(CommandTest):
         for data, cause in cases:
             with self.subTest(cause):
                 self.refused(f"in.y4m: .*{cause}", "encode", self.write("in.y4m", data), "out")
-        self.refused("standard input: .*inside frame 2", "encode", "-", "out", input=clip[:-1])
-
-    def test_samples_above_the_depth_are_clamped_with_one_warning(self):
-        source = make_y4m("W6 H1 Cmono10", [pack([1, 2, 3, 4, 1024, 65535], 10)] * 2)
-        done = self.dctile("encode", "--lossless", "-", "-", input=source)
-        self.assertEqual(done.stderr.count("do not fit in 10 bits"), 1)
-        expected = pack([1, 2, 3, 4, 1023, 1023], 10) * 2
-        self.assertEqual(self.decode(done.stdout, "--format", "raw"), expected)
+        self.refused("standard input: .*inside frame 2", "encode", "-", "-", input=clip[:-1])
 
     def test_what_y4m_cannot_hold_is_refused(self):
         self.write("rgb.dcti", self.encode(make_png(1, 1, [1, 2, 3])))
         self.refused("Y4M cannot hold rgb24", "decode", "rgb.dcti", "out.y4m")
         self.write("two.dcti", self.encode(make_clip(1)) + self.encode(make_clip(1, 16, 16)))
         self.refused("frame 1 differs in size", "decode", "two.dcti", "out.y4m")
+        parts = [self.encode(make_clip(1), "--matrix", name) for name in ("bt601", "bt709")]
+        self.write("two.dcti", b"".join(parts))
+        self.refused("changes at frame 1", "decode", "two.dcti", "out.y4m")
 
     def test_options_supply_metadata(self):
         options = ["--frame-rate", "30000/1001", "--range", "full", "--matrix", "bt2020"]
@@ -167,13 +198,14 @@ class Raw(CommandTest):
         data = b"".join(clip_frames(3))[:-5]
         raw = ["encode", "--size", "32x16", "--pix-fmt", "yuv420p"]
         self.refused("whole number.*frame 2 has 763 of", *raw, self.write("in.yuv", data), "out")
-        self.refused("inside frame 2, after 763 of", *raw, "-", "out", input=data)
+        self.refused("inside frame 2, after 763 of", *raw, "-", "-", input=data)
         self.refused("needs --size and --pix-fmt", "encode", "in.yuv", "out")
 
     def test_output_format_must_suit_the_frame(self):
         self.write("in.dcti", self.encode(make_clip(1)))
         self.refused("has 10 bits.*32x16 yuv420p", "decode", "--pix-fmt", "p010", "in.dcti", "o")
         self.refused("32x16 yuv420p", "decode", "--pix-fmt", "yuv444p", "in.dcti", "o")
+        self.refused("range", "decode", "--pix-fmt", "yuvj420p", "in.dcti", "o")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ static size_t cell_count;
 static uint32_t cell_width = DCTILE_MAX_SIDE, cell_height = DCTILE_MAX_SIDE;
 
 static int is_png_name(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && file_type_of_name(entry->d_name) == FILE_PNG;
+    return entry->d_name[0] != '.' && kind_of_name(entry->d_name).type == FILE_PNG;
 }
 
 static cell cell_of(const picture *source) {

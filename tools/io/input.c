@@ -1,6 +1,8 @@
 /* Buffered reading. Large reads bypass the buffer, and skips in a regular file are seeks. */
 #include "input.h"
 
+#include "interrupts.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,6 +10,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,12 +52,26 @@ void input_close(input *in) {
     in->buffer = NULL;
 }
 
+/* After an interrupt a pipe ends with what it holds at that moment. */
+static size_t drain(input *in, uint8_t *data, size_t size) {
+    if (!in->draining && ioctl(in->descriptor, FIONREAD, &in->undrained))
+        in->undrained = 0;
+    in->draining = true;
+    size = size < (size_t)in->undrained ? size : (size_t)in->undrained;
+    const ssize_t got = size ? read(in->descriptor, data, size) : 0;
+    in->undrained -= got > 0 ? (int)got : in->undrained;
+    return got > 0 ? (size_t)got : 0;
+}
+
 /* Waits for at least one byte. Returns 0 at the end and after an error. */
 static size_t read_some(input *in, uint8_t *data, size_t size) {
-    while (!in->error) {
+    while (!in->error && !in->ended) {
+        if (!in->regular && is_interrupted())
+            return drain(in, data, size);
         struct pollfd wanted = {.fd = in->descriptor, .events = POLLIN};
         if (in->regular || poll(&wanted, 1, CANCEL_POLL_MS) > 0) {
             ssize_t got = read(in->descriptor, data, size);
+            in->ended = got == 0;
             if (got >= 0)
                 return got;
             if (errno != EINTR && errno != EAGAIN)
@@ -171,6 +188,19 @@ uint64_t input_skip(input *in, uint64_t size) {
         got = read_some(in, in->buffer, smaller(size - done, in->capacity));
     in->position += done;
     return done;
+}
+
+bool input_is_recorded(const input *in) {
+    struct flock lock = {.l_type = F_RDLCK};
+    return in->regular && !fcntl(in->descriptor, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
+/* If the recorder has just finished, the file goes on past what was read. */
+bool input_is_growing(const input *in) {
+    struct stat status;
+    return in->ended && in->regular &&
+           (input_is_recorded(in) || (!fstat(in->descriptor, &status) &&
+                                      status.st_size > lseek(in->descriptor, 0, SEEK_CUR)));
 }
 
 bool input_check(const input *in, problem *why) {

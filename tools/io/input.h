@@ -16,6 +16,9 @@ typedef struct input {
     int error;         /* the errno that ended reading, or 0 */
     int threads;       /* that may share a large read; set it after opening */
     const atomic_bool *cancel;
+    bool draining; /* an interrupt has come, and only `undrained` more bytes are to be read */
+    int undrained;
+    bool ended; /* a read has found the end, which stays the end even if the file grows */
     uint8_t *buffer;
     size_t start, end, capacity;
 } input;
@@ -31,6 +34,13 @@ void input_close(input *in);
 size_t input_peek(input *in, size_t size, const uint8_t **data);
 size_t input_read(input *in, void *data, size_t size);
 uint64_t input_skip(input *in, uint64_t size);
+
+/* Whether the command is recording into this file. */
+bool input_is_recorded(const input *in);
+
+/* Whether reading has met the end of a file that is still being recorded, so that a frame which
+ * seems cut short is only unfinished. */
+bool input_is_growing(const input *in);
 
 /* False, with the cause, if reading has failed. */
 bool input_check(const input *in, problem *why);

@@ -6,10 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <search.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -34,12 +31,14 @@ void numbered_path(const numbered_name *name, uint64_t number, char path[PATH_MA
              name->suffix);
 }
 
-/* Lists the files of a numbered name, in no order. */
+/* Lists the files of a numbered name, however they are padded, in no order. */
 typedef struct listing {
     const numbered_name *name;
     int folder_length;
     DIR *folder;
     uint64_t number;
+    int digits;
+    bool exact; /* padded as the name asks */
     char path[PATH_MAX];
 } listing;
 
@@ -51,7 +50,6 @@ static bool listing_open(listing *files, const numbered_name *name) {
     return files->folder != NULL;
 }
 
-/* Closes the listing at its end. */
 static bool listing_next(listing *files) {
     size_t before = files->name->prefix - files->folder_length, after = strlen(files->name->suffix);
     for (struct dirent *entry; (entry = readdir(files->folder));) {
@@ -61,14 +59,47 @@ static bool listing_next(listing *files) {
         char digits[NAME_MAX + 1];
         snprintf(digits, sizeof digits, "%.*s", (int)(length - before - after),
                  entry->d_name + before);
-        if (!take_number(&(const char *){digits}, INT64_MAX, &files->number))
+        const char *rest = digits;
+        if (!take_number(&rest, INT64_MAX, &files->number) || *rest)
             continue;
-        numbered_path(files->name, files->number, files->path);
+        numbered_name padded = *files->name;
+        padded.digits = files->digits = (int)strlen(digits);
+        numbered_path(&padded, files->number, files->path);
+        files->exact = files->digits == files->name->digits ||
+                       (files->digits > files->name->digits && digits[0] != '0');
         if (!strcmp(basename(files->path), entry->d_name))
             return true;
     }
-    closedir(files->folder);
     return false;
+}
+
+/* Whether the file just listed is spelled by a pattern that also spells file `number` of the name.
+ */
+static bool may_share_pattern(const listing *files, uint64_t number) {
+    numbered_name other = *files->name;
+    char own[PATH_MAX], theirs[PATH_MAX];
+    other.digits = files->digits;
+    numbered_path(files->name, number, own);
+    numbered_path(&other, number, theirs);
+    return !strcmp(own, theirs);
+}
+
+/* A file that is padded otherwise, and would extend the range, is either the same sequence under a
+ * wrong pattern or the start of another. */
+static bool check_strays(listing *files, uint64_t first, uint64_t last, problem *why) {
+    for (bool warned = false; listing_next(files);) {
+        if (files->exact || (files->number >= first && files->number <= last))
+            continue;
+        if (first > last || may_share_pattern(files, first))
+            return FAIL(why,
+                        "%s would leave out %s, whose number is padded otherwise; %%0%dd fits that",
+                        files->name->path, files->path, files->digits);
+        if (!warned)
+            report("%s: warning: %s is no part of it, since its number is padded otherwise",
+                   files->name->path, files->path);
+        warned = true;
+    }
+    return true;
 }
 
 bool numbered_range(const numbered_name *name, uint64_t *first, uint64_t *last, problem *why) {
@@ -78,64 +109,25 @@ bool numbered_range(const numbered_name *name, uint64_t *first, uint64_t *last, 
     *first = UINT64_MAX;
     *last = 0;
     while (listing_next(&files)) {
-        *first = files.number < *first ? files.number : *first;
-        *last = files.number > *last ? files.number : *last;
+        *first = files.exact && files.number < *first ? files.number : *first;
+        *last = files.exact && files.number > *last ? files.number : *last;
     }
+    rewinddir(files.folder);
+    const bool whole = check_strays(&files, *first, *last, why);
+    closedir(files.folder);
+    if (!whole)
+        return false;
     return *first <= *last || FAIL(why, "%s: no file has such a numbered name", name->path);
 }
 
-typedef struct identity {
-    uint64_t device, inode;
-} identity;
-
-typedef struct comparison {
-    void *targets; /* a search tree of identities */
-    bool overlap, out_of_memory;
-} comparison;
-
-static int compare_identities(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(identity));
-}
-
-static void note_target(comparison *files, identity file) {
-    if (tfind(&file, &files->targets, compare_identities))
-        return;
-    identity *copy = malloc(sizeof *copy);
-    if (!copy || !tsearch(memcpy(copy, &file, sizeof file), &files->targets, compare_identities)) {
-        files->out_of_memory = true;
-        free(copy);
-    }
-}
-
-static void note_source(comparison *files, identity file) {
-    files->overlap |= tfind(&file, &files->targets, compare_identities) != NULL;
-}
-
-/* Notes each file that a name stands for. A device or socket may well be read and written. */
-static void note_files(const numbered_name *name, int standard,
-                       void (*note)(comparison *, identity), comparison *files) {
-    const char *path = name->path;
-    listing list;
-    struct stat status;
-    if (!name->suffix) {
-        if (!(strcmp(path, "-") ? stat(path, &status) : fstat(standard, &status)) &&
-            (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)))
-            note(files, (identity){status.st_dev, status.st_ino});
-    } else if (listing_open(&list, name)) {
-        while (listing_next(&list))
-            if (!stat(list.path, &status))
-                note(files, (identity){status.st_dev, status.st_ino});
-    }
-}
-
-bool check_distinct(const char *source, const numbered_name *target, problem *why) {
-    const numbered_name input = numbered_parse(source);
-    comparison files = {0};
-    note_files(target, STDOUT_FILENO, note_target, &files);
-    note_files(&input, STDIN_FILENO, note_source, &files);
-    tdestroy(files.targets, free);
-    if (files.out_of_memory)
-        return FAIL(why, "%s: out of memory", target->path);
-    return !files.overlap ||
-           FAIL(why, "%s: the output is the same file as the input", target->path);
+bool numbered_visit(const numbered_name *name, bool (*visit)(const char *path, problem *why),
+                    problem *why) {
+    listing files;
+    bool good = true;
+    if (!listing_open(&files, name))
+        return true;
+    while (good && listing_next(&files))
+        good = !files.exact || visit(files.path, why);
+    closedir(files.folder);
+    return good;
 }

@@ -19,10 +19,12 @@ numbered_name numbered_parse(const char *path);
 
 void numbered_path(const numbered_name *name, uint64_t number, char path[PATH_MAX]);
 
-/* Finds the lowest and highest numbers among the files that exist. False if there are none. */
+/* Finds the lowest and highest numbers among the files that exist. False if there are none, or if
+ * the sequence seems to go on under names that are padded otherwise. */
 bool numbered_range(const numbered_name *name, uint64_t *first, uint64_t *last, problem *why);
 
-/* False if writing `target` would overwrite `source`. Either may be numbered, or "-". */
-bool check_distinct(const char *source, const numbered_name *target, problem *why);
+/* Calls `visit` for each of the files that exist, in no order, until it is false. */
+bool numbered_visit(const numbered_name *name, bool (*visit)(const char *path, problem *why),
+                    problem *why);
 
 #endif

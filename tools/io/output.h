@@ -1,18 +1,22 @@
 /* Bytes to a file or a pipe. A file takes its name only once it is complete, so a failure leaves
- * what was there before. Pipes and devices are written directly. */
+ * what was there before. A recording cannot be made again, so it takes its name with its first
+ * frame and keeps every whole one. Pipes and devices are written directly. */
 #ifndef DCTILE_IO_OUTPUT_H
 #define DCTILE_IO_OUTPUT_H
 
+#include "kinds.h"
 #include "messages.h"
 
 typedef struct output output;
 
-/* Makes interrupts remove unfinished files, and a closed pipe or a file size limit an ordinary
- * error. Call it before any thread starts. */
-void output_guard_signals(void);
+typedef struct output_rules {
+    file_type type;
+    bool recording;
+    bool force; /* a file of another type may be replaced, and one that a recording follows */
+} output_rules;
 
 /* Opens a path, or standard output for "-". Returns NULL on failure. */
-output *output_open(const char *path, problem *why);
+output *output_open(const char *path, output_rules rules, problem *why);
 
 const char *output_name(const output *out);
 
@@ -21,8 +25,16 @@ bool output_is_stream(const output *out);
 
 bool output_write(output *out, const void *data, size_t size, problem *why);
 
-/* Frees `out`, which may be NULL. With `keep` the file takes its name; without, it is removed and
- * *why is left alone. Returns whether it was kept. */
+/* Says that the bytes so far are whole frames. */
+bool output_end_frame(output *out, problem *why);
+
+/* Frees `out`, which may be NULL. With `keep` the file takes its name. Without, it is removed, or
+ * if it is a recording cut back to whole frames, and *why is left alone. True if all of it was
+ * kept. */
 bool output_close(output *out, bool keep, problem *why);
+
+/* Does that to every open file, from any thread, for a process that is about to die. Other threads
+ * that then touch a file wait for good. */
+void output_abandon_all(void);
 
 #endif

@@ -93,12 +93,33 @@ void picture_set_row(picture *frame, uint32_t component, uint32_t y, const uint1
     }
 }
 
-dctile_status picture_rearrange(const picture *from, dctile_layout layout, picture *to) {
-    dctile_format format = from->format;
-    format.layout = layout;
+bool has_limited_range(const dctile_shape *shape, const dctile_metadata *metadata) {
+    return metadata->range ? metadata->range == DCTILE_RANGE_LIMITED
+                           : shape->sampling >= DCTILE_SAMPLING_444;
+}
+
+/* The peak of a full range must stay the peak, so its top bits repeat below. Chroma and limited
+ * ranges are defined by shifts. */
+static void deepen_row(const picture *from, uint32_t c, uint32_t depth, uint16_t *row) {
+    const dctile_shape *shape = &from->geometry.shape;
+    const uint32_t added = depth - shape->depth;
+    const bool alpha = shape->alpha && c == from->geometry.components - 1;
+    const bool repeats = alpha || (!has_limited_range(shape, &from->metadata) &&
+                                   (c == 0 || shape->sampling == DCTILE_SAMPLING_RGB));
+    for (uint32_t x = 0; added && x < from->geometry.component[c].width; x++)
+        row[x] = (uint16_t)(row[x] << added | (repeats ? row[x] >> (shape->depth - added) : 0));
+}
+
+dctile_status picture_rearrange(const picture *from, dctile_layout layout, uint32_t depth,
+                                picture *to) {
+    const dctile_format format = {from->format.width, from->format.height, depth, layout};
     dctile_status status = picture_resize(to, &format);
     if (status != DCTILE_OK)
         return status;
+    if (!memcmp(&format, &from->format, sizeof format)) {
+        memcpy(to->samples.data, from->samples.data, from->samples.size);
+        return picture_set_metadata(to, &from->metadata);
+    }
     if (to->geometry.shape.sampling != from->geometry.shape.sampling ||
         to->geometry.shape.alpha != from->geometry.shape.alpha)
         return DCTILE_ERROR_LAYOUT;
@@ -108,6 +129,7 @@ dctile_status picture_rearrange(const picture *from, dctile_layout layout, pictu
     for (uint32_t c = 0; c < from->geometry.components; c++)
         for (uint32_t y = 0; y < from->geometry.component[c].height; y++) {
             picture_get_row(from, c, y, row);
+            deepen_row(from, c, depth, row);
             picture_set_row(to, c, y, row);
         }
     free(row);

@@ -16,6 +16,7 @@
 #include "input.h"
 #include "messages.h"
 #include "numbered.h"
+#include "output.h"
 
 #include <dctile.h>
 
@@ -37,6 +38,7 @@ typedef struct picture {
     byte_buffer samples;  /* the planes one after another, without padding */
     bool borrowed;        /* their memory is not the picture's to free */
     dctile_pixels pixels; /* points into `samples` */
+    bool overflows;       /* as it was read, a sample is above what the depth can hold */
     dctile_metadata metadata;
     byte_buffer metadata_bytes; /* what `metadata` points into */
 } picture;
@@ -56,8 +58,21 @@ void picture_free(picture *frame);
 void picture_get_row(const picture *frame, uint32_t component, uint32_t y, uint16_t *values);
 void picture_set_row(picture *frame, uint32_t component, uint32_t y, const uint16_t *values);
 
-/* Copies a picture into another layout of the same sampling and alpha. */
-dctile_status picture_rearrange(const picture *from, dctile_layout layout, picture *to);
+/* Copies a picture into a layout of the same sampling and alpha, at its own depth or a greater. */
+dctile_status picture_rearrange(const picture *from, dctile_layout layout, uint32_t depth,
+                                picture *to);
+
+enum {
+    H273_UNSPECIFIED = 2,
+};
+
+/* Whether an H.273 code point is neither missing nor "unspecified". */
+static inline bool is_stated(uint8_t code_point) {
+    return code_point && code_point != H273_UNSPECIFIED;
+}
+
+/* Whether the metadata says so, or leaves it to custom. */
+bool has_limited_range(const dctile_shape *shape, const dctile_metadata *metadata);
 
 /* Grey and RGB interleaved, Y'CbCr planar: the layout of PNG and Y4M files. */
 dctile_layout usual_layout(dctile_sampling sampling, bool alpha);
@@ -69,6 +84,16 @@ typedef struct png_chunk {
 
 /* Takes the first chunk off a dctile_metadata.png_chunks. False if no whole one is left. */
 bool take_png_chunk(dctile_bytes *chunks, png_chunk *chunk);
+
+/* The first chunk of a type. False if there is none. */
+bool find_png_chunk(const dctile_metadata *metadata, const char *type, png_chunk *chunk);
+
+/* PNG scales samples of 9 to 15 bits up to 16, but many programs store them as they are. A frame
+ * that came from such a file says so by an sBIT of 16, and goes back into one in the same way. */
+bool is_unscaled_in_png(const dctile_shape *shape, const dctile_metadata *metadata);
+
+/* Divides the pixels per metre in a picture's own metadata, so that it keeps its size in print. */
+void scale_png_density(picture *frame, uint32_t divisor);
 
 /* ---- Raw video, under ffmpeg's names ---- */
 
@@ -92,19 +117,13 @@ pixel_format pixel_format_of_shape(const dctile_shape *shape);
 
 /* ---- Reading ---- */
 
-typedef enum file_type {
-    FILE_UNKNOWN,
-    FILE_PNG,
-    FILE_Y4M,
-    FILE_RAW,
-    FILE_DCTILE, /* recognised, and left to the caller: see reader_input() */
-} file_type;
-
 /* All zero gives the defaults. */
 typedef struct read_options {
     uint32_t width, height; /* with `raw`: how to read content that is nothing else */
     pixel_format raw;
     uint64_t max_pixels;       /* default DCTILE_DEFAULT_MAX_PIXELS */
+    uint32_t depth;            /* that samples in 16-bit words really have, or 0 */
+    bool strip;                /* leave out text and Exif */
     bool assume_dctile;        /* content that is nothing else is a damaged .dcti file */
     const atomic_bool *cancel; /* see input_open() */
     int threads;               /* that may share the reading of a large frame */
@@ -129,6 +148,12 @@ file_type reader_type(const picture_reader *reader);
 /* The number of frames, judged by the file's size or by the files' names; 0 if unknown. */
 uint64_t reader_expected_frames(const picture_reader *reader);
 
+/* The number in the name of the first of numbered files, and otherwise 0. */
+uint64_t reader_first_number(const picture_reader *reader);
+
+/* Opens the next of numbered .dcti files. READ_END after the last, or if there is only one file. */
+read_result reader_next_file(picture_reader *reader, problem *why);
+
 /* The file being read. Nothing has been consumed of a FILE_DCTILE. */
 input *reader_input(picture_reader *reader);
 
@@ -143,19 +168,29 @@ bool picture_load(const char *path, const read_options *options, picture *frame,
 
 /* ---- Writing ---- */
 
-/* By the extension, in either case. */
-file_type file_type_of_name(const char *path);
+enum {
+    USUAL_FRAME_RATE = 25, /* for frames without one */
+};
 
 typedef struct picture_writer picture_writer;
 
 /* `raw` gives a FILE_RAW's layout and byte order; NULL writes each picture's own layout. The
  * name's path must outlast the writer. */
-picture_writer *writer_open(const numbered_name *name, file_type type, const pixel_format *raw,
+picture_writer *writer_open(const numbered_name *name, output_rules rules, const pixel_format *raw,
                             problem *why);
 
 /* Takes any layout of a sampling that the type can hold. `number` names a numbered file. PNG
  * scales depths 9 to 15 up to 16 bits. */
 bool writer_put(picture_writer *writer, const picture *frame, uint64_t number, problem *why);
+
+/* The same for a FILE_DCTILE. */
+bool writer_put_coded(picture_writer *writer, const byte_buffer *coded, uint64_t number,
+                      problem *why);
+
+file_type writer_type(const picture_writer *writer);
+
+/* Whether its frames follow each other at a constant rate, with no number or time of their own. */
+bool writer_is_clocked(const picture_writer *writer);
 
 /* As output_close(). */
 bool writer_close(picture_writer *writer, bool keep, problem *why);

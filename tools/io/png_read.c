@@ -9,8 +9,15 @@
 #include <stdlib.h>
 #include <zlib.h>
 
+enum {
+    /* A chunk that is larger than a frame's metadata may be text that fits once it is compressed.
+     */
+    MOST_CHUNK_BYTES = 4 * DCTILE_MAX_METADATA,
+};
+
 typedef struct png_reading {
     input *in;
+    const read_options *options;
     problem *why;
     png_structp png;
     png_infop info;
@@ -18,7 +25,7 @@ typedef struct png_reading {
     bool has_pixels;
     bool gathering;    /* the current chunk is metadata */
     byte_buffer chunk; /* its head and data */
-    byte_buffer carried, icc, exif;
+    byte_buffer carried, icc, exif, compressed;
     dctile_metadata metadata;
 } png_reading;
 
@@ -37,8 +44,9 @@ static void on_warning(png_structp png, const char *text) {
 
 static void append(png_reading *state, byte_buffer *buffer, const uint8_t *data, size_t size) {
     size_t at = buffer->size;
-    if (at + size > DCTILE_MAX_METADATA + CHUNK_HEAD_BYTES)
-        png_error(state->png, "its metadata is over the limit of 4 MiB");
+    if (at + size > (buffer == &state->chunk ? MOST_CHUNK_BYTES : DCTILE_MAX_METADATA))
+        png_error(state->png,
+                  "its metadata is over the limit of 4 MiB; --strip leaves out text and Exif");
     /* Doubling, because a chunk arrives in small pieces. */
     if (at + size > buffer->capacity && !buffer_resize(buffer, 2 * (at + size)))
         png_error(state->png, "out of memory");
@@ -80,14 +88,28 @@ static void keep_chunk(png_reading *state) {
         }
     } else if (has_type(head, "eXIf")) {
         state->exif.size = 0;
-        append(state, &state->exif, data, size);
+        const dctile_bytes bare = bare_exif((dctile_bytes){data, size});
+        append(state, &state->exif, bare.data, bare.size);
     } else {
-        append(state, &state->carried, head, state->chunk.size);
+        png_chunk text;
+        take_png_chunk(&(dctile_bytes){head, state->chunk.size}, &text);
+        const bool crowds =
+            state->carried.size + size > DCTILE_MAX_METADATA / 2 && is_text_chunk(text.type);
+        const byte_buffer *kept =
+            crowds && compress_text(&text, &state->compressed) ? &state->compressed : &state->chunk;
+        append(state, &state->carried, kept->data, kept->size);
     }
     if (has_type(head, "cICP")) {
         state->metadata.primaries = data[0];
         state->metadata.transfer = data[1];
+        state->metadata.range = data[3] ? DCTILE_RANGE_UNSPECIFIED : DCTILE_RANGE_LIMITED;
     }
+    /* More pixels to the unit across than down make them narrow. */
+    const dctile_ratio aspect =
+        has_type(head, "pHYs") ? (dctile_ratio){png_get_uint_32(data + 4), png_get_uint_32(data)}
+                               : (dctile_ratio){0};
+    if (aspect.numerator && aspect.denominator && aspect.numerator != aspect.denominator)
+        state->metadata.aspect = aspect;
 }
 
 static void begin_chunk(png_reading *state, const uint8_t *head) {
@@ -96,9 +118,11 @@ static void begin_chunk(png_reading *state, const uint8_t *head) {
     state->has_pixels |= has_type(head, "IDAT");
     if (has_type(head, "IEND") && !state->has_pixels)
         png_error(state->png, "it has no image data (IDAT)");
+    const uint8_t *type = head + CHUNK_HEAD_BYTES - CHUNK_TYPE_BYTES;
     state->gathering =
-        has_type(head, "iCCP") || has_type(head, "eXIf") ||
-        is_carried_chunk(head + CHUNK_HEAD_BYTES - CHUNK_TYPE_BYTES, png_get_uint_32(head));
+        has_type(head, "eXIf") || is_text_chunk(type)
+            ? !state->options->strip
+            : has_type(head, "iCCP") || is_carried_chunk(type, png_get_uint_32(head));
     state->chunk.size = 0;
 }
 
@@ -123,7 +147,46 @@ static void on_read(png_structp png, png_bytep data, size_t size) {
         append(state, &state->chunk, data, size);
 }
 
-static bool read_pixels(png_reading *state, uint64_t max_pixels, picture *frame) {
+/* Only the first chunk that claims to be Exif is inflated, so that time stays linear. */
+static void find_exif_in_text(png_reading *state) {
+    dctile_bytes rest = {state->carried.data, state->carried.size};
+    for (png_chunk chunk; !state->exif.capacity && take_png_chunk(&rest, &chunk);)
+        if (is_text_chunk(chunk.type) && !exif_of_text(&chunk, &state->exif))
+            state->exif.size = 0;
+}
+
+/* Whether each sample is one of `depth` bits with its top bits repeated below, as PNG advises. */
+static bool is_scaled_up(const picture *frame, uint32_t depth) {
+    const uint16_t *samples = (const uint16_t *)frame->samples.data;
+    for (size_t i = 0; i < frame->samples.size / 2; i++)
+        if ((samples[i] ^ samples[i] >> depth) & ((1U << (16 - depth)) - 1))
+            return false;
+    return true;
+}
+
+/* Takes 16-bit samples as being of the depth that the options state. */
+static void state_depth(png_reading *state, picture *frame) {
+    const uint32_t depth = state->options->depth;
+    const dctile_metadata so_far = {.png_chunks = {state->carried.data, state->carried.size}};
+    png_chunk bits;
+    const bool has_bits = find_png_chunk(&so_far, "sBIT", &bits);
+    frame->geometry.shape.depth = frame->format.depth = depth;
+    if (has_bits && bits.content.data[0] == depth && is_scaled_up(frame, depth)) {
+        uint16_t *samples = (uint16_t *)frame->samples.data;
+        for (size_t i = 0; i < frame->samples.size / 2; i++)
+            samples[i] >>= 16 - depth;
+        return;
+    }
+    static const uint8_t unscaled[] = {0, 0, 0, 1, 's', 'B', 'I', 'T', 16};
+    if (has_bits)
+        memset(state->carried.data + (bits.content.data - state->carried.data), 16,
+               bits.content.size);
+    else
+        append(state, &state->carried, unscaled, sizeof unscaled);
+    frame->overflows = exceeds_depth(frame);
+}
+
+static bool read_pixels(png_reading *state, picture *frame) {
     png_structp png = state->png;
     png_infop info = state->info;
     png_set_read_fn(png, state, on_read);
@@ -133,7 +196,8 @@ static bool read_pixels(png_reading *state, uint64_t max_pixels, picture *frame)
     png_read_info(png, info);
     dctile_format format = {.width = png_get_image_width(png, info),
                             .height = png_get_image_height(png, info)};
-    if (!check_picture_size(state->in->name, format.width, format.height, max_pixels, state->why))
+    if (!check_picture_size(state->in->name, format.width, format.height,
+                            state->options->max_pixels, state->why))
         return false;
 
     png_set_expand(png);
@@ -151,6 +215,10 @@ static bool read_pixels(png_reading *state, uint64_t max_pixels, picture *frame)
         for (size_t y = 0; y < format.height; y++)
             png_read_row(png, frame->samples.data + y * frame->pixels.pitch[0], NULL);
     png_read_end(png, NULL);
+    frame->overflows = false;
+    if (format.depth == 16 && state->options->depth % 8)
+        state_depth(state, frame);
+    find_exif_in_text(state);
 
     state->metadata.icc = (dctile_bytes){state->icc.data, state->icc.size};
     state->metadata.exif = (dctile_bytes){state->exif.data, state->exif.size};
@@ -161,23 +229,38 @@ static bool read_pixels(png_reading *state, uint64_t max_pixels, picture *frame)
 }
 
 /* Apart from its caller, so that no variable of the function with setjmp() changes after it. */
-static bool read_guarded(png_reading *state, uint64_t max_pixels, picture *frame) {
+static bool read_guarded(png_reading *state, picture *frame) {
     if (setjmp(png_jmpbuf(state->png)))
         return false;
-    return read_pixels(state, max_pixels, frame);
+    return read_pixels(state, frame);
 }
 
-bool read_png(input *in, uint64_t max_pixels, picture *frame, problem *why) {
-    png_reading state = {.in = in, .why = why};
+bool holds_png_remains(input *in) {
+    static const char *const types[] = {"IHDR", "IDAT", "IEND"};
+    enum {
+        WINDOW = 1 << 12 /* small, so that a live pipe is not waited on for long */
+    };
+    for (const uint8_t *data;; input_skip(in, WINDOW - CHUNK_TYPE_BYTES)) {
+        const size_t got = input_peek(in, WINDOW, &data);
+        for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+            if (memmem(data, got, types[i], CHUNK_TYPE_BYTES))
+                return true;
+        if (got < WINDOW)
+            return input_skip(in, got), false;
+    }
+}
+
+bool read_png(input *in, const read_options *options, picture *frame, problem *why) {
+    png_reading state = {.in = in, .options = options, .why = why};
     state.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &state, on_error, on_warning);
     state.info = png_create_info_struct(state.png);
-    bool done = state.info ? read_guarded(&state, max_pixels, frame)
-                           : FAIL(why, "%s: out of memory", in->name);
+    bool done = state.info ? read_guarded(&state, frame) : FAIL(why, "%s: out of memory", in->name);
     if (done && state.warning[0])
         report("%s: warning: %s", in->name, state.warning);
     png_destroy_read_struct(&state.png, &state.info, NULL);
     free(state.chunk.data);
     free(state.carried.data);
+    free(state.compressed.data);
     free(state.icc.data);
     free(state.exif.data);
     return done;

@@ -8,7 +8,6 @@
 enum {
     COMPRESSION_LEVEL = 2, /* deflating takes far longer than decoding the frame did */
     IDAT_BYTES = 1 << 18,
-    H273_UNSPECIFIED = 2,
 };
 
 typedef struct png_writing {
@@ -62,67 +61,99 @@ static void write_profile(png_writing *state, const picture *frame) {
     write_chunk(state, "iCCP", chunk, sizeof head + size);
 }
 
-static bool is_specified(uint8_t code_point) {
-    return code_point && code_point != H273_UNSPECIFIED;
+/* cICP is the one chunk that can say that RGB has a limited range. */
+static bool has_code_points(const dctile_metadata *metadata) {
+    png_chunk carried;
+    return find_png_chunk(metadata, "cICP", &carried) || is_stated(metadata->primaries) ||
+           is_stated(metadata->transfer);
 }
 
-/* The frame's own primaries and transfer may have been given in place of those that it carries. */
-static void write_code_points(png_writing *state, const dctile_metadata *metadata,
-                              const uint8_t *carried) {
-    const uint8_t points[] = {metadata->primaries ? metadata->primaries : carried[0],
-                              metadata->transfer ? metadata->transfer : carried[1], carried[2],
-                              carried[3]};
+/* The frame's own tags may have been given in place of those that it carries. */
+static void write_code_points(png_writing *state, const dctile_metadata *metadata) {
+    uint8_t points[] = {H273_UNSPECIFIED, H273_UNSPECIFIED, 0, 1};
+    png_chunk carried;
+    if (find_png_chunk(metadata, "cICP", &carried))
+        memcpy(points, carried.content.data, sizeof points);
+    points[0] = metadata->primaries ? metadata->primaries : points[0];
+    points[1] = metadata->transfer ? metadata->transfer : points[1];
+    points[3] = metadata->range ? metadata->range == DCTILE_RANGE_FULL : points[3];
     write_chunk(state, "cICP", points, sizeof points);
 }
 
-/* A frame may come from anywhere, so only the chunks that reading would have kept are written.
- * Returns whether cICP was one. */
-static bool write_carried(png_writing *state, const picture *frame) {
+/* A frame may come from anywhere, so only the chunks that reading would have kept are written. */
+static void write_carried(png_writing *state, const picture *frame) {
     dctile_bytes chunks = frame->metadata.png_chunks;
-    bool has_code_points = false;
     for (png_chunk chunk; take_png_chunk(&chunks, &chunk);) {
         /* sBIT has a byte for each channel, and those may have changed. */
         bool stale = !strcmp(chunk.type, "sBIT") &&
                      (chunk.content.size != frame->geometry.components || frame->format.depth % 8);
-        if (stale || !is_carried_chunk(chunk.type, chunk.content.size))
-            continue;
-        if (!strcmp(chunk.type, "cICP")) {
-            write_code_points(state, &frame->metadata, chunk.content.data);
-            has_code_points = true;
-        } else {
+        if (!stale && strcmp(chunk.type, "cICP") != 0 &&
+            is_carried_chunk(chunk.type, chunk.content.size))
             write_chunk(state, chunk.type, chunk.content.data, chunk.content.size);
-        }
     }
-    return has_code_points;
+}
+
+/* As pixels to an unnamed unit, of which wide pixels have fewer across. */
+static void write_aspect(png_writing *state, dctile_ratio aspect) {
+    const int halve = (aspect.numerator | aspect.denominator) > PNG_UINT_31_MAX;
+    uint8_t density[9] = {[8] = PNG_RESOLUTION_UNKNOWN};
+    png_save_uint_32(density, aspect.denominator >> halve);
+    png_save_uint_32(density + 4, aspect.numerator >> halve);
+    write_chunk(state, "pHYs", density, sizeof density);
 }
 
 static void write_metadata(png_writing *state, const picture *frame) {
     const dctile_metadata *metadata = &frame->metadata;
-    if (!write_carried(state, frame) && is_specified(metadata->primaries) &&
-        is_specified(metadata->transfer)) {
-        const uint8_t full_range_rgb[] = {metadata->primaries, metadata->transfer, 0, 1};
-        write_chunk(state, "cICP", full_range_rgb, sizeof full_range_rgb);
-    }
-    if (frame->format.depth % 8) {
+    const dctile_bytes exif = bare_exif(metadata->exif);
+    png_chunk carried;
+    if (has_code_points(metadata))
+        write_code_points(state, metadata);
+    write_carried(state, frame);
+    if (metadata->aspect.numerator != metadata->aspect.denominator &&
+        !find_png_chunk(metadata, "pHYs", &carried))
+        write_aspect(state, metadata->aspect);
+    if (frame->format.depth % 8 && !is_unscaled_in_png(&frame->geometry.shape, metadata)) {
         uint8_t bits[4];
         memset(bits, (int)frame->format.depth, sizeof bits);
         write_chunk(state, "sBIT", bits, frame->geometry.components);
     }
     if (metadata->icc.size)
         write_profile(state, frame);
-    if (metadata->exif.size)
-        write_chunk(state, "eXIf", metadata->exif.data, metadata->exif.size);
+    if (exif.size)
+        write_chunk(state, "eXIf", exif.data, exif.size);
 }
 
-/* Scales a row to big-endian 16 bits by repeating its top bits, so that the peak stays white. */
-static const uint8_t *widen_row(png_writing *state, const uint8_t *row, size_t size,
-                                uint32_t depth) {
-    uint8_t *wide = take_scratch(state, size);
-    for (size_t i = 0; i < size; i += 2) {
-        uint32_t high = (uint32_t)(row[i] | row[i + 1] << 8) << (16 - depth);
-        png_save_uint_16(wide + i, high | high >> depth);
+/* From a limited range, whose black and white are 16 and 235 at 8 bits, to the full one. */
+static uint32_t stretch(uint32_t sample, uint32_t depth) {
+    const uint32_t black = 16U << (depth - 8), span = 219U << (depth - 8);
+    const uint32_t above = sample < black ? 0 : sample - black < span ? sample - black : span;
+    return (above * ((1U << depth) - 1) + span / 2) / span;
+}
+
+/* A row as PNG has it. Deep samples are big-endian, and unless they are to stay `unscaled` they
+ * repeat their top bits below, so that the peak stays white. */
+static const uint8_t *convert_row(png_writing *state, const picture *frame, size_t y,
+                                  bool stretches, bool unscaled) {
+    const dctile_geometry *geometry = &frame->geometry;
+    const uint32_t depth = geometry->shape.depth, bytes = geometry->sample_bytes;
+    const size_t pitch = frame->pixels.pitch[0];
+    const uint8_t *row = frame->samples.data + y * pitch;
+    if (depth == 8 && !stretches)
+        return row;
+    uint8_t *converted = take_scratch(state, pitch);
+    for (size_t i = 0; i < pitch; i += bytes) {
+        uint32_t sample = bytes == 1 ? row[i] : (uint32_t)(row[i] | row[i + 1] << 8);
+        if (stretches &&
+            i / bytes % geometry->components < geometry->components - geometry->shape.alpha)
+            sample = stretch(sample, depth);
+        if (bytes == 1)
+            converted[i] = (uint8_t)sample;
+        else
+            png_save_uint_16(converted + i,
+                             unscaled ? sample
+                                      : sample << (16 - depth) | sample >> (2 * depth - 16));
     }
-    return wide;
+    return converted;
 }
 
 static void write_pixels(png_writing *state, const picture *frame) {
@@ -137,11 +168,11 @@ static void write_pixels(png_writing *state, const picture *frame) {
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, state->info);
     write_metadata(state, frame);
-    size_t pitch = frame->pixels.pitch[0];
-    for (size_t y = 0; y < shape->height; y++) {
-        const uint8_t *row = frame->samples.data + y * pitch;
-        png_write_row(png, shape->depth > 8 ? widen_row(state, row, pitch, shape->depth) : row);
-    }
+    const bool stretches =
+        frame->metadata.range == DCTILE_RANGE_LIMITED && !has_code_points(&frame->metadata);
+    const bool unscaled = is_unscaled_in_png(shape, &frame->metadata);
+    for (size_t y = 0; y < shape->height; y++)
+        png_write_row(png, convert_row(state, frame, y, stretches, unscaled));
     png_write_end(png, NULL);
 }
 

@@ -51,27 +51,19 @@ static void swap_bytes(const uint8_t *from, uint8_t *to, size_t size) {
     }
 }
 
-/* Lowers samples that the depth cannot hold, as the codec would, and says if there were any. */
-static bool clamp_samples(picture *frame) {
-    uint32_t depth = frame->format.depth;
+bool exceeds_depth(const picture *frame) {
+    const uint32_t depth = frame->format.depth;
     if (depth % 8 == 0 || frame->geometry.shift)
         return false;
-    uint16_t *samples = (uint16_t *)frame->samples.data;
-    size_t count = frame->samples.size / sizeof *samples, i = 0;
-    uint16_t peak = (1U << depth) - 1;
-    /* Four at a time up to the first offender, since there is almost never one. */
-    for (uint64_t four, spare = ~(peak * UINT64_C(0x0001000100010001)); i + 4 <= count; i += 4) {
-        memcpy(&four, samples + i, sizeof four);
-        if (four & spare)
-            break;
+    const uint8_t *data = frame->samples.data;
+    const size_t size = frame->samples.size, whole = size - size % sizeof(uint64_t);
+    uint64_t all = 0; /* four samples at a time */
+    memcpy(&all, data + whole, size - whole);
+    for (uint64_t at = 0, four; at < whole; at += sizeof four) {
+        memcpy(&four, data + at, sizeof four);
+        all |= four;
     }
-    bool found = false;
-    for (; i < count; i++)
-        if (samples[i] > peak) {
-            samples[i] = peak;
-            found = true;
-        }
-    return found;
+    return all & ~(((1U << depth) - 1) * UINT64_C(0x0001000100010001));
 }
 
 static size_t read_planes(input *in, picture *frame) {
@@ -100,12 +92,7 @@ bool raw_read(input *in, raw_stream *stream, uint64_t index, picture *frame, pro
         return input_cut_short(in, index, got, size, why);
     if (stream->big_endian)
         swap_bytes(frame->samples.data, frame->samples.data, size);
-    if (clamp_samples(frame) && !stream->warned) {
-        report("%s: warning: frame %" PRIu64 " has samples that do not fit in %u bits; they are "
-               "read as the largest value",
-               in->name, index, frame->format.depth);
-        stream->warned = true;
-    }
+    frame->overflows = exceeds_depth(frame);
     return true;
 }
 

@@ -5,10 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    SNIFF_BYTES = 20, /* reaches a PNG's IHDR even after its line ends have been converted */
-};
-
 struct picture_reader {
     read_options options;
     input in;
@@ -25,46 +21,37 @@ static bool is_numbered(const picture_reader *reader) {
     return reader->name.suffix != NULL;
 }
 
-static bool has_at(dctile_bytes head, size_t offset, const char *text) {
-    return head.size >= offset + strlen(text) && !memcmp(head.data + offset, text, strlen(text));
-}
-
 static bool refuse_content(const char *name, dctile_bytes head, problem *why) {
-    static const struct {
-        size_t offset;
-        const char *magic, *kind;
-    } others[] = {
-        {0, "\xff\xd8\xff", "a JPEG"},
-        {0, "GIF8", "a GIF"},
-        {8, "WEBP", "a WebP"},
-        {0, "II*", "a TIFF"},
-        {4, "ftyp", "an MP4, QuickTime, HEIF or AVIF"},
-        {0, "\x1a\x45\xdf\xa3", "a Matroska or WebM"},
-        {0, "\x1f\x8b", "a gzip"},
-    };
-    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
-        if (has_at(head, others[i].offset, others[i].magic))
-            return FAIL(why, "%s: this is %s file; dctile reads PNG, Y4M, raw video and .dcti",
-                        name, others[i].kind);
+    const file_kind kind = kind_of_content(head);
+    if (kind.type == FILE_FOREIGN)
+        return FAIL(why, "%s: this is %s file; dctile reads PNG, Y4M, raw video and .dcti", name,
+                    kind.phrase);
     if (head.size < strlen(PNG_MAGIC) && !memcmp(head.data, PNG_MAGIC, head.size))
         return FAIL(why, "%s: cannot read this PNG: the file is truncated", name);
-    if (has_at(head, 1, "PNG") || memmem(head.data, head.size, "IHDR", CHUNK_TYPE_BYTES))
+    if (has_text_at(head, 1, "PNG") || memmem(head.data, head.size, "IHDR", CHUNK_TYPE_BYTES))
         return FAIL(why, "%s: the PNG signature is damaged, as by a transfer in text mode", name);
     return FAIL(why, "%s: not a PNG, Y4M or .dcti file; raw video needs --size and --pix-fmt",
                 name);
 }
 
 static file_type identify(dctile_bytes head, const read_options *options) {
-    if (has_at(head, 0, PNG_MAGIC))
-        return FILE_PNG;
-    if (has_at(head, 0, Y4M_MAGIC))
-        return FILE_Y4M;
+    const file_type type = kind_of_content(head).type;
+    if (type == FILE_PNG || type == FILE_Y4M)
+        return type;
     size_t header_size;
     uint64_t frame_size;
     /* Four bytes of raw video could spell the magic by chance. */
     if (options->width && dctile_peek(head.data, head.size, &header_size, &frame_size) != DCTILE_OK)
         return FILE_RAW;
-    return has_at(head, 0, DCTILE_MAGIC) || options->assume_dctile ? FILE_DCTILE : FILE_UNKNOWN;
+    return type == FILE_DCTILE || options->assume_dctile ? FILE_DCTILE : FILE_UNKNOWN;
+}
+
+/* Words of 16 bits take the depth that the options state. */
+static bool begin_stream(picture_reader *reader, problem *why) {
+    dctile_format *format = &reader->stream.format;
+    if (format->depth == 16 && reader->options.depth > 8)
+        format->depth = reader->options.depth;
+    return raw_begin(&reader->in, &reader->stream, reader->options.max_pixels, why);
 }
 
 static bool begin_raw(picture_reader *reader, problem *why) {
@@ -74,11 +61,11 @@ static bool begin_raw(picture_reader *reader, problem *why) {
         .format = {options->width, options->height, options->raw.depth, options->raw.layout},
         .metadata.range = options->raw.full_range ? DCTILE_RANGE_FULL : DCTILE_RANGE_UNSPECIFIED,
         .big_endian = options->raw.big_endian};
-    if (!raw_begin(in, &reader->stream, options->max_pixels, why))
+    if (!begin_stream(reader, why))
         return false;
     size_t bytes = reader->stream.frame_bytes;
     assert(bytes);
-    if (in->size % bytes)
+    if (in->size % bytes && !input_is_recorded(in))
         return FAIL(why,
                     "%s: not a whole number of frames: frame %" PRIu64 " has %" PRIu64
                     " of its %zu bytes; check --size and --pix-fmt",
@@ -103,13 +90,9 @@ static bool open_file(picture_reader *reader, const char *path, problem *why) {
     case FILE_UNKNOWN:
         return refuse_content(in->name, head, why);
     case FILE_Y4M:
-        return y4m_read_header(in, &reader->stream, why) &&
-               raw_begin(in, &reader->stream, reader->options.max_pixels, why);
+        return y4m_read_header(in, &reader->stream, why) && begin_stream(reader, why);
     case FILE_RAW:
         return begin_raw(reader, why);
-    case FILE_DCTILE:
-        return !is_numbered(reader) ||
-               FAIL(why, "%s: numbered .dcti files are not read; join them with cat", in->name);
     default:
         return true;
     }
@@ -158,14 +141,35 @@ picture_reader *reader_open(const char *path, const read_options *options, probl
     return NULL;
 }
 
-/* A pipe may carry one PNG after another. Anything else after IEND is no part of the picture. */
-static bool has_more(picture_reader *reader) {
-    if (reader->type == FILE_Y4M)
-        return !y4m_has_ended(&reader->in);
-    dctile_bytes head;
-    bool png = reader->type == FILE_PNG;
-    head.size = input_peek(&reader->in, png ? strlen(PNG_MAGIC) : 1, &head.data);
-    return head.size && (!png || !memcmp(head.data, PNG_MAGIC, head.size));
+/* A pipe may carry one PNG after another. Other bytes after IEND are no part of the picture, unless
+ * they are what is left of one. */
+static read_result look_ahead(picture_reader *reader, problem *why) {
+    input *in = &reader->in;
+    const bool png = reader->type == FILE_PNG;
+    dctile_bytes head = {0};
+    if (reader->type != FILE_Y4M || !y4m_has_ended(in))
+        head.size = input_peek(in, png ? strlen(PNG_MAGIC) : 1, &head.data);
+    if (head.size && (!png || !memcmp(head.data, PNG_MAGIC, head.size)))
+        return READ_FRAME;
+    const uint64_t offset = in->position;
+    if (head.size && holds_png_remains(in)) {
+        problem_set(why,
+                    "%s: frame %" PRIu64 ", at offset %" PRIu64
+                    ": the PNG is damaged: it has no signature",
+                    in->name, reader->index, offset);
+        return READ_FAILED;
+    }
+    return input_check(in, why) ? READ_END : READ_FAILED;
+}
+
+static bool check_depth(const picture_reader *reader, const picture *frame, problem *why) {
+    const uint32_t stated = reader->options.depth;
+    if (stated && frame->format.depth != stated)
+        return FAIL(why, "%s: --depth says %u bits, but the file says %u", reader->in.name, stated,
+                    frame->format.depth);
+    return !stated || !frame->overflows ||
+           FAIL(why, "%s: frame %" PRIu64 " has samples that do not fit in the %u bits of --depth",
+                reader->in.name, reader->index, stated);
 }
 
 static bool read_frame(picture_reader *reader, picture *frame, problem *why) {
@@ -174,7 +178,7 @@ static bool read_frame(picture_reader *reader, picture *frame, problem *why) {
         return FAIL(why, "%s: this is a .dcti file; decode it first", in->name);
     if (reader->type == FILE_PNG) {
         picture passed = {0};
-        bool done = read_png(in, reader->options.max_pixels, frame ? frame : &passed, why);
+        bool done = read_png(in, &reader->options, frame ? frame : &passed, why);
         picture_free(&passed);
         if (!done && reader->index && !is_numbered(reader)) {
             problem cause = *why;
@@ -189,18 +193,44 @@ static bool read_frame(picture_reader *reader, picture *frame, problem *why) {
 static bool read_numbered(picture_reader *reader, picture *frame, problem *why) {
     if ((reader->index && !open_numbered(reader, why)) || !read_frame(reader, frame, why))
         return false;
-    return !has_more(reader) ||
-           FAIL(why, "%s: a numbered file must hold just one frame", reader->in.name);
+    const read_result more = look_ahead(reader, why);
+    if (more == READ_FRAME)
+        problem_set(why, "%s: a numbered file must hold just one frame", reader->in.name);
+    return more == READ_END;
 }
 
 read_result reader_next(picture_reader *reader, picture *frame, problem *why) {
-    if (is_numbered(reader) ? reader->index == reader->expected_frames : !has_more(reader))
-        return input_check(&reader->in, why) ? READ_END : READ_FAILED;
-    if (is_numbered(reader) ? frame && !read_numbered(reader, frame, why)
-                            : !read_frame(reader, frame, why))
+    if (is_numbered(reader)) {
+        if (reader->index == reader->expected_frames)
+            return READ_END;
+        if (frame && !read_numbered(reader, frame, why))
+            return READ_FAILED;
+    } else {
+        const read_result ahead = look_ahead(reader, why);
+        if (ahead != READ_FRAME)
+            return ahead;
+        if (!read_frame(reader, frame, why))
+            return reader->index && input_is_growing(&reader->in) ? READ_END : READ_FAILED;
+    }
+    if (frame && !check_depth(reader, frame, why))
         return READ_FAILED;
     reader->index++;
     return READ_FRAME;
+}
+
+read_result reader_next_file(picture_reader *reader, problem *why) {
+    if (!is_numbered(reader) || reader->index + 1 == reader->expected_frames)
+        return READ_END;
+    reader->index++;
+    if (!open_numbered(reader, why))
+        return READ_FAILED;
+    if (reader->type != FILE_DCTILE)
+        problem_set(why, "%s: this is not a .dcti file, as those before it are", reader->in.name);
+    return reader->type == FILE_DCTILE ? READ_FRAME : READ_FAILED;
+}
+
+uint64_t reader_first_number(const picture_reader *reader) {
+    return reader->first_number;
 }
 
 file_type reader_type(const picture_reader *reader) {

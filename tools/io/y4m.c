@@ -9,10 +9,24 @@
 enum {
     MAX_LINE = 1 << 16,
     MAX_TRAILING_BLANKS = 16, /* more are likelier to be the samples of a misdescribed frame */
-    DEFAULT_RATE = 25,        /* written for frames without one, since many readers refuse 0:0 */
+    MAX_HEADER = 96,          /* that ffmpeg 5.1 reads, with the line feed */
 };
 
 #define SEPARATORS " \t\r"
+
+/* Our own tag holds what Y4M has no word for, as letters with numbers: the H.273 code points of the
+ * matrix, primaries and transfer, a dctile_siting and a dctile_interlacing. It is terse for the
+ * sake of MAX_HEADER. Other programs pass over it. */
+#define OWN_TAG "XDCTI="
+#define OWN_LETTERS "mptsi"
+enum {
+    OWN_MATRIX,
+    OWN_PRIMARIES,
+    OWN_TRANSFER,
+    OWN_SITING,
+    OWN_INTERLACING,
+    OWN_FIELDS
+};
 
 typedef struct colour_space {
     const char *name;
@@ -100,6 +114,27 @@ static bool parse_interlacing(const char *text, dctile_interlacing *interlacing)
     return found != NULL;
 }
 
+/* Letters that a later release may add are passed over. */
+static bool parse_own_tag(const char *text, dctile_metadata *metadata) {
+    uint64_t values[OWN_FIELDS + 1] = {0};
+    while (*text) {
+        const size_t field = strcspn(OWN_LETTERS, (const char[]){*text++, 0});
+        if (!take_number(&text, field < OWN_FIELDS ? UINT8_MAX : UINT64_MAX, &values[field]))
+            return false;
+    }
+    if (values[OWN_SITING] > DCTILE_SITING_TOP_LEFT ||
+        values[OWN_INTERLACING] > DCTILE_INTERLACING_MIXED)
+        return false;
+    metadata->matrix = (uint8_t)values[OWN_MATRIX];
+    metadata->primaries = (uint8_t)values[OWN_PRIMARIES];
+    metadata->transfer = (uint8_t)values[OWN_TRANSFER];
+    if (!metadata->siting)
+        metadata->siting = (dctile_siting)values[OWN_SITING];
+    if (!metadata->interlacing)
+        metadata->interlacing = (dctile_interlacing)values[OWN_INTERLACING];
+    return true;
+}
+
 /* Returns NULL, or what the tag should have been. Unknown tags are for other programs. */
 static const char *parse_tag(const char *tag, raw_stream *stream) {
     dctile_metadata *metadata = &stream->metadata;
@@ -140,6 +175,7 @@ bool y4m_read_header(input *in, raw_stream *stream, problem *why) {
 
     *stream = (raw_stream){0};
     const char *older = colour_spaces[0].name; /* old files have XYSCSS in place of C */
+    const char *own = "";
     char *rest = text + strlen(Y4M_MAGIC);
     for (char *tag; (tag = strsep(&rest, SEPARATORS));) {
         const char *wanted = parse_tag(tag, stream);
@@ -147,9 +183,13 @@ bool y4m_read_header(input *in, raw_stream *stream, problem *why) {
             return FAIL(why, "%s: the Y4M tag '%.40s' is not %s", in->name, tag, wanted);
         if (!strncmp(tag, "XYSCSS=", strlen("XYSCSS=")))
             older = tag + strlen("XYSCSS=");
+        if (!strncmp(tag, OWN_TAG, strlen(OWN_TAG)))
+            own = tag + strlen(OWN_TAG);
     }
     if (!stream->format.layout && !parse_colour_space(older, stream))
         return FAIL(why, "%s: the Y4M colour space '%.40s' is not supported", in->name, older);
+    if (!parse_own_tag(own, &stream->metadata))
+        return FAIL(why, "%s: the Y4M tag '" OWN_TAG "%.40s' is damaged", in->name, own);
     if (!stream->format.width || !stream->format.height)
         return FAIL(why, "%s: the Y4M header lacks the width (W) or the height (H)", in->name);
     return true;
@@ -194,6 +234,46 @@ static const colour_space *colour_space_for(const picture *frame) {
     return NULL;
 }
 
+/* ffmpeg takes any other depth for 8 bits, without a word. */
+uint32_t y4m_depth(const dctile_shape *shape) {
+    const uint32_t depth = shape->depth;
+    if (depth <= 10 || shape->sampling == DCTILE_SAMPLING_RGB || shape->alpha)
+        return depth;
+    return depth > 12 && shape->sampling == DCTILE_SAMPLING_GRAY ? 16 : depth + depth % 2;
+}
+
+/* Long terms are reduced, and if need be halved, since other programs read them as signed. */
+static dctile_ratio shorten(dctile_ratio ratio) {
+    if ((ratio.numerator | ratio.denominator) <= UINT16_MAX)
+        return ratio;
+    uint32_t divisor = ratio.numerator;
+    for (uint32_t rest = ratio.denominator, next; rest; divisor = rest, rest = next)
+        next = divisor % rest;
+    ratio = (dctile_ratio){ratio.numerator / divisor, ratio.denominator / divisor};
+    if ((ratio.numerator | ratio.denominator) <= INT32_MAX)
+        return ratio;
+    return (dctile_ratio){ratio.numerator / 2 + (ratio.numerator == 1),
+                          ratio.denominator / 2 + (ratio.denominator == 1)};
+}
+
+static void append_own_tag(const picture *frame, const colour_space *space, y4m_header *header) {
+    const dctile_metadata *metadata = &frame->metadata;
+    const bool subsampled = frame->geometry.shape.sampling >= DCTILE_SAMPLING_422;
+    const unsigned values[OWN_FIELDS] = {
+        metadata->matrix, metadata->primaries, metadata->transfer,
+        subsampled && !space->siting ? metadata->siting : 0,
+        metadata->interlacing == DCTILE_INTERLACING_MIXED ? metadata->interlacing : 0};
+    size_t used = strlen(header->text);
+    const char *lead = " " OWN_TAG;
+    for (int field = 0; field < OWN_FIELDS; field++)
+        if (values[field]) {
+            used += (size_t)snprintf(header->text + used, sizeof header->text - used, "%s%c%u",
+                                     lead, OWN_LETTERS[field], values[field]);
+            lead = "";
+        }
+    snprintf(header->text + used, sizeof header->text - used, "\n");
+}
+
 bool y4m_make_header(const picture *frame, y4m_header *header) {
     static const char *const ranges[] = {"", " XCOLORRANGE=LIMITED", " XCOLORRANGE=FULL"};
     const dctile_metadata *metadata = &frame->metadata;
@@ -205,11 +285,43 @@ bool y4m_make_header(const picture *frame, y4m_header *header) {
         snprintf(name, sizeof name, "%s", space->name);
     else
         snprintf(name, sizeof name, "%s%u", space->deep, frame->format.depth);
-    dctile_ratio rate =
-        metadata->frame_rate.numerator ? metadata->frame_rate : (dctile_ratio){DEFAULT_RATE, 1};
-    snprintf(header->text, sizeof header->text, Y4M_MAGIC " W%u H%u F%u:%u I%c A%u:%u C%s%s\n",
+    /* Many readers refuse a rate of 0:0, and ffmpeg refuses Im. */
+    const dctile_ratio rate = metadata->frame_rate.numerator ? shorten(metadata->frame_rate)
+                                                             : (dctile_ratio){USUAL_FRAME_RATE, 1};
+    const dctile_ratio aspect = shorten(metadata->aspect);
+    const char interlacing = interlacings[metadata->interlacing % DCTILE_INTERLACING_MIXED];
+    snprintf(header->text, sizeof header->text, Y4M_MAGIC " W%u H%u F%u:%u I%c A%u:%u C%s%s",
              frame->format.width, frame->format.height, rate.numerator, rate.denominator,
-             interlacings[metadata->interlacing], metadata->aspect.numerator,
-             metadata->aspect.denominator, name, ranges[metadata->range]);
+             interlacing, aspect.numerator, aspect.denominator, name, ranges[metadata->range]);
+    append_own_tag(frame, space, header);
     return true;
+}
+
+bool y4m_header_fits(const y4m_header *header) {
+    return strlen(header->text) <= MAX_HEADER;
+}
+
+static bool both_differ(uint64_t a, uint64_t b) {
+    return a && b && a != b;
+}
+
+const char *y4m_conflict(const dctile_shape *shape, const dctile_metadata *first,
+                         const dctile_metadata *later) {
+    const uint8_t assumed = dctile_assumed_matrix(shape->width, shape->height);
+    if (has_limited_range(shape, first) != has_limited_range(shape, later))
+        return "range";
+    if (shape->sampling != DCTILE_SAMPLING_GRAY &&
+        (first->matrix ? first->matrix : assumed) != (later->matrix ? later->matrix : assumed))
+        return "matrix";
+    if (both_differ(first->primaries, later->primaries) ||
+        both_differ(first->transfer, later->transfer))
+        return "colour space";
+    if (both_differ(first->siting, later->siting))
+        return "siting of the chroma";
+    if (both_differ((uint64_t)first->aspect.numerator * later->aspect.denominator,
+                    (uint64_t)later->aspect.numerator * first->aspect.denominator))
+        return "aspect";
+    /* A progressive frame is shown rightly as two fields too. */
+    const bool fields = later->interlacing != DCTILE_INTERLACING_PROGRESSIVE;
+    return fields && both_differ(first->interlacing, later->interlacing) ? "interlacing" : NULL;
 }

@@ -2,6 +2,7 @@
 #include "chart.h"
 
 #include "glyphs.h"
+#include "tools/io/spared.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -21,11 +22,12 @@ static const colour BACKGROUND = {48, 48, 48}, INK = {235, 235, 235};
 
 bool chart_open(chart *map, const settings *chosen, problem *why) {
     const numbered_name name = numbered_parse(chosen->map);
-    for (int i = 0; i < chosen->operand_count; i++)
-        if (!check_distinct(chosen->operands[i], &name, why))
-            return false;
+    if (!spare_inputs(chosen->operands, chosen->operand_count, why) ||
+        !check_none_spared(&name, why))
+        return false;
     map->for_each_frame = name.suffix != NULL;
-    map->writer = writer_open(&name, FILE_PNG, NULL, why);
+    map->writer =
+        writer_open(&name, (output_rules){.type = FILE_PNG, .force = chosen->force}, NULL, why);
     return map->writer != NULL;
 }
 
