@@ -28,6 +28,8 @@ class Memory:
     name = "NumPy"
     device: int | None = None
     module: Any = np
+    graphs_keep_arrays = False
+    """The library itself keeps a graph's temporary arrays from being used for others."""
 
     def __str__(self) -> str:
         return self.name if self.device is None else f"{self.name} on CUDA device {self.device}"
@@ -61,6 +63,7 @@ class Memory:
 
 class _Torch(Memory):
     name = "PyTorch"
+    graphs_keep_arrays = True
 
     def __init__(self, device: int) -> None:
         self.device = device

@@ -1,7 +1,9 @@
 """The library's contexts: opened when first needed, and used by one thread at a time."""
 
 import functools
+import os
 import threading
+import weakref
 from types import TracebackType
 from typing import Any, Self
 
@@ -9,7 +11,8 @@ import numpy as np
 
 from . import _native
 from ._arrays import Memory
-from ._errors import Status, error
+from ._errors import Error, Status, error
+from ._graphs import release_unused
 from ._layouts import Layout, Order
 from ._options import BACKENDS, Backend
 
@@ -22,6 +25,7 @@ def devices() -> list[str]:
     for device in range(_native.device_count()):
         status, name = _native.device_name(device)
         if status:
+            Context("cuda", device, 0)  # fails likewise, and gives the cause
             raise error(status)
         names.append(name)
     return names
@@ -39,17 +43,23 @@ class Context:
     def __init__(self, backend: Backend, device: int, threads: int) -> None:
         self.key = backend, device, threads
         self.cuda = backend == "cuda"
+        release_unused()
         status, self.handle = _native.open(BACKENDS.index(backend), device, threads)
-        if status == Status.NO_CUDA:
-            count = _native.device_count()
-            raise error(status, "dctile was built without CUDA" if count < 0 else f"{count} found")
         if status:
-            raise error(status)
+            raise self.error(status)
         self.setup: object = None
         self.batch = 0
         self.capacity = 0  # of an encoded frame
         self._scratch = memoryview(b"")
         self._scratch_address = 0
+
+    def error(self, status: int) -> Error:
+        """For the status of the last call."""
+        return error(status, self.cause(status))
+
+    def cause(self, status: int) -> str:
+        failed = status in (Status.CUDA, Status.NO_CUDA, Status.MEMORY)
+        return _native.cause(self.handle) if failed else ""
 
     def scratch(self, size: int) -> tuple[memoryview, int]:
         """Host memory and its address. Only the pages that get written take up room."""
@@ -63,9 +73,12 @@ class Pool:
     """The contexts of one encoder or decoder: one for each device that it meets."""
 
     def __init__(self) -> None:
+        self.start_afresh()
+        _POOLS.add(self)
+
+    def start_afresh(self) -> None:
         self.lock = threading.Lock()
         self._open: dict[tuple[Backend, int, int], Context] = {}
-        self._in_graphs: list[Context] = []
 
     def get(self, key: tuple[Backend, int, int], stream: int) -> Context:
         context = self._open.get(key)
@@ -78,7 +91,7 @@ class Pool:
         """A context that may be set up anew. One that a graph refers to stays as it is."""
         refuse_capture(stream, "the first call with this size: make one like it beforehand")
         if _native.captured(context.handle):
-            self._in_graphs.append(self._open.pop(context.key))
+            del self._open[context.key]
             context = self.get(context.key, stream)
         context.setup, context.batch = None, 0
         return context
@@ -86,7 +99,19 @@ class Pool:
     def clear(self) -> None:
         with self.lock:
             self._open.clear()
-            self._in_graphs.clear()
+        release_unused()
+
+
+_POOLS: weakref.WeakSet[Pool] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """The threads that held locks, or were in the midst of calls, have not come along."""
+    for pool in _POOLS:
+        pool.start_afresh()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 class _ThreadPools(threading.local):
@@ -132,7 +157,7 @@ class Coder:
         return self._pool.get(key, stream)
 
     def close(self) -> None:
-        """Waits for queued work and frees the workspace. Captured graphs end here."""
+        """Waits for queued work and frees the workspace, unless a graph still refers to it."""
         self._pool.clear()
 
     def __enter__(self) -> Self:

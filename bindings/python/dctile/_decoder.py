@@ -8,6 +8,7 @@ from . import _native, _options
 from ._arrays import HOST, Array, Memory, adopt, adopt_all, adopt_in, named
 from ._contexts import THREAD, Coder, Context, Pool, refuse_capture
 from ._errors import Status, check_results, error
+from ._graphs import hold_if_captured
 from ._info import SAMPLINGS, Bytes, Info
 from ._layouts import (
     CHANNELS,
@@ -82,6 +83,26 @@ def _input(memory: Memory, data: Array, offsets: Array) -> tuple[int, int, int, 
     return address, shape[0], places, counts[0], True
 
 
+def _first_good(frames: tuple[Bytes, ...], batched: bool) -> tuple[Bytes, Shape, bool]:
+    """The first frame with a good header, its shape, and whether it is whole."""
+    for frame in frames:
+        status, shape, _, whole = _native.read_shape(frame)
+        if not status:
+            return frame, shape, whole
+    raise error(_native.read_shape(frames[0])[0], frame=0 if batched else None)
+
+
+def _replace_lost(
+    frames: tuple[Bytes, ...], good: Bytes
+) -> tuple[tuple[Bytes, ...], dict[int, int]]:
+    """Puts a header without slices, which is concealed whole, in place of each frame that has no
+    good one. Also gives those frames' statuses."""
+    statuses = (_native.read_shape(frame)[0] for frame in frames)
+    lost = {i: s for i, s in enumerate(statuses) if s not in (Status.OK, Status.VERSION)}
+    header = bytes(memoryview(good)[: _native.peek(good)[1]])  # type: ignore[arg-type]
+    return tuple(header if i in lost else frame for i, frame in enumerate(frames)), lost
+
+
 class Decoder(Coder):
     """Decodes with fixed options, and keeps its workspace from call to call.
 
@@ -138,8 +159,9 @@ class Decoder(Coder):
         used, addresses, placement, made = self._target(memory, shape, count, batched, arrays)
         results, (stream, queue) = new_results(memory, count), memory.stream()
         with self._pool.lock:
+            context = self._prepare(memory, stream, shape, count)
             status = _native.decode_async(
-                self._prepare(memory, stream, shape, count).handle,
+                context.handle,
                 address,
                 capacity,
                 places,
@@ -150,8 +172,9 @@ class Decoder(Coder):
                 memory.address(results),
                 stream,
             )
-        if status:
-            raise error(status)
+            if status:
+                raise context.error(status)
+        hold_if_captured(memory, stream, context, data, offsets, used, arrays, results)
         if used is not arrays:
             copy(memory, arrays, used)
         return Decoded(memory, queue, results, batched, made if out is None else out, source)
@@ -183,7 +206,7 @@ class Decoder(Coder):
         if context.cuda and (shape != context.setup or count > context.batch):
             context = self._pool.for_setup(context, stream)
             if status := _native.decode_setup(context.handle, shape, count):
-                raise error(status)
+                raise context.error(status)
             context.setup, context.batch = shape, count
         return context
 
@@ -191,10 +214,15 @@ class Decoder(Coder):
         count = len(frames)
         if batched:
             check_count(count)
-        status, shape, _, whole = _native.read_shape(frames[0])
+        good, shape, whole = _first_good(frames, batched)
+        conceals, lost = self._options.get("conceal"), dict[int, int]()
         # Whatever size a frame claims, nothing is allocated for it unless its bytes are there.
-        if status or not (whole or self._options.get("conceal")):
-            raise error(status or Status.TRUNCATED, frame=0 if batched else None)
+        if not (whole or conceals or (batched and out is not None)):
+            raise error(
+                _native.read_shape(frames[0])[0] or Status.TRUNCATED, frame=0 if batched else None
+            )
+        if conceals and batched:
+            frames, lost = _replace_lost(frames, good)
         arrays: list[Array]
         if out is None:
             memory, arrays = named(self._to, self._device), []
@@ -204,18 +232,20 @@ class Decoder(Coder):
             refuse_capture(stream, "a call that waits: use decode_async()")
         used, addresses, placement, made = self._target(memory, shape, count, batched, arrays)
         with self._pool.lock:
+            context = self._prepare(memory, stream, shape, count)
             status, results = _native.decode(
-                self._prepare(memory, stream, shape, count).handle,
+                context.handle,
                 frames,
                 self._options,
                 placement.format[3],
                 (addresses, placement.planes),
                 stream,
             )
+            cause = context.cause(status) if status else ""
         if used is not arrays:
             copy(memory, arrays, used)
         if status:
-            check_results(results, batched, 3, status)
+            check_results(results, batched, 3, status, cause, lost)
         return made if out is None else out
 
 

@@ -9,6 +9,7 @@ from . import _native, _options
 from ._arrays import HOST, Array, Memory, adopt_all, adopt_in, type_name
 from ._contexts import THREAD, Coder, Context, Pool, refuse_capture
 from ._errors import RESULT, Status, check_results, error
+from ._graphs import hold_if_captured
 from ._info import SAMPLINGS, integer
 from ._layouts import CHANNELS, Placement, copy, place
 from ._options import EncodeOptions
@@ -69,6 +70,7 @@ class Encoder(Coder):
 
     def _configure(self, options: dict[str, Any], pool: Pool) -> None:
         self._depth: int | None = options.pop("depth", None)
+        options["whole_range"] = self._depth is not None
         if options.get("lossless") and "psnr" in options:
             raise ValueError("lossless and psnr exclude each other")
         super()._configure(options, pool)
@@ -147,7 +149,7 @@ class Encoder(Coder):
             needs = "RGB input, lossy coding, and a matrix of 1, 4, 5, 6, 7 or 9 if any"
             raise error(status, f"sampling={SAMPLINGS[options['sampling']]!r} needs {needs}")
         if status:
-            raise error(status)
+            raise context.error(status)
         context.setup, context.batch = setup, placement.count
         context.capacity = min(bound, options.get("max_bytes", bound))
         return context
@@ -180,7 +182,7 @@ class Encoder(Coder):
             context.handle, pixels, steering, count, output, capacity, stream
         )
         if status:
-            check_results(results, batched, 1, status)
+            check_results(results, batched, 1, status, context.cause(status))
         return results
 
     def _encode(self, image: Array, batched: bool, quality: Any, timestamp: Any) -> list[bytes]:
@@ -201,13 +203,13 @@ class Encoder(Coder):
         self, image: Array, batched: bool, out: Array, quality: Any, timestamp: Any
     ) -> Encoded:
         """Temporary arrays come from the current stream's allocator, so dropping them is safe."""
-        memory, _arrays, addresses, placement = self._take(image, batched)
+        memory, arrays, addresses, placement = self._take(image, batched)
         if memory is HOST:
             raise TypeError("the asynchronous calls take arrays on a GPU")
         if self._options.get("pack"):
             raise ValueError("pack='zlib' runs on the host, so only the blocking calls offer it")
         count, (stream, queue), steering = placement.count, memory.stream(), 0
-        results = new_results(memory, count)
+        results, controls = new_results(memory, count), None
         if quality is not None or timestamp is not None:
             controls = _controls(memory, count, quality, timestamp)
             steering = memory.address(controls)
@@ -229,8 +231,11 @@ class Encoder(Coder):
                 memory.address(results),
                 stream,
             )
-        if status:
-            raise error(status)
+            if status:
+                raise context.error(status)
+        hold_if_captured(
+            memory, stream, context, image, arrays, controls, quality, timestamp, out, results
+        )
         width, height, depth, sampling, alpha = placement.shape
         shape = width, height, depth, self._options.get("sampling", sampling), alpha
         return Encoded(memory, queue, results, batched, out, shape)

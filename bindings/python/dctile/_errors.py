@@ -3,6 +3,7 @@
 import enum
 import struct
 import warnings
+from collections.abc import Mapping
 
 from . import _native
 
@@ -31,6 +32,7 @@ class Status(enum.IntEnum):
     NO_CUDA = 18
     POINTER = 19
     CUDA = 20
+    SAMPLES = 21
 
 
 class Error(Exception):
@@ -63,7 +65,7 @@ class CudaError(Error, RuntimeError):
 
 
 class _ArgumentError(Error, ValueError):
-    """The options do not suit the frame."""
+    """The options do not suit the frame or its samples."""
 
 
 class _MemoryError(Error, MemoryError):
@@ -81,7 +83,7 @@ class DamageWarning(UserWarning):
 
 
 _KINDS: dict[type[Error], tuple[Status, ...]] = {
-    _ArgumentError: (Status.ARGUMENT, Status.LAYOUT, Status.REGION, Status.SETUP),
+    _ArgumentError: (Status.ARGUMENT, Status.LAYOUT, Status.REGION, Status.SETUP, Status.SAMPLES),
     _MemoryError: (Status.MEMORY,),
     LimitError: (Status.BUFFER, Status.BUDGET, Status.PSNR, Status.LIMIT),
     CudaError: (Status.NO_CUDA, Status.POINTER, Status.CUDA),
@@ -109,12 +111,26 @@ def damage(message: str, frame: int | None, rows: range | None = None) -> Damage
     return made
 
 
-def check_results(results: bytes, batched: bool, stacklevel: int, status: int = Status.OK) -> None:
-    """Raises the first frame's error, or else the call's, or else warns of what was concealed."""
+def check_results(
+    results: bytes,
+    batched: bool,
+    stacklevel: int,
+    status: int = Status.OK,
+    cause: str = "",
+    lost: Mapping[int, int] | None = None,
+) -> None:
+    """Raises the first frame's error, or else the call's, or else warns of what was concealed.
+
+    `lost` has the statuses of the frames that were concealed whole, for want of a header.
+    """
     concealed = []
     for index, (size, outcome, _, top, bottom) in enumerate(RESULT.iter_unpack(results)):
         frame = index if batched else None
-        if outcome == Status.CONCEALED:
+        if outcome == Status.CONCEALED and lost and index in lost:
+            concealed.append(
+                damage(f"frame {index} is lost: {_native.status_text(lost[index])}", index)
+            )
+        elif outcome == Status.CONCEALED:
             message = _message(outcome, f"within rows {top} to {bottom - 1}", frame)
             concealed.append(damage(message, frame, range(top, bottom)))
         elif outcome in (Status.BUFFER, Status.BUDGET):
@@ -122,8 +138,8 @@ def check_results(results: bytes, batched: bool, stacklevel: int, status: int = 
             failure.size = size
             raise failure
         elif outcome != Status.OK:
-            raise error(outcome, frame=frame)
+            raise error(outcome, cause if outcome == status else "", frame)
     if status > Status.CONCEALED:
-        raise error(status)
+        raise error(status, cause)
     for warning in concealed:
         warnings.warn(warning, stacklevel=stacklevel + 1)

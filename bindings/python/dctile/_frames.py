@@ -68,26 +68,54 @@ class Reader:
                 break
 
 
+def _is_growing(file: IO[bytes]) -> bool:
+    """At the end of a file: whether the command is recording into it, or has just added to it."""
+    try:
+        descriptor, position = file.fileno(), file.tell()
+    except (AttributeError, OSError):
+        return False
+    try:
+        os.lockf(descriptor, os.F_TEST, 0)
+    except OSError as failure:
+        return isinstance(failure, PermissionError | BlockingIOError)
+    return (
+        isinstance(file, io.BufferedReader | io.FileIO) and os.fstat(descriptor).st_size > position
+    )
+
+
+def _pass_damage(reader: Reader, status: int, index: int, before: bytes) -> int:
+    """Moves on to the next good header with a warning, and returns how many frames were lost."""
+    offset, start = reader.position, bytes(reader.ahead[: _native.PEEK_SIZE])
+    reader.skip_to_header()
+    size = reader.position - offset
+    count = _native.count_lost(before, reader.ahead, start, size)
+    lost = {0: f"stray bytes lie before frame {index}", 1: f"frame {index} is lost"}.get(
+        count, f"frames {index} to {index + count - 1} are taken as lost"
+    )
+    skipped = f"skipped {size} bytes at offset {offset}"
+    warnings.warn(damage(f"{lost}: {_native.status_text(status)}; {skipped}", index), stacklevel=4)
+    return count
+
+
 def _split(file: IO[bytes], conceal: bool) -> Iterator[bytes]:
-    reader, index = Reader(file), 0
-    while reader.fill(1) or index == 0:
+    reader, index, frame = Reader(file), 0, b""
+    while reader.fill(1) or reader.position == 0:
         offset = reader.position
         status, header_size, size = reader.header()
+        cut = status == Status.TRUNCATED or not (status or reader.fill(size))
+        if cut and offset and _is_growing(file):
+            return
         if status and conceal and reader.ahead:
-            reader.skip_to_header()
-            lost = f"frame {index} is lost: {_native.status_text(status)}"
-            skipped = f"skipped {reader.position - offset} bytes at offset {offset}"
-            warnings.warn(damage(f"{lost}; {skipped}", index), stacklevel=3)
-        elif status:
+            index += _pass_damage(reader, status, index, frame)
+            continue
+        if status:
             raise error(status, f"at offset {offset}", index)
-        elif conceal:
-            # If bytes were lost, the next header comes early.
-            reader.fill(size)
-            yield reader.take(reader.find_header(header_size, min(size, len(reader.ahead))))
-        elif reader.fill(size):
-            yield reader.take(size)
-        else:
+        if conceal:  # if bytes were lost, the next header comes early
+            size = reader.find_header(header_size, min(size, len(reader.ahead)))
+        elif cut:
             raise error(Status.TRUNCATED, f"it has {len(reader.ahead)} of its {size} bytes", index)
+        frame = reader.take(size)
+        yield frame
         index += 1
 
 
@@ -97,7 +125,8 @@ def frames(
     """Yields the bytes of each frame of a path, an open file or pipe, or bytes in memory.
 
     With `conceal`, a frame whose header is damaged is left out with a DamageWarning, and one that
-    is cut short is passed on, for decode(conceal=True).
+    is cut short is passed on, for decode(conceal=True). A file that the command is still recording
+    ends with its last whole frame.
     """
     if isinstance(source, str | os.PathLike):
         with open(source, "rb") as file:

@@ -66,7 +66,7 @@ def _block(name: str, data: bytes) -> bytes:
 
 @dataclasses.dataclass(frozen=True)
 class Metadata:
-    """Travels with each frame. Only range, siting and matrix are applied, to convert Y'CbCr."""
+    """Travels with each frame. Range, siting, interlacing and matrix apply to converting Y'CbCr."""
 
     icc: bytes = b""
     exif: bytes = b""

@@ -8,6 +8,7 @@ from typing import Any, NewType, TypeAlias
 from ._info import Bytes
 
 _Context = NewType("_Context", object)
+_Graph = NewType("_Graph", object)
 _Format: TypeAlias = tuple[int, int, int, int]  # width, height, depth, layout
 _Shape: TypeAlias = tuple[int, int, int, int, int]  # width, height, depth, sampling, alpha
 # The arrays' addresses, and for each plane its array's index, its offset, pitch and stride.
@@ -37,6 +38,9 @@ def peek(data: Bytes, /) -> tuple[int, int]:
 def find_frame(data: Bytes, at: int, end: int, wasted: int, /) -> tuple[int, int, int, int]:
     """The search's `at`, `needed` and `wasted`."""
 
+def count_lost(before: Bytes, after: Bytes, start: Bytes, size: int, /) -> int:
+    """`before` and `after` begin with the frames beside the stretch, if there are any."""
+
 def read_shape(data: Bytes, /) -> tuple[int, _Shape, int, bool]:
     """The shape, the frame's size, and whether the data holds that much."""
 
@@ -47,6 +51,13 @@ def decode_format(shape: _Shape, options: _Options, /) -> tuple[int, int, int]:
     """The width and height."""
 
 def open(backend: int, device: int, threads: int, /) -> tuple[int, _Context]: ...
+def cause(context: _Context, /) -> str:
+    """CUDA's words for the failure of the context's opening or last call, or none."""
+
+def watch_graph(stream: int, /) -> _Graph:
+    """The graph that the stream is capturing."""
+
+def graph_lives(graph: _Graph, /) -> bool: ...
 def capturing(stream: int, /) -> bool: ...
 def captured(context: _Context, /) -> bool: ...
 def encode_setup(

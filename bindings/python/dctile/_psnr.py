@@ -38,10 +38,10 @@ def _pieces(array: Array, step: int) -> Iterator[Array]:
             yield from _pieces(row, step)
 
 
-def _squared_error(memory: Memory, a: Array, b: Array, shift: int, peak: int) -> int:
+def _squared_error(memory: Memory, a: Array, b: Array, shift: int) -> int:
     def samples(piece: Array) -> Array:
         wide = memory.asarray(piece, "int64")
-        return wide if peak in (0xFF, 0xFFFF) else (wide >> shift).clip(None, peak)
+        return wide >> shift if shift else wide
 
     total, step = 0, _HOST_STEP if memory.device is None else _DEVICE_STEP
     with memory.current():
@@ -70,8 +70,8 @@ def psnr(a: Any, b: Any, *, depth: int | None = None, layout: Layout | None = No
             raise TypeError(f"samples must be uint8 or uint16, not {dtype}")
         bits = usual_depth(_SAMPLE_BYTES[dtype], layout, given.get("depth"))
         _, shift, _ = describe(2, 2, bits, layout or "gray")
-        peaks.add(peak := 2**bits - 1)
-        error += _squared_error(memory, first, second, shift, peak)
+        peaks.add(2**bits - 1)
+        error += _squared_error(memory, first, second, shift)
         samples += math.prod(shape)
     if not samples:
         raise ValueError("there are no samples to compare")

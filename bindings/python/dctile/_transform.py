@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from . import _native, _options
 from ._arrays import Array, Form, adopt, type_name
 from ._contexts import THREAD, context_key
-from ._errors import error
+from ._graphs import hold_if_captured
 from ._info import choice, integer
 from ._options import BLOCKS, BackendOptions
 
@@ -81,9 +81,9 @@ def _transform(
 
     output, pitch = memory.empty(shape, "float32"), shape[-1] * _FLOAT_BYTES
     stream, _ = memory.stream()
-    key = context_key(memory, **where)
+    context = THREAD.transforms.get(context_key(memory, **where), stream)
     status = _native.transform(
-        THREAD.transforms.get(key, stream).handle,
+        context.handle,
         options,
         factors,
         (address, *steps),
@@ -91,7 +91,8 @@ def _transform(
         stream,
     )
     if status:
-        raise error(status)
+        raise context.error(status)
+    hold_if_captured(memory, stream, None, array, weights, output)
     return output
 
 

@@ -1,11 +1,13 @@
 """Importing this module teaches Pillow to open and save .dcti files.
 
-save() takes the options of dctile.encode(), and Pillow's usual icc_profile, exif, save_all,
-append_images and duration. Pillow's colour modes have 8 bits, so deeper colour is rounded to that.
+save() takes the options of dctile.encode(), and Pillow's usual icc_profile, exif, xmp, dpi,
+pnginfo, save_all, append_images and duration. Pillow's colour modes have 8 bits, so deeper colour
+is rounded to that.
 """
 
 import dataclasses
 import functools
+import io
 import math
 import os
 from collections.abc import Iterator
@@ -16,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, ImageSequence
 
-from . import _options
+from . import _options, _png_chunks
 from ._decoder import decode
 from ._encoder import encode
 from ._errors import Error, Status, error
@@ -30,6 +32,9 @@ _MAX_RATE_TERM = 1_000_000
 # The modes that are saved as they are, and the nearest of those for others.
 _KEPT = ("L", "LA", "RGB", "RGBA", "YCbCr", "I;16", "I;16L", "I;16B", "I;16N", "I")
 _CONVERTED = {"1": "L", "La": "LA", "P": "RGB", "PA": "RGBA", "RGBX": "RGB", "RGBa": "RGBA"}
+# Their pixels are labels, so they are kept exactly unless an option asks for less.
+_EXACT = ("1", "P", "PA")
+_LOSSY_OPTIONS = ("quality", "psnr", "max_bytes", "sampling", "lossy_alpha", "lossless")
 _WITH_ALPHA = {"1": "LA", "L": "LA", "P": "RGBA", "RGB": "RGBA"}
 # The mode decides these, or they have Pillow's names.
 _SAVE_OPTIONS = _options.ENCODING.keys() - {"layout", "order", "metadata"}
@@ -41,13 +46,27 @@ def _mode(header: Info) -> str:
     return "LA" if header.alpha else "L" if header.depth == 8 else "I;16"
 
 
-def _rescale(samples: NDArray[Any], depth: int, dtype: type[np.uint8 | np.uint16]) -> NDArray[Any]:
-    """Stretches samples over the whole of a type."""
-    peak, wanted = 2**depth - 1, np.iinfo(dtype).max
-    if peak == wanted:
+def _rescale(
+    samples: NDArray[Any], depth: int, dtype: type[np.uint8 | np.uint16], limited: bool = False
+) -> NDArray[Any]:
+    """Stretches samples, of the full range or a limited one, over the whole of a type."""
+    black, span = (16 << depth - 8, 219 << depth - 8) if limited else (0, 2**depth - 1)
+    wanted = np.iinfo(dtype).max
+    if span == wanted:
         return samples
-    table = ((np.arange(peak + 1) * wanted + peak // 2) // peak).astype(dtype)
-    return np.asarray(table[samples])
+    levels = (np.arange(2**depth) - black).clip(0, span)
+    return np.asarray(((levels * wanted + span // 2) // span).astype(dtype)[samples])
+
+
+def _read_samples(file: IO[bytes], header: Info, conceal: bool) -> NDArray[Any]:
+    reader = Reader(file)
+    reader.fill(header.size)
+    try:  # Pillow's own limit on pixels has applied
+        return np.asarray(
+            decode(reader.ahead, conceal=conceal, max_pixels=header.width * header.height)
+        )
+    except Error as failure:
+        raise OSError(str(failure)) from failure
 
 
 class _FrameDecoder(ImageFile.PyDecoder):
@@ -56,28 +75,24 @@ class _FrameDecoder(ImageFile.PyDecoder):
     def decode(self, buffer: Any) -> tuple[int, int]:
         assert self.fd is not None
         header: Info = self.args[0]
-        reader = Reader(self.fd)
-        reader.fill(header.size)
-        # Pillow's grey is full range, and only decoding to RGB converts that.
-        stretches = header.sampling == "gray" and header.metadata.range == "limited"
-        try:
-            samples = decode(
-                reader.ahead,
-                layout="rgba" if stretches else None,
-                conceal=ImageFile.LOAD_TRUNCATED_IMAGES,
-                max_pixels=header.width * header.height,  # Pillow's own limit has applied
-            )
-        except Error as failure:
-            raise OSError(str(failure)) from failure
-        if stretches:
-            samples = samples[..., [0, 3] if header.alpha else 0]
+        samples = _read_samples(cast(IO[bytes], self.fd), header, ImageFile.LOAD_TRUNCATED_IMAGES)
         dtype = np.uint16 if self.mode == "I;16" else np.uint8
-        self.set_as_raw(_rescale(samples, header.depth, dtype).tobytes())
+        if dtype is np.uint8 or not _png_chunks.is_unscaled(header.metadata.png_chunks):
+            # Pillow's modes have the full range, which Y'CbCr has been given already.
+            limited = header.sampling in ("gray", "rgb") and header.metadata.range == "limited"
+            alpha = _rescale(samples[..., -1], header.depth, dtype) if header.alpha else None
+            samples = _rescale(samples, header.depth, dtype, limited)
+            if alpha is not None:
+                samples[..., -1] = alpha
+        self.set_as_raw(samples.tobytes())
         return -1, 0
 
 
 class DctileImageFile(ImageFile.ImageFile):
-    """A .dcti file. info has "icc_profile", "exif" and "duration" where the frame has them."""
+    """A .dcti file. info has "icc_profile", "exif", "xmp", "dpi" and "duration" where it does."""
+
+    text: dict[str, str]
+    """By keyword, as in a PNG file."""
 
     format = FORMAT
     format_description = "dctile"
@@ -131,10 +146,34 @@ class DctileImageFile(ImageFile.ImageFile):
         metadata = header.metadata
         found = {
             "icc_profile": metadata.icc,
-            "exif": metadata.exif and _EXIF_PREFIX + metadata.exif,
+            "exif": metadata.exif and _EXIF_PREFIX + metadata.exif.removeprefix(_EXIF_PREFIX),
             "duration": metadata.frame_rate and float(1000 / metadata.frame_rate),
+            "aspect": metadata.aspect not in (None, 1)
+            and Fraction(metadata.aspect or 1).as_integer_ratio()[::-1],
         }
-        self.info = {name: value for name, value in found.items() if value}
+        carried = dict(_png_chunks.to_info(metadata.png_chunks))
+        self.text = carried.pop("text", {})
+        self.info = {name: value for name, value in (found | carried).items() if value}
+
+    def verify(self) -> None:
+        """Decodes every frame, and raises OSError at the first that is damaged."""
+        try:
+            for frame in range(self.n_frames):
+                header = self._header(frame)
+                Image._decompression_bomb_check((header.width, header.height))
+                self._file().seek(self._offsets[frame])
+                _read_samples(self._file(), header, False)
+        finally:
+            super().verify()
+
+    def __getstate__(self) -> list[Any]:
+        return [super().__getstate__(), self.text]
+
+    def __setstate__(self, state: list[Any]) -> None:
+        """A copy is the frame that was shown, alone and without the file."""
+        super().__setstate__(state[0])
+        self.text, self.fp, self._exclusive_fp = state[1], None, False
+        self._frame, self._offsets, self.is_animated = 0, [0], False
 
     @functools.cached_property
     def n_frames(self) -> int:
@@ -152,6 +191,41 @@ class DctileImageFile(ImageFile.ImageFile):
         return self._frame
 
 
+def _from_cmyk(image: Image.Image, profile: bytes) -> Image.Image:
+    """sRGB, by the inks' profile if there is one."""
+    if not profile:
+        return image.convert("RGB")
+    from PIL import ImageCms  # not every build of Pillow has it
+
+    try:
+        converted = ImageCms.profileToProfile(
+            image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+        )  # type: ignore[arg-type]
+    except ImageCms.PyCMSError as failure:
+        raise OSError(f"cannot convert CMYK by its ICC profile: {failure}") from failure
+    return cast(Image.Image, converted)
+
+
+def _chunks(image: Image.Image, given: dict[str, Any], carried: bytes) -> bytes:
+    """The options' chunks replace those of their kind in the metadata."""
+    added = [
+        (kind, bytes(content)) for kind, content, *_ in getattr(given.get("pnginfo"), "chunks", ())
+    ]
+    if xmp := given.get("xmp"):
+        added.append(
+            _png_chunks.of_text(
+                _png_chunks.XMP_KEYWORD, xmp.encode() if isinstance(xmp, str) else xmp
+            )
+        )
+    kept = list(_png_chunks.split(carried))
+    if dpi := given.get("dpi", None if b"pHYs" in dict(kept + added) else image.info.get("dpi")):
+        added.append(_png_chunks.of_dpi(dpi))
+    if (given.get("depth") or 8) % 8:
+        added.append(_png_chunks.UNSCALED)
+    replaced = {kind for kind, _ in added} - set(_png_chunks.TEXT_TYPES)
+    return _png_chunks.join([chunk for chunk in kept if chunk[0] not in replaced] + added)
+
+
 def _samples(image: Image.Image) -> NDArray[Any]:
     mode = _CONVERTED.get(image.mode, image.mode)
     if image.has_transparency_data:
@@ -167,15 +241,22 @@ def _samples(image: Image.Image) -> NDArray[Any]:
 
 
 def _encode(image: Image.Image, given: dict[str, Any], duration: float | None) -> bytes:
-    samples: Any = _samples(image)
     options = {name: given[name] for name in _SAVE_OPTIONS & given.keys()}
+    if image.mode in _EXACT and all(options.get(name) is None for name in _LOSSY_OPTIONS):
+        options["lossless"] = True
     metadata: Metadata = given.get("metadata") or Metadata()
     exif = given.get("exif") or metadata.exif
     exif = exif.tobytes() if isinstance(exif, Image.Exif) else exif
     changes: dict[str, Any] = {
         "icc": given.get("icc_profile", metadata.icc or image.info.get("icc_profile")) or b"",
         "exif": exif.removeprefix(_EXIF_PREFIX),
+        "png_chunks": _chunks(image, given, metadata.png_chunks),
     }
+    if image.mode == "CMYK":
+        if options.get("lossless"):
+            raise OSError(f"{FORMAT} cannot keep CMYK exactly: convert the image to RGB first")
+        image, changes["icc"] = _from_cmyk(image, changes["icc"]), b""
+    samples: Any = _samples(image)
     if duration:
         changes["frame_rate"] = (1000 / Fraction(duration)).limit_denominator(_MAX_RATE_TERM)
     if image.mode == "YCbCr":  # as in JPEG

@@ -75,14 +75,15 @@ static int parse_members(PyObject *dict, const char *types, char **names, ...) {
 }
 
 int to_encode_options(PyObject *dict, void *options) {
-    static char *names[] = {"quality",    "psnr",     "max_bytes", "lossless", "lossy_alpha",
-                            "tune",       "effort",   "blocks",    "sampling", "pack",
-                            "timestamps", "metadata", NULL};
+    static char *names[] = {"quality",    "psnr",     "max_bytes",   "lossless", "lossy_alpha",
+                            "tune",       "effort",   "blocks",      "sampling", "pack",
+                            "timestamps", "metadata", "whole_range", NULL};
     dctile_encode_options *to = options;
     *to = dctile_encode_options_default();
-    return parse_members(dict, "|ffKppIiIIIpO&", names, &to->quality, &to->psnr, &to->max_bytes,
+    return parse_members(dict, "|ffKppIiIIIpO&p", names, &to->quality, &to->psnr, &to->max_bytes,
                          &to->lossless, &to->lossy_alpha, &to->tune, &to->effort, &to->blocks,
-                         &to->sampling, &to->pack, &to->timestamps, to_metadata, &to->metadata);
+                         &to->sampling, &to->pack, &to->timestamps, to_metadata, &to->metadata,
+                         &to->whole_range);
 }
 
 int to_decode_options(PyObject *dict, void *options) {

@@ -1,5 +1,9 @@
 /* The calls that take a context. Each runs without the GIL. */
 #include "native.h"
+
+#include <unistd.h>
+
+#include "driver.h"
 #include "order.h"
 
 /* The Python files read results and write controls as arrays of numbers. */
@@ -12,6 +16,7 @@ _Static_assert(sizeof(dctile_controls) == 16 && offsetof(dctile_controls, qualit
 typedef struct context {
     dctile_context *library;
     order uses;
+    pid_t process; /* that opened it */
 } context;
 
 static const char CAPSULE[] = "dctile context";
@@ -21,10 +26,13 @@ static int to_context(PyObject *capsule, void *result) {
     return *(context **)result != NULL;
 }
 
+/* After a fork the context may be in the midst of another thread's call, and is left as it is. */
 static void close_context(context *self) {
     PyThreadState *thread = PyEval_SaveThread();
-    order_close(&self->uses);
-    dctile_close(self->library);
+    if (self->process == getpid()) {
+        order_close(&self->uses);
+        dctile_close(self->library);
+    }
     PyEval_RestoreThread(thread);
     PyMem_Free(self);
 }
@@ -41,7 +49,11 @@ PyObject *native_open(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!self)
         return PyErr_NoMemory();
     PyThreadState *thread = PyEval_SaveThread();
+    self->process = getpid();
+    options.cause = &self->uses.cause;
     dctile_status status = dctile_open(&options, &self->library);
+    /* Each blocking call is given the stream to wait for. */
+    dctile_wait_for_stream(self->library, DCTILE_NO_STREAM);
     if (status == DCTILE_OK && options.backend == DCTILE_BACKEND_CUDA && options.device >= 0)
         status = order_open(&self->uses, options.device);
     PyEval_RestoreThread(thread);
@@ -49,6 +61,14 @@ PyObject *native_open(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!capsule)
         close_context(self);
     return Py_BuildValue("iN", status, capsule);
+}
+
+PyObject *native_cause(PyObject *Py_UNUSED(module), PyObject *args) {
+    context *self;
+    if (!PyArg_ParseTuple(args, "O&", to_context, &self))
+        return NULL;
+    const char *cause = self->uses.cause ? self->uses.cause : dctile_cause(self->library);
+    return PyUnicode_FromString(cause ? cause : "");
 }
 
 PyObject *native_capturing(PyObject *Py_UNUSED(module), PyObject *args) {

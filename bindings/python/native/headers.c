@@ -58,6 +58,24 @@ PyObject *native_find_frame(PyObject *Py_UNUSED(module), PyObject *args) {
                          (unsigned long long)search.wasted);
 }
 
+PyObject *native_count_lost(PyObject *Py_UNUSED(module), PyObject *args) {
+    Py_buffer data[3]; /* the frame before, the frame after, and the start of the stretch */
+    dctile_info beside[2] = {dctile_info_default(), dctile_info_default()};
+    const dctile_info *found[2];
+    unsigned long long size;
+    if (!PyArg_ParseTuple(args, "y*y*y*K", &data[0], &data[1], &data[2], &size))
+        return NULL;
+    for (int i = 0; i < 2; i++)
+        found[i] = dctile_read_info(data[i].buf, (size_t)data[i].len, &beside[i]) == DCTILE_OK
+                       ? &beside[i]
+                       : NULL;
+    const uint64_t lost = dctile_count_lost(found[0], found[1],
+                                            (dctile_bytes){data[2].buf, (size_t)data[2].len}, size);
+    for (int i = 0; i < 3; i++)
+        PyBuffer_Release(&data[i]);
+    return PyLong_FromUnsignedLongLong(lost);
+}
+
 /* The metadata points into the caller's buffer, so `convert` runs while that is held. */
 static PyObject *read_header(PyObject *args,
                              PyObject *(*convert)(dctile_status, const dctile_info *,

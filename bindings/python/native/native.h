@@ -27,11 +27,16 @@ PyObject *native_view(PyObject *module, PyObject *array);
 PyObject *native_describe(PyObject *module, PyObject *args);
 PyObject *native_peek(PyObject *module, PyObject *args);
 PyObject *native_find_frame(PyObject *module, PyObject *args);
+PyObject *native_count_lost(PyObject *module, PyObject *args);
 PyObject *native_read_shape(PyObject *module, PyObject *args);
 PyObject *native_read_info(PyObject *module, PyObject *args);
 PyObject *native_decode_format(PyObject *module, PyObject *args);
 
+PyObject *native_watch_graph(PyObject *module, PyObject *args);
+PyObject *native_graph_lives(PyObject *module, PyObject *capsule);
+
 PyObject *native_open(PyObject *module, PyObject *args);
+PyObject *native_cause(PyObject *module, PyObject *args);
 PyObject *native_capturing(PyObject *module, PyObject *args);
 PyObject *native_captured(PyObject *module, PyObject *args);
 PyObject *native_encode_setup(PyObject *module, PyObject *args);

@@ -1,7 +1,6 @@
 /* Orders the uses of one context's workspace, whichever CUDA streams they come on.
  *
- * Each asynchronous call waits on the device for an event that the last one recorded. The driver is
- * loaded at run time, so that the module needs no toolkit and also loads without a GPU. */
+ * Each asynchronous call waits on the device for an event that the last one recorded. */
 #ifndef DCTILE_PYTHON_ORDER_H
 #define DCTILE_PYTHON_ORDER_H
 
@@ -12,16 +11,16 @@
 /* All zero for a context that never meets a stream. */
 typedef struct order {
     void *context, *event;
+    const char *cause; /* the driver's words for the last use's failure, or NULL */
     int device;
-    bool pending;  /* the event may not have happened yet */
-    bool captured; /* a CUDA graph refers to the workspace */
+    int capture_mode; /* the thread's, while a use has it relaxed */
+    bool pending;     /* the event may not have happened yet */
+    bool captured;    /* a CUDA graph refers to the workspace */
 } order;
 
 dctile_status order_open(order *uses, int device);
 /* Waits for the last use. */
 void order_close(order *uses);
-
-bool stream_is_capturing(void *stream);
 
 /* Waits on the host for the last use, and for `stream` if it is not NULL. */
 dctile_status order_wait(order *uses, void *stream);

@@ -71,8 +71,9 @@ PyObject *native_view(PyObject *Py_UNUSED(module), PyObject *array) {
         return view_capsule(array);
     if (PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO) != 0)
         return NULL;
-    /* NumPy marks an unaligned array with "=", and the library takes any alignment. */
-    const char *type = buffer.format + (buffer.format[0] == '=');
+    /* NumPy marks an unaligned array with "=", and the library takes any alignment. It also repeats
+     * a byte order that was stated, even if that is the machine's. */
+    const char *type = buffer.format + (buffer.format[0] == '=' || buffer.format[0] == '<');
     PyObject *view = make_view(buffer.buf, type, buffer.ndim, (int64_t *)buffer.shape,
                                (int64_t *)buffer.strides);
     PyBuffer_Release(&buffer);

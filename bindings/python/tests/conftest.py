@@ -38,8 +38,8 @@ class Torch:
         self.xp.cuda.synchronize()
 
     def capture(self, work):
-        graph = self.xp.cuda.CUDAGraph()
-        with self.xp.cuda.graph(graph):
+        graph, self.capturing_stream = self.xp.cuda.CUDAGraph(), self.stream()
+        with self.xp.cuda.graph(graph, stream=self.capturing_stream):
             result = work()
         return graph.replay, result
 
@@ -78,7 +78,8 @@ class Cupy:
         self.xp.cuda.Device().synchronize()
 
     def capture(self, work):
-        with self.stream() as stream:
+        self.capturing_stream = self.stream()
+        with self.capturing_stream as stream:
             stream.begin_capture()
             try:
                 result = work()

@@ -174,6 +174,24 @@ def test_concealment_warns_and_keeps_the_other_rows():
     assert_same(pixels[: rows.start - 8], dctile.decode(data)[: rows.start - 8])
 
 
+def test_a_bad_first_header_costs_a_batch_only_that_frame():
+    with pytest.warns(dctile.DamageWarning, match="frame 0"):
+        pixels = dctile.Decoder(conceal=True).decode_batch([flipped(DATA, 20), DATA])
+    assert (pixels[0] == 128).all()
+    assert_same(pixels[1], dctile.decode(DATA))
+
+
+def test_deep_samples_count_against_their_range_and_are_never_cut_by_lossless():
+    scan = picture(channels=0, depth=11)
+
+    def score(**options):
+        return dctile.psnr(scan, dctile.decode(dctile.encode(scan, **options)), depth=11)
+
+    assert score() > score(depth=11) - 1 > score(depth=16) + 5
+    with pytest.raises(ValueError, match="depth"):
+        dctile.encode(scan, depth=10, lossless=True)
+
+
 def test_objects_pickle_and_survive_closing():
     with dctile.Encoder(quality=40) as encoder, dctile.Decoder(scale=0.5) as decoder:
         data = encoder.encode(IMAGE)

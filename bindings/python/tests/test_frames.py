@@ -54,7 +54,9 @@ def test_damage_names_the_frame(data, cause):
 @pytest.mark.parametrize("gap", [0, 1, *range(4090, 4102), 20000])
 def test_concealment_picks_up_at_the_next_header(gap):
     lost = (b"DCTI" * gap)[:gap] or flipped(FRAMES[1], 20)
-    with pytest.warns(dctile.DamageWarning, match=f"frame 1 is lost.*skipped {len(lost)} bytes"):
+    count = round(2 * len(lost) / len(FRAMES[0] + FRAMES[2]))
+    which = ["stray bytes", "frame 1 is"][count] if count < 2 else f"frames 1 to {count} are"
+    with pytest.warns(dctile.DamageWarning, match=f"{which}.*skipped {len(lost)} bytes"):
         found = list(dctile.frames(FRAMES[0] + lost + FRAMES[2], conceal=True))
     assert found == FRAMES[::2]
 

@@ -24,7 +24,7 @@ def test_psnr_peak_follows_the_depth():
     assert dctile.psnr(zeros, zeros + 65535) == 0
     assert dctile.psnr(zeros, zeros + 1, depth=10) == pytest.approx(20 * math.log10(1023))
     assert dctile.psnr(zeros, zeros + 64, layout="p010") == pytest.approx(20 * math.log10(1023))
-    assert dctile.psnr(zeros, zeros + 5000, depth=10) == 0
+    assert dctile.psnr(zeros, zeros + 10230, depth=10) == pytest.approx(-20)
 
 
 def test_psnr_counts_every_sample_of_a_large_array():

@@ -1,11 +1,12 @@
 """The Pillow plugin."""
 
 import io
+import pickle
 
 import numpy as np
 import pytest
 from pictures import assert_same, flipped, picture, planes
-from PIL import Image, ImageFile, ImageOps, ImageSequence
+from PIL import Image, ImageFile, ImageOps, ImageSequence, PngImagePlugin
 
 import dctile
 import dctile.pillow
@@ -58,8 +59,42 @@ def test_wide_and_big_endian_grey():
         assert saved(Image.fromarray(samples.astype(dtype))) == dctile.encode(samples)
     with pytest.raises(OSError, match="outside 0 to 65535"):
         saved(Image.new("I", (4, 4), -1))
-    with pytest.raises(OSError, match="mode CMYK"):
-        saved(RGB.convert("CMYK"))
+
+
+def test_cmyk_becomes_rgb_and_cannot_be_lossless():
+    assert dctile.psnr(np.asarray(opened(saved(RGB.convert("CMYK"), quality=100))), picture()) > 45
+    with pytest.raises(OSError, match="CMYK exactly"):
+        saved(RGB.convert("CMYK"), lossless=True)
+
+
+@pytest.mark.parametrize("mode", ["1", "P"])
+def test_labels_are_kept_exactly(mode):
+    image = RGB.convert(mode)
+    assert opened(saved(image)).convert("RGB").tobytes() == image.convert("RGB").tobytes()
+
+
+def test_text_xmp_and_dpi_come_back_and_survive_pickling():
+    words = PngImagePlugin.PngInfo()
+    words.add_text("Author", "Zoë 雪")
+    words.add_text("Comment", "long " * 99, zip=True)
+    image = opened(saved(RGB, pnginfo=words, xmp=b"<x/>", dpi=(300, 150)))
+    for each in image, pickle.loads(pickle.dumps(image)):
+        assert (each.text["Author"], each.text["Comment"]) == ("Zoë 雪", "long " * 99)
+        assert each.info["xmp"] == b"<x/>"
+        assert each.info["dpi"] == pytest.approx((300, 150), abs=0.02)
+
+
+def test_a_stated_depth_keeps_the_values():
+    samples = picture(channels=0, depth=11)
+    image = opened(saved(Image.fromarray(samples), depth=11, lossless=True))
+    assert_same(np.asarray(image), samples)
+
+
+def test_verify_finds_damage_in_any_frame():
+    data = saved(RGB)
+    opened(data * 2).verify()
+    with pytest.raises(OSError, match="checksum"):
+        opened(data + flipped(data, -10)).verify()
 
 
 def test_video_and_deep_frames_open_at_full_range():

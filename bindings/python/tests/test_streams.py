@@ -4,6 +4,10 @@ A kernel that spins holds a stream back. Each piece of work first runs once with
 loading a kernel or growing an allocator's pool can wait for the whole device.
 """
 
+import gc
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -187,3 +191,73 @@ def test_what_cannot_be_captured_says_so_and_spoils_nothing(gpu):
     replay, coded = gpu.capture(work)
     replay()
     assert coded.tobytes() == DATA
+
+
+def test_contexts_that_end_during_a_capture_do_not_spoil_it(gpu):
+    encoder, image, others = dctile.Encoder(), gpu.put(IMAGE), [dctile.Encoder()]
+    encoder.encode_async(image).check()
+    others[0].encode_async(image).check()
+    thread = ThreadPoolExecutor(1)
+    assert thread.submit(dctile.encode, image).result() == DATA
+
+    def work():
+        coded = encoder.encode_async(image)
+        others.clear()
+        gc.collect()
+        thread.shutdown()
+        return coded
+
+    replay, coded = gpu.capture(work)
+    replay()
+    assert coded.tobytes() == DATA
+
+
+def test_a_graph_keeps_what_it_writes_though_the_program_drops_it(gpu):
+    coders, image = [dctile.Encoder(), dctile.Decoder()], gpu.put(IMAGE)
+
+    def work():
+        return coders[1].decode_async(coders[0].encode_async(image, quality=50)).pixels
+
+    work()
+    gpu.settle()
+    replay, pixels = gpu.capture(work)
+    coders.clear()
+    gc.collect()
+    with gpu.on(gpu.capturing_stream):
+        mine = [gpu.put(np.full(size, 7, np.uint8)) for size in [16, 1000, 400_000] * 30]
+    replay()
+    gpu.settle()
+    assert all((gpu.get(array) == 7).all() for array in mine)
+    assert_same(gpu.get(pixels), dctile.decode(dctile.encode(IMAGE, quality=50)))
+
+
+def run_alone(program, **environment):
+    command = [sys.executable, "-c", "import dctile, numpy, os\n" + program]
+    return subprocess.check_output(command, env=os.environ | environment, text=True)
+
+
+def test_a_graph_under_pytorchs_other_allocator(torch):
+    program = """if True:
+        import torch
+        image, encoder = torch.ones(64, 64, 3, dtype=torch.uint8, device="cuda"), dctile.Encoder()
+        encoder.encode_async(image).check()
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            coded = encoder.encode_async(image + 1)
+        graph.replay()
+        print(coded.tobytes() == dctile.encode(image + 1))"""
+    assert run_alone(program, PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync") == "True\n"
+
+
+@pytest.mark.parametrize("start", ["dctile.devices()", "dctile.encode(image, backend='cuda')"])
+def test_a_forked_child_is_told_why_it_has_no_gpu(torch, start):
+    program = f"""if True:
+        image = numpy.zeros((8, 8), "uint8")
+        {start}
+        if os.fork() == 0:
+            try:
+                dctile.encode(image, backend="cuda")
+            except dctile.Error as error:
+                print(error)
+        else:
+            os.wait()"""
+    assert "fork" in run_alone(program)
