@@ -4,6 +4,7 @@
 #include "metadata.h"
 #include "plugin.h"
 #include "properties.h"
+#include "repack.h"
 
 typedef struct GstDctileDec {
     GstVideoDecoder parent;
@@ -18,6 +19,9 @@ typedef struct GstDctileDec {
     dctile_shape shape; /* that `format` was chosen for */
     GstVideoFormat format;
     GstVideoInfo video;
+    own_planes planes; /* for a format that is not native */
+    /* That of the frames so far. Once they differ it is mixed, and their buffers say the rest. */
+    dctile_interlacing interlacing;
     gboolean lost; /* the last buffer held no frame */
 } GstDctileDec;
 
@@ -32,6 +36,7 @@ typedef struct job {
     dctile_bytes coded;
     dctile_info info;
     dctile_decode_options options;
+    dctile_metadata metadata; /* as it holds for the decoded pixels */
 } job;
 
 /* Posts an error or a warning that says which frame is meant. After a seek its number is unknown,
@@ -112,14 +117,19 @@ static GstFlowReturn negotiate(GstDctileDec *self, job *work) {
             return GST_FLOW_FLUSHING;
         return FAIL(self, work, "the next element takes no format that suits it; add videoconvert");
     }
-    work->options.layout = layout_of_format(self->format);
+    work->options.layout = layout_of_format(self->format, FOR_DECODING);
     dctile_format size;
     const dctile_status status = dctile_decode_format(shape, &work->options, &size);
     if (status != DCTILE_OK)
         return FAIL(self, work, "%s: it is %ux%u%s", dctile_status_text(status), shape->width,
                     shape->height, status == DCTILE_ERROR_LIMIT ? "; see max-pixels" : "");
+    dctile_decoded_metadata(&work->info, &work->options, &work->metadata);
+    dctile_metadata announced = work->metadata;
+    if (self->interlacing && announced.interlacing && announced.interlacing != self->interlacing)
+        announced.interlacing = DCTILE_INTERLACING_MIXED;
+    self->interlacing = announced.interlacing;
     GstVideoInfo video;
-    if (!video_of_frame(&work->info, &work->options, &size, self->format, &video))
+    if (!video_of_frame(&work->info, &announced, &size, self->format, &video))
         return FAIL(self, work, "%ux%u is too large for GStreamer", size.width, size.height);
     if (!video.fps_n) {
         video.fps_n = self->fps_n;
@@ -140,38 +150,52 @@ static GstFlowReturn negotiate(GstDctileDec *self, job *work) {
     return GST_FLOW_OK;
 }
 
-static void mark_fields(const GstVideoInfo *video, GstBuffer *buffer) {
-    if (video->interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED)
+static void mark_fields(dctile_interlacing interlacing, GstBuffer *buffer) {
+    if (interlace_mode(interlacing) == GST_VIDEO_INTERLACE_MODE_INTERLEAVED)
         GST_BUFFER_FLAG_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
-    if (GST_VIDEO_INFO_FIELD_ORDER(video) == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST)
+    if (interlacing == DCTILE_INTERLACING_TOP_FIRST)
         GST_BUFFER_FLAG_SET(buffer, GST_VIDEO_BUFFER_FLAG_TFF);
+}
+
+static dctile_status decode_into(GstDctileDec *self, const job *work, GstVideoFrame *raw,
+                                 dctile_result *result) {
+    const gboolean native = is_native(self->format, FOR_DECODING);
+    const dctile_format format = {raw->info.width, raw->info.height, work->info.shape.depth,
+                                  work->options.layout};
+    if (!native && !resize_planes(&self->planes, &format))
+        return DCTILE_ERROR_MEMORY;
+    dctile_pixels pixels = self->planes.pixels;
+    if (native && !locate_planes(raw, &pixels))
+        return DCTILE_ERROR_LAYOUT;
+    const dctile_status status =
+        dctile_decode(self->context, &work->coded, 1, &work->options, &pixels, result);
+    if (status <= DCTILE_CONCEALED && native)
+        widen_samples(raw, &pixels, format.depth);
+    else if (status <= DCTILE_CONCEALED)
+        pack_frame(&self->planes, raw);
+    return status;
 }
 
 static GstFlowReturn decode_pixels(GstDctileDec *self, job *work) {
     GstBuffer *buffer = work->frame->output_buffer;
     GstVideoFrame raw;
-    dctile_pixels pixels;
     if (!gst_video_frame_map(&raw, &self->video, buffer,
                              GST_MAP_WRITE | GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
         return FAIL(self, work, "the output buffer cannot be written");
     dctile_result result = {0};
-    const dctile_status status =
-        locate_planes(&raw, &pixels)
-            ? dctile_decode(self->context, &work->coded, 1, &work->options, &pixels, &result)
-            : DCTILE_ERROR_LAYOUT;
-    const gboolean decoded = status == DCTILE_OK || status == DCTILE_CONCEALED;
-    if (decoded)
-        widen_samples(&raw, &pixels, work->info.shape.depth);
+    const dctile_status status = decode_into(self, work, &raw, &result);
     gst_video_frame_unmap(&raw);
-    if (!decoded)
-        return FAIL(self, work, "%s", dctile_status_text(status));
+    if (status > DCTILE_CONCEALED) {
+        g_autofree gchar *cause = explain_status(self->context, status);
+        return FAIL(self, work, "%s", cause);
+    }
     if (status == DCTILE_CONCEALED) {
         GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
         report(self, work, GST_MESSAGE_WARNING, "concealed %u damaged slice%s in rows %u to %u",
                result.damaged_slices, result.damaged_slices == 1 ? "" : "s", result.damaged_top,
                result.damaged_bottom - 1);
     }
-    mark_fields(&self->video, buffer);
+    mark_fields(work->metadata.interlacing, buffer);
     return GST_FLOW_OK;
 }
 
@@ -260,12 +284,14 @@ static gboolean start(GstVideoDecoder *decoder) {
     self->fps_d = 0;
     self->format = GST_VIDEO_FORMAT_UNKNOWN;
     self->lost = FALSE;
+    self->interlacing = DCTILE_INTERLACING_UNSPECIFIED;
     self->context = open_context(GST_ELEMENT(self), &self->context_options);
     return self->context != NULL;
 }
 
 static gboolean stop(GstVideoDecoder *decoder) {
     g_clear_pointer(&((GstDctileDec *)decoder)->context, dctile_close);
+    free_planes(&((GstDctileDec *)decoder)->planes);
     return TRUE;
 }
 

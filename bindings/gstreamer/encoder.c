@@ -3,6 +3,7 @@
 #include "metadata.h"
 #include "plugin.h"
 #include "properties.h"
+#include "repack.h"
 
 enum {
     MAX_DECIBELS = 200, /* as on the command line */
@@ -14,7 +15,8 @@ enum {
 
 /* What a frame's set-up takes from its buffer rather than from the caps. */
 typedef struct buffer_traits {
-    gboolean timed, top_first;
+    gboolean timed;
+    dctile_interlacing interlacing;
 } buffer_traits;
 
 typedef struct GstDctileEnc {
@@ -29,6 +31,7 @@ typedef struct GstDctileEnc {
     dctile_context *context;
     GstVideoInfo video;
     buffer_traits traits; /* of the set-up */
+    own_planes planes;    /* for video that is not native */
     guint8 *coded;
     size_t capacity;
 } GstDctileEnc;
@@ -49,7 +52,8 @@ static dctile_encode_options gather_options(GstDctileEnc *self) {
 
     const dctile_metadata given = options.metadata;
     dctile_metadata *merged = &options.metadata;
-    *merged = metadata_of_video(&self->video, self->traits.top_first);
+    *merged = metadata_of_video(&self->video);
+    merged->interlacing = self->traits.interlacing;
     merged->range = given.range ? given.range : merged->range;
     merged->matrix = given.matrix ? given.matrix : merged->matrix;
     merged->primaries = given.primaries ? given.primaries : merged->primaries;
@@ -76,19 +80,22 @@ static const char *find_conflict(const dctile_encode_options *options, const Gst
 
 static gboolean set_up(GstDctileEnc *self) {
     const dctile_encode_options options = gather_options(self);
-    const dctile_format format = format_of_video(&self->video);
+    const dctile_format format = format_of_video(&self->video, FOR_ENCODING);
     const char *fault = find_conflict(&options, &self->video);
     dctile_status status = dctile_encode_bound(&format, &options, &self->capacity);
     if (!fault && status == DCTILE_OK) {
         /* The pages that no frame reaches take no memory. */
         g_free(self->coded);
         self->coded = g_try_malloc(self->capacity);
-        status = self->coded ? dctile_encode_setup(self->context, &format, &options, 1)
-                             : DCTILE_ERROR_MEMORY;
+        const gboolean ready =
+            self->coded && (is_native(GST_VIDEO_INFO_FORMAT(&self->video), FOR_ENCODING) ||
+                            resize_planes(&self->planes, &format));
+        status =
+            ready ? dctile_encode_setup(self->context, &format, &options, 1) : DCTILE_ERROR_MEMORY;
     }
+    g_autofree gchar *cause = explain_status(self->context, status);
     if (!fault && status != DCTILE_OK)
-        fault = status == DCTILE_ERROR_LAYOUT && options.sampling ? "sampling is for RGB"
-                                                                  : dctile_status_text(status);
+        fault = status == DCTILE_ERROR_LAYOUT && options.sampling ? "sampling is for RGB" : cause;
     if (fault) {
         g_atomic_int_set(&self->stale, TRUE);
         GST_ELEMENT_ERROR(self, LIBRARY, SETTINGS,
@@ -105,16 +112,15 @@ static void report_failure(GstDctileEnc *self, const GstVideoCodecFrame *frame,
         status == DCTILE_ERROR_BUDGET && result->size
             ? g_strdup_printf(": max-bytes must be at least %" G_GUINT64_FORMAT, result->size)
             : g_strdup(status == DCTILE_ERROR_PSNR ? ": lower psnr, or use lossless" : "");
-    GST_ELEMENT_ERROR(
-        self, STREAM, ENCODE,
-        ("Frame %u: %s%s.", frame->system_frame_number, dctile_status_text(status), advice),
-        (NULL));
+    g_autofree gchar *cause = explain_status(self->context, status);
+    GST_ELEMENT_ERROR(self, STREAM, ENCODE,
+                      ("Frame %u: %s%s.", frame->system_frame_number, cause, advice), (NULL));
 }
 
 /* Gives the frame its output buffer, or posts an error. */
 static gboolean encode(GstDctileEnc *self, GstVideoCodecFrame *frame, GstClockTime time) {
     GstVideoFrame raw;
-    dctile_pixels pixels;
+    dctile_pixels pixels = self->planes.pixels;
     if (!gst_video_frame_map(&raw, &self->video, frame->input_buffer, GST_MAP_READ)) {
         GST_ELEMENT_ERROR(self, STREAM, FORMAT,
                           ("Frame %u: its buffer is too short for the caps, or cannot be read.",
@@ -126,7 +132,10 @@ static gboolean encode(GstDctileEnc *self, GstVideoCodecFrame *frame, GstClockTi
     const dctile_controls controls = {.timestamp = (int64_t)time, .quality = self->options.quality};
     GST_OBJECT_UNLOCK(self);
     dctile_result result = {0};
-    const dctile_status status = locate_planes(&raw, &pixels)
+    const gboolean native = is_native(GST_VIDEO_FRAME_FORMAT(&raw), FOR_ENCODING);
+    if (!native)
+        unpack_frame(&raw, &self->planes);
+    const dctile_status status = !native || locate_planes(&raw, &pixels)
                                      ? dctile_encode(self->context, &pixels, &controls, 1,
                                                      self->coded, self->capacity, &result)
                                      : DCTILE_ERROR_LAYOUT;
@@ -149,12 +158,11 @@ static GstFlowReturn handle_frame(GstVideoEncoder *encoder, GstVideoCodecFrame *
     /* A file has no segments, so it takes the running time, as muxers do. */
     const GstClockTime time =
         gst_segment_to_running_time(&encoder->input_segment, GST_FORMAT_TIME, frame->pts);
-    const buffer_traits traits = {
-        GST_CLOCK_TIME_IS_VALID(time),
-        GST_BUFFER_FLAG_IS_SET(frame->input_buffer, GST_VIDEO_BUFFER_FLAG_TFF)};
+    const buffer_traits traits = {GST_CLOCK_TIME_IS_VALID(time),
+                                  interlacing_of_buffer(&self->video, frame->input_buffer)};
     const gboolean stale = g_atomic_int_compare_and_exchange(&self->stale, TRUE, FALSE) ||
                            traits.timed != self->traits.timed ||
-                           traits.top_first != self->traits.top_first;
+                           traits.interlacing != self->traits.interlacing;
     self->traits = traits;
     const gboolean done = (!stale || set_up(self)) && encode(self, frame, time);
     GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame);
@@ -186,6 +194,7 @@ static gboolean stop(GstVideoEncoder *encoder) {
     GstDctileEnc *self = (GstDctileEnc *)encoder;
     g_clear_pointer(&self->context, dctile_close);
     g_clear_pointer(&self->coded, g_free);
+    free_planes(&self->planes);
     return TRUE;
 }
 

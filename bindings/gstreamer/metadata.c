@@ -3,7 +3,6 @@
 
 enum {
     ISO_UNSPECIFIED = 2, /* in ITU-T H.273, for matrix, primaries and transfer alike */
-    MOST_SD_ROWS = 576,  /* above it, dctile takes an unspecified matrix as BT.709 */
 };
 
 static uint8_t code_point(guint iso) {
@@ -23,21 +22,21 @@ static dctile_siting siting_of_video(const GstVideoInfo *video) {
     return site & GST_VIDEO_CHROMA_SITE_V_COSITED ? DCTILE_SITING_TOP_LEFT : DCTILE_SITING_LEFT;
 }
 
-static dctile_interlacing interlacing_of_video(const GstVideoInfo *video, gboolean top_first) {
-    if (!GST_VIDEO_INFO_IS_INTERLACED(video))
+dctile_interlacing interlacing_of_buffer(const GstVideoInfo *video, const GstBuffer *buffer) {
+    if (!GST_VIDEO_INFO_IS_INTERLACED(video) ||
+        (video->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
+         !GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)))
         return DCTILE_INTERLACING_PROGRESSIVE;
-    if (video->interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED)
-        return DCTILE_INTERLACING_MIXED;
+    gboolean top_first = GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_TFF);
     const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(video);
     if (order != GST_VIDEO_FIELD_ORDER_UNKNOWN)
         top_first = order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
     return top_first ? DCTILE_INTERLACING_TOP_FIRST : DCTILE_INTERLACING_BOTTOM_FIRST;
 }
 
-dctile_metadata metadata_of_video(const GstVideoInfo *video, gboolean top_first) {
+dctile_metadata metadata_of_video(const GstVideoInfo *video) {
     const GstVideoColorimetry *colour = &video->colorimetry;
     dctile_metadata metadata = {
-        .interlacing = interlacing_of_video(video, top_first),
         .primaries = code_point(gst_video_color_primaries_to_iso(colour->primaries)),
         .transfer = code_point(gst_video_transfer_function_to_iso(colour->transfer)),
         .aspect = make_ratio(video->par_n, video->par_d)};
@@ -70,8 +69,8 @@ static GstVideoColorimetry coded_colour(const dctile_info *frame) {
     if (frame->shape.sampling >= DCTILE_SAMPLING_444) {
         GstVideoColorMatrix matrix = gst_video_color_matrix_from_iso(metadata->matrix);
         if (matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN || matrix == GST_VIDEO_COLOR_MATRIX_RGB)
-            matrix = frame->shape.height > MOST_SD_ROWS ? GST_VIDEO_COLOR_MATRIX_BT709
-                                                        : GST_VIDEO_COLOR_MATRIX_BT601;
+            matrix = gst_video_color_matrix_from_iso(
+                dctile_assumed_matrix(frame->shape.width, frame->shape.height));
         gst_video_colorimetry_from_string(
             &colour, matrix == GST_VIDEO_COLOR_MATRIX_BT2020  ? GST_VIDEO_COLORIMETRY_BT2020
                      : matrix == GST_VIDEO_COLOR_MATRIX_BT709 ? GST_VIDEO_COLORIMETRY_BT709
@@ -91,8 +90,8 @@ static GstVideoColorimetry coded_colour(const dctile_info *frame) {
     return colour;
 }
 
-static GstVideoChromaSite coded_site(const dctile_info *frame) {
-    switch (frame->metadata.siting) {
+static GstVideoChromaSite coded_site(const dctile_info *frame, dctile_siting siting) {
+    switch (siting) {
     case DCTILE_SITING_CENTER:
         return GST_VIDEO_CHROMA_SITE_JPEG;
     case DCTILE_SITING_LEFT:
@@ -114,22 +113,19 @@ GstVideoInterlaceMode interlace_mode(dctile_interlacing interlacing) {
                                                    : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
 }
 
-gboolean video_of_frame(const dctile_info *frame, const dctile_decode_options *options,
+gboolean video_of_frame(const dctile_info *frame, const dctile_metadata *decoded,
                         const dctile_format *size, GstVideoFormat format, GstVideoInfo *video) {
-    /* A smaller scale blends the fields, and a region that begins on an odd row swaps them. */
-    const dctile_interlacing interlacing =
-        options->scale > 1 ? DCTILE_INTERLACING_PROGRESSIVE : frame->metadata.interlacing;
+    const dctile_interlacing interlacing = decoded->interlacing;
     const gboolean top_first = interlacing == DCTILE_INTERLACING_TOP_FIRST;
     const GstVideoInterlaceMode mode = interlace_mode(interlacing);
     if (!gst_video_info_set_interlaced_format(video, format, mode, size->width, size->height))
         return FALSE;
     if (mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED)
-        GST_VIDEO_INFO_FIELD_ORDER(video) = top_first != (gboolean)(options->region.y % 2)
-                                                ? GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST
-                                                : GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
+        GST_VIDEO_INFO_FIELD_ORDER(video) = top_first ? GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST
+                                                      : GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
     video->colorimetry = coded_colour(frame);
     if (GST_VIDEO_INFO_IS_YUV(video))
-        video->chroma_site = coded_site(frame);
+        video->chroma_site = coded_site(frame, decoded->siting);
     if (GST_VIDEO_INFO_IS_RGB(video) && frame->shape.sampling != DCTILE_SAMPLING_RGB) {
         video->colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_RGB;
         video->colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;

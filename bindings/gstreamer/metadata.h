@@ -6,12 +6,13 @@
 
 #include "dctile.h"
 
-/* `top_first` gives the order of the fields where `video` leaves it to each buffer. */
-dctile_metadata metadata_of_video(const GstVideoInfo *video, gboolean top_first);
+/* All but the interlacing, which `video` may leave to each buffer. */
+dctile_metadata metadata_of_video(const GstVideoInfo *video);
+dctile_interlacing interlacing_of_buffer(const GstVideoInfo *video, const GstBuffer *buffer);
 
-/* Describes the video that a frame becomes when it is decoded to `format` with these options, whose
- * result is `size`. FALSE if that is too large for GStreamer. */
-gboolean video_of_frame(const dctile_info *frame, const dctile_decode_options *options,
+/* Describes the video that a frame becomes when it is decoded to `format`, with this metadata and
+ * `size`. FALSE if that is too large for GStreamer. */
+gboolean video_of_frame(const dctile_info *frame, const dctile_metadata *decoded,
                         const dctile_format *size, GstVideoFormat format, GstVideoInfo *video);
 
 GstVideoInterlaceMode interlace_mode(dctile_interlacing interlacing);

@@ -24,10 +24,12 @@ enum {
 typedef struct GstDctileParse {
     GstBaseParse parent;
 
-    GMutex lock; /* guards the next four, which seeks use too; never held while pushing */
+    GMutex lock; /* guards the next six, which seeks use too; never held while pushing */
     GArray *timeline;
-    guint64 total;          /* the stream's bytes if it is seekable, and otherwise 0 */
-    guint64 bad_spot;       /* the last offset at which a scan found no header */
+    guint64 total;                   /* the stream's bytes if it is seekable, and otherwise 0 */
+    guint64 bad_spot;                /* the last offset at which a scan found no header */
+    guint8 damage[DCTILE_PEEK_SIZE]; /* the first bytes after the timeline's last frame, if wrong */
+    gsize damage_size;
     dctile_ratio caps_rate; /* upstream's, for frames that have none */
 
     dctile_search search;
@@ -53,7 +55,12 @@ static gboolean pulls(GstDctileParse *self) {
 static timeline_entry place(GstDctileParse *self, guint64 offset, dctile_info frame) {
     if (!frame.metadata.frame_rate.numerator)
         frame.metadata.frame_rate = self->caps_rate;
-    return timeline_place(self->timeline, offset, &frame);
+    const guint known = self->timeline->len;
+    const timeline_entry entry = timeline_place(self->timeline, offset, &frame,
+                                                (dctile_bytes){self->damage, self->damage_size});
+    if (self->timeline->len > known)
+        self->damage_size = 0;
+    return entry;
 }
 
 static void measure_stream(GstDctileParse *self) {
@@ -204,6 +211,16 @@ static gsize bytes_before_frame(GstDctileParse *self, const GstBaseParseFrame *f
     return MIN(gap, gst_buffer_get_size(frame->buffer));
 }
 
+static void note_damage(GstDctileParse *self, guint64 offset, dctile_bytes bytes) {
+    g_mutex_lock(&self->lock);
+    const timeline_entry *last = timeline_last(self->timeline);
+    if (offset == (last ? last->offset + last->size : 0)) {
+        self->damage_size = MIN(bytes.size, sizeof self->damage);
+        memcpy(self->damage, bytes.data, self->damage_size);
+    }
+    g_mutex_unlock(&self->lock);
+}
+
 /* Finds what the frame's buffer begins with, and readies the frame to carry that. */
 static piece examine(GstDctileParse *self, GstBaseParseFrame *frame, dctile_bytes bytes) {
     g_mutex_lock(&self->lock);
@@ -218,6 +235,8 @@ static piece examine(GstDctileParse *self, GstBaseParseFrame *frame, dctile_byte
         return found;
     if (found.kind == PIECE_FRAME && self->in_bytes)
         time_frame(self, frame, &found, bytes);
+    if (found.kind == PIECE_DAMAGE && self->in_bytes)
+        note_damage(self, frame->offset, bytes);
     update_caps(self, found.kind == PIECE_FRAME ? &found.info : NULL);
     GST_BUFFER_FLAG_UNSET(frame->buffer, GST_BUFFER_FLAG_DELTA_UNIT | GST_BUFFER_FLAG_CORRUPTED);
     if (found.kind == PIECE_DAMAGE) /* as a delta unit, it is no place for a seek to land */

@@ -22,4 +22,7 @@ void add_pad_templates(GstElementClass *class, GstCaps *sink, GstCaps *source);
 /* Opens a context with options that the element's lock guards, or posts an error and gives NULL. */
 dctile_context *open_context(GstElement *element, const dctile_context_options *options);
 
+/* The status of the context's last call, with CUDA's own words if it failed. Free the result. */
+gchar *explain_status(const dctile_context *context, dctile_status status);
+
 #endif

@@ -20,9 +20,18 @@ static GstClockTime time_after(GstClockTime origin, guint64 ticks, dctile_ratio 
     return MIN(origin + MIN(span, LATEST), LATEST);
 }
 
+static guint64 count_lost(const timeline_entry *before, guint64 offset, const dctile_info *frame,
+                          dctile_bytes damage) {
+    const guint64 end = before ? before->offset + before->size : 0;
+    dctile_info earlier = dctile_info_default();
+    earlier.frame_size = before ? before->size : 0;
+    return offset > end ? dctile_count_lost(before ? &earlier : NULL, frame, damage, offset - end)
+                        : 0;
+}
+
 /* `before` is NULL for the first frame. */
-static timeline_entry follow(const timeline_entry *before, guint64 offset,
-                             const dctile_info *frame) {
+static timeline_entry follow(const timeline_entry *before, guint64 offset, const dctile_info *frame,
+                             dctile_bytes damage) {
     const dctile_ratio rate = frame->metadata.frame_rate, base = frame->metadata.time_base;
     const dctile_ratio period = rate.numerator ? (dctile_ratio){rate.denominator, rate.numerator}
                                                : (dctile_ratio){1, DEFAULT_RATE};
@@ -34,8 +43,7 @@ static timeline_entry follow(const timeline_entry *before, guint64 offset,
                             .unit = stamped ? base : period,
                             .stamped = stamped,
                             .timestamp = frame->timestamp};
-    /* A damaged stretch counts as one frame, as it does on the command line. */
-    const guint lost = offset > (before ? before->offset + before->size : 0);
+    const guint64 lost = count_lost(before, offset, frame, damage);
     const gboolean continues = before && before->stamped == stamped &&
                                before->unit.numerator == entry.unit.numerator &&
                                before->unit.denominator == entry.unit.denominator &&
@@ -72,12 +80,13 @@ static guint count_below(const GArray *timeline, gsize member, guint64 limit) {
     return low;
 }
 
-timeline_entry timeline_place(GArray *timeline, guint64 offset, const dctile_info *frame) {
+timeline_entry timeline_place(GArray *timeline, guint64 offset, const dctile_info *frame,
+                              dctile_bytes damage) {
     const guint count = count_below(timeline, offsetof(timeline_entry, offset), offset + 1);
     timeline_entry *before = count ? ENTRY(timeline, count - 1) : NULL;
     if (before && before->offset == offset)
         return *before;
-    const timeline_entry entry = follow(before, offset, frame);
+    const timeline_entry entry = follow(before, offset, frame, damage);
     if (count == timeline->len) {
         if (before) {
             before->duration = entry.time - before->time;

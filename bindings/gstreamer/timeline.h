@@ -28,8 +28,10 @@ typedef struct timeline_entry {
 /* A timeline is a GArray of entries, in the order of the stream. */
 GArray *timeline_new(void);
 
-/* The entry for the frame at `offset`. It is added if it lies past all the others. */
-timeline_entry timeline_place(GArray *timeline, guint64 offset, const dctile_info *frame);
+/* The entry for the frame at `offset`. It is added if it lies past all the others. `damage` is the
+ * start of any bytes between it and the frame before. */
+timeline_entry timeline_place(GArray *timeline, guint64 offset, const dctile_info *frame,
+                              dctile_bytes damage);
 
 /* Drops all but the last entry, which is enough to place the frames after it. */
 void timeline_forget(GArray *timeline);

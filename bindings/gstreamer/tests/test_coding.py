@@ -23,6 +23,7 @@ FORMATS = dict(
     GRAY16_LE:gray16
     """.split()  # noqa: SIM905
 )
+REPACKED = ["BGRx", "xRGB", "ARGB", "AYUV", "ARGB64", "v210", "r210", "NV21", "Y410", "I422_10BE"]
 DECODER = "dctileparse ! dctiledec"
 
 
@@ -49,11 +50,13 @@ class Formats(PluginCase):
 
     def test_each_format_survives_lossless_at_an_odd_size(self):
         """GStreamer pads such rows, and its own converter says what the samples are."""
-        for name in [*FORMATS, "YV12", "v216", "RGBP", "BGRP"]:
+        for name in [*FORMATS, "YV12", "v216", "RGBP", "BGRP", *REPACKED]:
             with self.subTest(name):
                 source = camera(1, name, (37, 19))
                 common = "videoconvert dither=none chroma-mode=none ! video/x-raw,format=AYUV64"
-                both = f"dctileenc lossless=true ! dctiledec ! video/x-raw,format={name}"
+                both = (
+                    f"videoconvert ! dctileenc lossless=1 ! dctiledec ! video/x-raw,format={name}"
+                )
                 self.assertEqual(
                     pixels(self.run_pipeline(f"{source} ! {both} ! {common}")),
                     pixels(self.run_pipeline(f"{source} ! {common}")),
@@ -143,7 +146,6 @@ class Descriptions(PluginCase):
             "colorimetry=1:4:7:1,chroma-site=jpeg",
             "interlace-mode=interleaved,field-order=top-field-first",
             "interlace-mode=interleaved,field-order=bottom-field-first",
-            "interlace-mode=mixed",
         ]:
             with Pipeline(f"{fed('format=I420,width=8,height=8,' + fields)} ! dctileenc") as p:
                 p.push(bytes(96), 0)
@@ -161,7 +163,19 @@ class Descriptions(PluginCase):
         ) as p:
             p.push(bytes(96), 0, TOP_FIRST)
             header = self.dctile("decode --format y4m - -", p.play(1)[0].data).split(b"\n")[0]
-        self.assertEqual(header, b"YUV4MPEG2 W8 H8 F25:1 It A4:3 C420mpeg2 XCOLORRANGE=FULL")
+        self.assertEqual(
+            header, b"YUV4MPEG2 W8 H8 F25:1 It A4:3 C420mpeg2 XCOLORRANGE=FULL XDCTI=m1p1t1"
+        )
+
+    def test_each_buffer_of_mixed_interlacing_keeps_its_flags(self):
+        given = [INTERLACED | TOP_FIRST, 0, INTERLACED, 0]
+        caps = "format=I420,width=8,height=8,interlace-mode=mixed"
+        with Pipeline(f"{fed(caps)} ! dctileenc ! dctiledec") as pipeline:
+            for number, flags in enumerate(given):
+                pipeline.push(bytes(96), number, flags)
+            frames = pipeline.play(len(given))
+        self.assertEqual([frame.flags & (INTERLACED | TOP_FIRST) for frame in frames], given)
+        self.assertEqual(frames[-1].caps["interlace-mode"], "mixed")
 
     def test_what_is_unspecified_goes_by_the_coded_size(self):
         for height, colorimetry in [(576, "bt601"), (580, "bt709")]:

@@ -4,6 +4,7 @@ import resource
 import struct
 import unittest
 import zlib
+from statistics import mean
 
 from gstreamer import CORRUPTED, SECOND, Pipeline
 from plugin_case import PIPED, PULLED, PUSHED, PluginCase, noise
@@ -30,7 +31,7 @@ class Damage(PluginCase):
 
     def check(self, damaged, cause, numbers):
         """Without conceal the error names frame 2 and `cause`; with it, frames `numbers` play."""
-        concealed = self.dctile("decode --conceal --format raw - -", damaged)
+        concealed = self.dctile("decode --conceal --ignore-times --format raw - -", damaged)
         for source in PULLED, PUSHED, PIPED:
             with self.subTest(source):
                 error = self.failure(f"{self.reading(damaged, source)} ! decodebin")
@@ -70,9 +71,10 @@ class Damage(PluginCase):
             self.check(self.coded[: end - count] + self.coded[end:], "truncated", range(5))
 
     def test_a_stretch_of_megabytes(self):
-        """The base class would give up after skipping two."""
+        """The base class would give up after skipping two. It has room for many frames."""
         damaged = self.coded[: self.offsets[2]] + noise(3 << 20) + self.coded[self.offsets[3] :]
-        self.check(damaged, "not a dctile frame", [0, 1, 3, 4])
+        lost = round((3 << 20) / mean(self.headers(self.coded)[n]["bytes"] for n in (1, 3)))
+        self.check(damaged, "not a dctile frame", [0, 1, lost + 2, lost + 3])
 
     def test_a_seek_past_damage(self):
         damaged = flip(self.coded, self.offsets[2] + 17) + self.coded
