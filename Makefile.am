@@ -19,7 +19,7 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs data
+EXTRA_DIST = LICENSE NEWS README.md docs data
 # A tarball must build where there are no Autotools.
 AM_DISTCHECK_CONFIGURE_FLAGS = ACLOCAL=false AUTOCONF=false AUTOHEADER=false AUTOMAKE=false
 
