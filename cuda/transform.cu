@@ -1,6 +1,6 @@
 /* The transform on its own. A block of one warp owns a tile of floats, and a lane a row or a
  * column. */
-#include "cuda/tile.cuh"
+#include "cuda/shared/tile.cuh"
 
 template <int SIZE> DEVICE void apply_factors(const float *weights, float *row) {
     constexpr int SIDE = CELL << SIZE;

@@ -1,7 +1,7 @@
 /* The dctile command: finds the subcommand, and prints the help and the version. */
-#include "commands.h"
-#include "io/interrupts.h"
-#include "io/spared.h"
+#include "tools/commands/commands.h"
+#include "tools/io/interrupts.h"
+#include "tools/io/spared.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* The CUDA back end of a build without CUDA. */
-#include "backend.h"
+#include "plan/backend.h"
 
 int dctile_device_count(void) {
     return -1;

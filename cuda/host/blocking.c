@@ -1,7 +1,7 @@
 /* The blocking calls: copies to and from the device, around the asynchronous ones. */
 #include "cuda/host/host.h"
-#include "layout.h"
-#include "repack.h"
+#include "host/repack.h"
+#include "plan/layout.h"
 
 enum {
     STAGED_PITCH = 32

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/host/host.h"
-#include "layout.h"
+#include "plan/layout.h"
 
 /* A place counts 16 bytes in 32 bits. */
 static const size_t MAX_FRAME_SPACE = (size_t)16 << 32;

@@ -5,7 +5,7 @@
 #include <cuda.h>
 #include <sys/types.h>
 
-#include "cuda/stages.h"
+#include "cuda/shared/stages.h"
 
 /* Device memory that grows on demand. */
 typedef struct device_buffer {

@@ -1,9 +1,9 @@
 /* The sizes of the workspaces. Every build has this file, so that they can be asked for anywhere.
  */
-#include "cuda/workspace.h"
+#include "cuda/shared/workspace.h"
 
-#include "backend.h"
-#include "layout.h"
+#include "plan/backend.h"
+#include "plan/layout.h"
 
 static size_t add_array(workspace *space, size_t count, size_t size) {
     const size_t offset = space->stride;

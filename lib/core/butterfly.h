@@ -8,7 +8,7 @@
 #ifndef DCTILE_CORE_BUTTERFLY_H
 #define DCTILE_CORE_BUTTERFLY_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #ifndef LANE
 #define LANE float

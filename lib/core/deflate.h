@@ -6,7 +6,7 @@
 #ifndef DCTILE_CORE_DEFLATE_H
 #define DCTILE_CORE_DEFLATE_H
 
-#include "core/bits.h"
+#include "base/bits.h"
 #include "core/huffman.h"
 
 /* ---- The code for code lengths (RFC 1951, 3.2.7) ---- */

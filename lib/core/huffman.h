@@ -5,7 +5,7 @@
 #ifndef DCTILE_CORE_HUFFMAN_H
 #define DCTILE_CORE_HUFFMAN_H
 
-#include "core/bits.h"
+#include "base/bits.h"
 
 enum {
     END_OF_BLOCK = 256,

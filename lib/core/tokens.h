@@ -5,7 +5,7 @@
 #ifndef DCTILE_CORE_TOKENS_H
 #define DCTILE_CORE_TOKENS_H
 
-#include "core/bits.h"
+#include "base/bits.h"
 #include "core/unit.h"
 
 typedef struct coded_value {

@@ -3,8 +3,8 @@
 #ifndef DCTILE_CPU_CPU_H
 #define DCTILE_CPU_CPU_H
 
-#include "backend.h"
-#include "cpu/buffer.h"
+#include "base/buffer.h"
+#include "plan/backend.h"
 
 /* The units of a slice, in its order. */
 typedef struct unit_list {

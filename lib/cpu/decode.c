@@ -12,7 +12,7 @@
 
 #include "core/filter.h"
 #include "cpu/cpu.h"
-#include "layout.h"
+#include "plan/layout.h"
 
 enum {
     MAX_SLICES = DCTILE_MAX_SIDE / SLICE_ROW_STEP + 1,

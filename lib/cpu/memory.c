@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cpu/cpu.h"
-#include "layout.h"
+#include "plan/layout.h"
 
 enum {
     MOVE_BYTES = 1 << 20,

@@ -5,7 +5,7 @@
 #ifndef DCTILE_FORMAT_GRID_H
 #define DCTILE_FORMAT_GRID_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 #include "dctile.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef DCTILE_FORMAT_SLICE_H
 #define DCTILE_FORMAT_SLICE_H
 
-#include "core/bits.h"
+#include "base/bits.h"
 #include "format/grid.h"
 
 /* The sections, in their order. Streams hold byte symbols, entropy-coded; the rest hold raw bits.

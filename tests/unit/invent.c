@@ -2,7 +2,7 @@
 #include "invent.h"
 
 #include "core/tokens.h"
-#include "cpu/reference/bit_writer.h"
+#include "host/bit_writer.h"
 
 enum {
     UNIT_ROOM = 4 * TILE_AREA, /* in any section */

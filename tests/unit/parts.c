@@ -4,7 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "cpu/reference/bit_writer.h"
+#include "host/bit_writer.h"
 
 /* ---- Taking apart ---- */
 

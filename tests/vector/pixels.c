@@ -1,7 +1,7 @@
 /* The stages that touch the caller's pixels, in every layout. */
 #include "support.h"
 
-#include "layout.h"
+#include "plan/layout.h"
 
 /* ---- Analysis ---- */
 

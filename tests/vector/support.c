@@ -1,7 +1,7 @@
 /* Runs the tests of the vector stages, and makes their random input. */
 #include "support.h"
 
-#include "layout.h"
+#include "plan/layout.h"
 
 const cpu_stages *stages[SIDES];
 dctile_context *context;

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "context.h"
+#include "api/context.h"
 #include "cpu/cpu.h"
 
 /* Tests keep what each side makes in arrays of two. */

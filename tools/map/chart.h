@@ -3,8 +3,8 @@
 #ifndef DCTILE_MAP_CHART_H
 #define DCTILE_MAP_CHART_H
 
-#include "tools/frame_slot.h"
-#include "tools/options.h"
+#include "tools/options/options.h"
+#include "tools/pipeline/frame_slot.h"
 
 typedef struct colour {
     uint8_t red, green, blue;

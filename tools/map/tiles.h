@@ -3,7 +3,7 @@
 #define DCTILE_MAP_TILES_H
 
 #include "chart.h"
-#include "tools/coder.h"
+#include "tools/pipeline/coder.h"
 
 /* Start from {0}, and open the chart. */
 typedef struct tile_map {

@@ -1,6 +1,6 @@
 /* The reference: between a slice's units and its sections. */
 #include "cpu/cpu.h"
-#include "cpu/reference/bit_writer.h"
+#include "host/bit_writer.h"
 
 /* ---- Writing ---- */
 

@@ -2,7 +2,7 @@
 #ifndef DCTILE_CPU_VECTOR_BIT_SINK_H
 #define DCTILE_CPU_VECTOR_BIT_SINK_H
 
-#include "core/bits.h"
+#include "base/bits.h"
 
 typedef struct bit_sink {
     uint8_t *at;

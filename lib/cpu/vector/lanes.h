@@ -5,7 +5,7 @@
 #ifndef DCTILE_CPU_VECTOR_LANES_H
 #define DCTILE_CPU_VECTOR_LANES_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

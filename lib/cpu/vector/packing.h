@@ -7,8 +7,8 @@
 
 #include "cpu/vector/lanes.h"
 
+#include "base/buffer.h"
 #include "core/pixels.h"
-#include "cpu/buffer.h"
 
 enum {
     MAX_WORD_BYTES = 4,

@@ -1,7 +1,7 @@
 /* Vectors that decode, with units and streams that the format allows and no encoder writes. */
 #include <zlib.h>
 
-#include "cpu/reference/bit_writer.h"
+#include "host/bit_writer.h"
 #include "make.h"
 #include "tests/unit/invent.h"
 

@@ -1,0 +1,22 @@
+/* A frame with alpha, from full size to a smaller scale. A block owns a stretch of one row of the
+ * output, and a thread the samples of all channels at one place. */
+#include "cuda/shared/kernel.cuh"
+
+constexpr int THREADS = 128;
+
+static __global__ void __launch_bounds__(THREADS)
+    shrink(ARGUMENT workspace space, ARGUMENT shrinking job) {
+    const int x = (int)(blockIdx.x * THREADS + threadIdx.x), y = (int)blockIdx.y;
+    join_stream();
+    if (state_of(&space, frame_index())->status != DCTILE_OK)
+        return;
+    for (int c = 0; c < job.to.channels; c++)
+        if (x < job.to_grid.plane[c].width && y < job.to_grid.plane[c].height)
+            shrink_to_sample(&job, c, frame_index(), x, y);
+}
+
+void dcti_shrink(queue *to, const batch_args *batch, const shrinking *job) {
+    const dctile_shape &size = job->to_grid.shape;
+    launch(to, shrink, dim3(divide_up(size.width, THREADS), size.height, batch->frames), THREADS,
+           batch->space, *job);
+}

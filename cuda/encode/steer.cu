@@ -1,0 +1,62 @@
+/* Rate control on the device. A warp owns a frame, and moves its search on between passes. */
+#include "cuda/shared/state.cuh"
+
+/* An error pass runs the decoder's last stages on the encoder's units, and they read this. */
+DEVICE void prepare_pass(const encode_args &args, frame_state &state) {
+    if (threadIdx.x == 0) {
+        state.header.step = state.rate.step;
+        state.status = state.rate.phase == PHASE_ERROR ? DCTILE_OK : DCTILE_ERROR_SETUP;
+        state.error = {};
+    }
+    __syncwarp();
+    prepare_planes(state, state.header, args.batch.grid.planes);
+}
+
+static __global__ void begin(ARGUMENT encode_args args) {
+    frame_state &state = *state_of(&args.batch.space, frame_index());
+    const rate_goal &goal = args.constants->goal;
+    join_stream();
+    survey found = {};
+    FOR_TEAM (i, args.surveys)
+        found = merge_surveys(found, surveys_of(&args.batch.space, frame_index())[i]);
+    if (args.surveys)
+        found = warp_survey(found);
+    if (threadIdx.x == 0)
+        state.rate =
+            begin_rate(&goal, args.controls ? args.controls[frame_index()].quality : -1, found);
+    if (!goal.wants_psnr)
+        return;
+    FOR_TEAM (slice, args.header.slices)
+        damage_of(&args.batch.space, frame_index())[slice] = DCTILE_OK;
+    if (threadIdx.x == 0) {
+        state.header = args.header;
+        state.damaged = 0;
+        make_matrix(&args.header, &state.matrix);
+    }
+    prepare_pass(args, state);
+}
+
+static __global__ void steer(ARGUMENT encode_args args) {
+    frame_state &state = *state_of(&args.batch.space, frame_index());
+    join_stream();
+    if (sits_out(args))
+        return;
+    uint64_t unused;
+    const uint64_t bytes = args.phase == PHASE_SIZE ? frame_bytes(args, 0, unused) : 0;
+    __syncwarp();
+    if (threadIdx.x == 0 && args.phase == PHASE_SIZE)
+        after_size_pass(&state.rate, &args.constants->goal, bytes);
+    if (args.phase == PHASE_SIZE)
+        return;
+    if (threadIdx.x == 0)
+        after_error_pass(&state.rate, &args.constants->goal, state.error);
+    prepare_pass(args, state);
+}
+
+void dcti_begin(queue *to, const encode_args *args) {
+    launch(to, begin, dim3(1, 1, args->batch.frames), WARP, *args);
+}
+
+void dcti_steer(queue *to, const encode_args *args) {
+    launch(to, steer, dim3(1, 1, args->batch.frames), WARP, *args);
+}

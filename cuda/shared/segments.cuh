@@ -1,0 +1,160 @@
+/* What writing and reading tokens have in common: where the tokens of a block lie.
+ *
+ * At first a thread owns a quarter of a unit, with the blocks that begin in it. Sums over the
+ * blocks' counts place every token. After that the tokens are dealt out evenly, a quad to a thread.
+ */
+#ifndef DCTILE_CUDA_SHARED_SEGMENTS_CUH
+#define DCTILE_CUDA_SHARED_SEGMENTS_CUH
+
+#include "cuda/shared/sums.cuh"
+
+constexpr int QUAD = 4;
+
+DEVICE int own_unit() {
+    return (int)(threadIdx.x / 4);
+}
+DEVICE int own_quarter() {
+    return (int)(threadIdx.x % 4);
+}
+
+/* Over the four threads of a unit. */
+DEVICE uint32_t unit_sum(uint32_t value) {
+    value += __shfl_xor_sync(ALL_LANES, value, 1);
+    return value + __shfl_xor_sync(ALL_LANES, value, 2);
+}
+
+DEVICE uint32_t sum_before_in_unit(uint32_t value) {
+    return warp_scan<4>(value) - value;
+}
+
+struct quarter_blocks {
+    int blocks, size;
+    uint32_t counts; /* a byte each, if there are four */
+
+    __device__ __forceinline__ uint32_t count(int k) const {
+        return size == SIZE_8 ? counts >> 8 * k & 0xFF : counts;
+    }
+    __device__ __forceinline__ int first_cell(int k) const {
+        return 4 * own_quarter() + k;
+    }
+};
+
+/* Without its counts. */
+DEVICE quarter_blocks find_blocks(bool exists, int mode) {
+    const int size = quarter_size(partition_of(mode), own_quarter());
+    return {!exists ? 0 : size == SIZE_8 ? 4 : size == SIZE_16 || own_quarter() == 0, size, 0};
+}
+
+struct block_segments {
+    uint32_t streams[SEGMENTS], begins[SEGMENTS + 1];
+};
+
+/* `lossy_contexts` is the table in device_tables, or a copy. */
+DEVICE block_segments cut_block(const context_table &lossy_contexts, const frame_header &header,
+                                int plane, uint32_t count, int size) {
+    const uint32_t contexts = header.features & FEATURE_ONE_STREAM ? 0
+                              : is_lossless(&header, plane)
+                                  ? block_contexts(count, size, true)
+                                  : lossy_contexts[size][code_count(count).symbol];
+    block_segments block;
+    block.begins[0] = 0;
+    UNROLL
+    for (int j = 0; j < SEGMENTS; j++) {
+        block.streams[j] = segment_context(contexts, j);
+        block.begins[j + 1] = segment_begin(count, j + 1);
+    }
+    return block;
+}
+
+/* A block's tokens in each stream, as 12-bit fields. Those of one unit can be added up. */
+DEVICE uint64_t stream_lengths(const block_segments &block) {
+    uint64_t fields = 0;
+    UNROLL
+    for (int j = 0; j < SEGMENTS; j++)
+        fields += (uint64_t)(block.begins[j + 1] - block.begins[j]) << 12 * block.streams[j];
+    return fields;
+}
+
+/* Tokens in each stream, and quads, as 16-bit fields: a group has at most 2^15 tokens. */
+struct tally {
+    uint32_t words[3];
+
+    static constexpr int QUADS = TOKEN_STREAMS;
+
+    __device__ __forceinline__ uint32_t operator[](uint32_t field) const {
+        const bool last = field >= 4;
+        return __byte_perm(last ? words[2] : words[0], words[1], 0x10 + 0x22 * (field % 4)) &
+               0xFFFF;
+    }
+
+    __device__ __forceinline__ uint32_t tokens() const {
+        const uint32_t sums = words[0] + words[1];
+        return (sums & 0xFFFF) + (sums >> 16) + (words[2] & 0xFFFF);
+    }
+};
+static_assert(TOKEN_STREAMS == 5, "a tally has six fields");
+
+struct tallies {
+    tally before, total; /* over the threads before this one, and over all */
+    uint32_t extra_before, extra_total;
+};
+
+/* Sums stream_lengths() across the block, with two more numbers. One barrier. */
+template <typename Scanner>
+DEVICE tallies tally_up(Scanner &sums, uint64_t lengths, uint32_t quads, uint32_t extra,
+                        bool idle = false) {
+    const auto two_fields = [](uint32_t bits) { return (bits & 0xFFF) | (bits << 4 & 0xFFF0000); };
+    uint32_t values[4] = {two_fields((uint32_t)lengths), two_fields((uint32_t)(lengths >> 24)),
+                          (uint32_t)(lengths >> 48) | quads << 16, extra},
+             totals[4] = {};
+    sums.scan(values, totals, idle);
+    return {{{values[0], values[1], values[2]}},
+            {{totals[0], totals[1], totals[2]}},
+            values[3],
+            totals[3]};
+}
+
+/* Where the symbols of a block lie, by the numbers of their tokens. */
+struct alignas(16) block_map {
+    uint4 origins; /* token k is at byte k after its segment's origin */
+    uint4 cuts; /* x, y and z: the first tokens of the segments but the first; w: for the stage */
+
+    __device__ __forceinline__ uint32_t byte_of(uint32_t k) const {
+        uint32_t origin = origins.x; /* nested choices would compile to branches */
+        origin = k >= cuts.x ? origins.y : origin;
+        origin = k >= cuts.y ? origins.z : origin;
+        origin = k >= cuts.z ? origins.w : origin;
+        return k + origin;
+    }
+};
+
+/* For each stream, where each thread's next tokens lie. */
+using cursor_table = uint32_t[TOKEN_STREAMS][4 * GROUP_UNITS];
+
+/* Numbers a block's tokens from `first`, and moves the thread's cursors past them. */
+DEVICE block_map map_block(const block_segments &block, uint32_t first, cursor_table &cursors,
+                           uint32_t extra) {
+    uint32_t origins[SEGMENTS];
+    UNROLL
+    for (int j = 0; j < SEGMENTS; j++) {
+        uint32_t &cursor = cursors[block.streams[j]][threadIdx.x];
+        origins[j] = cursor - block.begins[j] - first;
+        cursor += block.begins[j + 1] - block.begins[j];
+    }
+    return {make_uint4(origins[0], origins[1], origins[2], origins[3]),
+            make_uint4(first + block.begins[1], first + block.begins[2], first + block.begins[3],
+                       extra)};
+}
+
+/* Decoding: raw bits from `at`, as far as `last` at most. A word that holds a raw bit lies wholly
+ * within the slice, as the CRC follows, but the word after it may not. */
+DEVICE uint32_t peek_raw(const uint32_t *words, uint32_t at, uint32_t last) {
+    return funnel(words[at / 32], words[min_u32(at + 32, last) / 32], at);
+}
+
+/* Decoding: a unit's maps take the place of its pairs, each at the last cell of its block. */
+DEVICE block_map *maps_of(const workspace &space, int unit) {
+    return (block_map *)pairs_of(&space, frame_index(), unit);
+}
+
+#endif

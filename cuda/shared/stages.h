@@ -1,0 +1,131 @@
+/* Between the host code and the kernels: their arguments, and a function that enqueues each stage.
+ *
+ *   encode  [survey] -> [begin] -> analyse -> write_tokens -> deflate -> [steer] -> assemble
+ *   decode  inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink]
+ *
+ * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch. */
+#ifndef DCTILE_CUDA_SHARED_STAGES_H
+#define DCTILE_CUDA_SHARED_STAGES_H
+
+#include <cuda_runtime_api.h>
+
+#include "core/shrink.h"
+#include "cuda/shared/crc.h"
+#include "cuda/shared/workspace.h"
+#include "plan/backend.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A tile in shared memory has this pitch, in floats. A warp can then read a column, or four floats
+ * of every row, without two lanes meeting in a bank. */
+enum {
+    PITCH = TILE + 4
+};
+
+enum {
+    NO_SUCH_SYMBOL = 255
+}; /* as a weight */
+
+/* Where a coefficient goes in a tile in shared memory, and what it is multiplied by. */
+typedef struct __attribute__((aligned(8))) landing {
+    uint16_t byte;      /* of the tile */
+    uint16_t band_byte; /* of an array of floats by band */
+    float norm;
+} landing;
+
+/* block_contexts() of lossy planes, by size and by the class of the count. */
+typedef uint16_t context_table[SIZES][COUNT_CLASSES + 3];
+
+typedef struct __attribute__((aligned(16))) device_tables {
+    /* The byte of a tile in shared memory that position 256 q + 32 k + lane lies at, by
+     * [scan][size][q][lane][k]. */
+    uint16_t gather[SCANS][SIZES][4][32][8];
+    landing landings[SCANS][SIZES][TILE_AREA]; /* by position */
+    /* code_class() of the values below TILE_AREA, as the class | its raw bits << 4. */
+    uint8_t classes[TILE_AREA];
+    /* What a symbol takes from another section: a mode's blocks, or a class's raw bits. */
+    uint8_t weight[STREAMS][256];
+    context_table contexts;
+    crc_tables crc;
+    tables rules;
+} device_tables;
+
+/* Where launches go. After the first error, further ones do nothing. */
+typedef struct queue {
+    cudaStream_t stream;
+    cudaError_t error;
+    bool loads_only; /* load the kernels' code, so that no later launch has to, and run nothing */
+    bool overlaps;   /* a kernel may start while the one before it drains; loading finds that out */
+    int processors;
+} queue;
+
+typedef struct batch_args {
+    workspace space;
+    const device_tables *tables;
+    frame_grid grid;
+    int frames;
+} batch_args;
+
+/* A plane whose sample is a dot product with a few adjacent bytes, or with the three channels of a
+ * pixel of DEEP_RGB_BYTES, in rows that begin on words. */
+enum {
+    DEEP_RGB_BYTES = 6
+};
+
+typedef struct byte_source {
+    channel first; /* of the bytes, which number its step; that is 0 for any other plane */
+    int factors;   /* a signed byte for each byte or channel */
+} byte_source;
+
+typedef struct encode_args {
+    batch_args batch;
+    const encoder_constants *constants;
+    frame_header header; /* its step counts if `steered` is not set */
+    source input;
+    byte_source bytes[MAX_PLANES];
+    bool flat_weights; /* every plane has one weight for all bands */
+    tactics how;
+    int groups, slice_units; /* in a full slice */
+    int surveys;             /* the blocks that survey each frame, or 0 */
+    bool steered;            /* each frame follows the rate_state in its workspace */
+    rate_phase phase;        /* a steered frame that is in another phase sits the pass out */
+    bool likely_idle;        /* most searches have ended before this pass */
+    const dctile_controls *controls;
+    uint8_t *output;
+    size_t capacity;
+    dctile_result *results;
+} encode_args;
+
+typedef struct decode_args {
+    batch_args batch;
+    view see;
+    frame_batch input;
+    const uint64_t *sizes;  /* NULL, or the bytes that each frame has */
+    dctile_result *results; /* NULL when rate control only measures */
+} decode_args;
+
+void dcti_survey(queue *to, const encode_args *args);
+void dcti_begin(queue *to, const encode_args *args);
+void dcti_analyse(queue *to, const encode_args *args);
+void dcti_write_tokens(queue *to, const encode_args *args);
+void dcti_deflate(queue *to, const encode_args *args);
+void dcti_steer(queue *to, const encode_args *args);
+void dcti_assemble(queue *to, const encode_args *args);
+
+void dcti_inflate(queue *to, const decode_args *args);
+void dcti_locate(queue *to, const decode_args *args);
+void dcti_check_runs(queue *to, const decode_args *args);
+/* These two take some of the view's targets, all with the same number of planes. */
+void dcti_synthesise(queue *to, const decode_args *args, span targets);
+void dcti_filter(queue *to, const decode_args *args, span targets);
+void dcti_shrink(queue *to, const batch_args *batch, const shrinking *job);
+
+void dcti_transform(queue *to, const transform_call *call);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

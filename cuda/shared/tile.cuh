@@ -1,0 +1,84 @@
+/* A warp's tile in shared memory. A lane takes a row or a column of it into registers, so the
+ * butterflies need no exchange, and the tile is the transposition between the two passes. */
+#ifndef DCTILE_CUDA_SHARED_TILE_CUH
+#define DCTILE_CUDA_SHARED_TILE_CUH
+
+#include "cuda/shared/kernel.cuh"
+
+struct alignas(16) shared_tile {
+    float at[TILE * PITCH];
+};
+
+DEVICE void load_column(const shared_tile &tile, float *line, int length = TILE) {
+    UNROLL
+    for (int y = 0; y < length; y++)
+        line[y] = tile.at[y * PITCH + lane_index()];
+}
+
+DEVICE void store_column(shared_tile &tile, const float *line, int length = TILE) {
+    UNROLL
+    for (int y = 0; y < length; y++)
+        tile.at[y * PITCH + lane_index()] = line[y];
+}
+
+DEVICE void load_four(const float *from, float *to) {
+    const float4 four = *(const float4 *)from;
+    to[0] = four.x, to[1] = four.y, to[2] = four.z, to[3] = four.w;
+}
+
+DEVICE void store_four(float *to, const float *from) {
+    *(float4 *)to = make_float4(from[0], from[1], from[2], from[3]);
+}
+
+DEVICE void load_row(const shared_tile &tile, float *line, int length = TILE) {
+    UNROLL
+    for (int x = 0; x < length; x += 4)
+        load_four(&tile.at[lane_index() * PITCH + x], line + x);
+}
+
+DEVICE void store_row(shared_tile &tile, const float *line, span part = {0, TILE}) {
+    UNROLL
+    for (int x = part.begin; x < part.end; x += 4)
+        store_four(&tile.at[lane_index() * PITCH + x], line + x);
+}
+
+DEVICE void fill_tile(shared_tile &tile, float value) {
+    UNROLL
+    for (int x = 0; x < TILE; x += 4)
+        *(float4 *)&tile.at[lane_index() * PITCH + x] = make_float4(value, value, value, value);
+}
+
+DEVICE void columns_to_rows(shared_tile &tile, float *line) {
+    __syncwarp();
+    store_column(tile, line);
+    __syncwarp();
+    load_row(tile, line);
+}
+
+DEVICE void rows_to_columns(shared_tile &tile, float *line) {
+    __syncwarp();
+    store_row(tile, line);
+    __syncwarp();
+    load_column(tile, line);
+}
+
+/* quarter_size() of each quarter, in two bits. */
+DEVICE uint32_t quarter_sizes(int partition) {
+    uint32_t sizes = 0;
+    UNROLL
+    for (int q = 0; q < 4; q++)
+        sizes |= quarter_size(partition, q) << 2 * q;
+    return sizes;
+}
+
+/* Whether every row of a channel, from this sample on, begins on a multiple of `bytes`. */
+DEVICE bool is_aligned(const void *sample, const channel &of, int bytes) {
+    return (((uintptr_t)sample | of.pitch) & (bytes - 1)) == 0;
+}
+
+DEVICE bool has_whole_samples(const surface &pixels, int c) {
+    return is_aligned(sample_address(&pixels, c, frame_index(), 0, 0), pixels.channel[c],
+                      pixels.bytes);
+}
+
+#endif

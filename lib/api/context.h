@@ -1,0 +1,45 @@
+/* A context, as the files of the API share it. */
+#ifndef DCTILE_API_CONTEXT_H
+#define DCTILE_API_CONTEXT_H
+
+#include "plan/backend.h"
+
+enum {
+    MAX_BATCH = 65535,        /* a frame to each step of a CUDA grid's last axis */
+    MAX_OPTIONS_BYTES = 4096, /* a larger struct_size is no later release's, but was never set */
+};
+
+struct dctile_context {
+    dctile_backend kind;
+    const backend *calls;
+    void *self;
+    tables tables;
+
+    size_t encode_batch; /* 0 until a set-up has succeeded */
+    encode_plan plan;
+    dctile_geometry geometry;
+    dctile_pack pack;
+    uint64_t max_memory;
+    uint8_t *header; /* with the metadata; what varies by frame is still to be stamped */
+
+    size_t decode_batch;
+    dctile_shape decode_shape;
+};
+
+/* The size of a struct in the first release, which ended with this member. No caller's is smaller.
+ */
+#define FIRST_SIZE(type, last)                                                                     \
+    round_up(offsetof(type, last) + sizeof((type){0}.last), _Alignof(size_t))
+
+/* Copies the caller's options, if any, over the defaults, of `size` bytes. Every such struct begins
+ * with its size. What an earlier release lacks keeps its default, and what a later one adds must be
+ * 0. */
+dctile_status dcti_take_options(void *defaults, size_t size, size_t first_size, const void *given);
+
+#define TAKE_OPTIONS(defaults, type, first_last, given)                                            \
+    dcti_take_options(defaults, sizeof(type), FIRST_SIZE(type, first_last), given)
+
+/* The first error among the results, or else DCTILE_CONCEALED if there is one. */
+dctile_status dcti_summarise(const dctile_result *results, size_t count);
+
+#endif

@@ -1,0 +1,82 @@
+/* What the API asks of a back end. Arguments have been checked by the time they arrive. */
+#ifndef DCTILE_PLAN_BACKEND_H
+#define DCTILE_PLAN_BACKEND_H
+
+#include "core/tables.h"
+#include "plan/plan.h"
+
+typedef struct encode_call {
+    const encode_plan *plan; /* the one last set up */
+    const dctile_geometry *geometry;
+    const dctile_pixels *pixels;
+    surface samples; /* the same pixels */
+    const dctile_controls *controls;
+    size_t count;
+    uint8_t *output;
+    size_t capacity;
+    dctile_result *results;
+    uint64_t max_memory;
+} encode_call;
+
+typedef struct decode_call {
+    frame_grid grid;
+    view see;
+    const dctile_geometry *geometry;
+    const dctile_pixels *pixels; /* see.out */
+    size_t count;
+    dctile_result *results;
+    uint64_t max_memory;
+} decode_call;
+
+/* The frames of an asynchronous decode. */
+typedef struct frame_batch {
+    const uint8_t *input;
+    size_t capacity;
+    const uint64_t *offsets;
+} frame_batch;
+
+typedef struct transform_call {
+    dctile_transform_options options;
+    dctile_floats input, output;
+} transform_call;
+
+/* A blocking call returns the status of the call as a whole, and leaves each frame's in its result.
+ * The entries from decode_setup on are NULL in a back end without streams. */
+typedef struct backend {
+    void (*close)(void *self);
+    dctile_status (*encode_setup)(void *self, const encode_plan *plan, const uint8_t *header,
+                                  size_t batch);
+    dctile_status (*encode)(void *self, const encode_call *call);
+    dctile_status (*decode)(void *self, const decode_call *call, const dctile_bytes *frames);
+    dctile_status (*transform)(void *self, const transform_call *call);
+    dctile_status (*decode_setup)(void *self, const frame_grid *grid, size_t batch);
+    dctile_status (*encode_async)(void *self, const encode_call *call, void *stream);
+    dctile_status (*decode_async)(void *self, const decode_call *call, const frame_batch *frames,
+                                  void *stream);
+    dctile_status (*transform_async)(void *self, const transform_call *call, void *stream);
+    size_t (*stage_times)(void *self, dctile_stage_time *times, size_t capacity);
+    const char *(*cause)(const void *self);
+    void (*wait_for_stream)(void *self, void *stream);
+} backend;
+
+/* Why CUDA did not open. */
+typedef struct cuda_fault {
+    const char *cause; /* constant text */
+    bool absent;       /* the build or the machine has no CUDA, which is nothing to remark on */
+} cuda_fault;
+
+/* `shared` outlives the back end. After a failure, close() frees what *self has so far. */
+dctile_status dcti_cpu_open(const dctile_context_options *options, const tables *shared,
+                            const backend **calls, void **self);
+dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
+                             const backend **calls, void **self, cuda_fault *fault);
+
+/* Pinned memory, from a back end that dcti_cuda_open() gave. */
+dctile_status dcti_cuda_host_alloc(void *self, size_t size, void **memory);
+void dcti_cuda_host_free(void *self, void *memory);
+
+/* The device memory that a set-up takes. These need no GPU, nor a build with CUDA. */
+size_t dcti_cuda_encode_bytes(const encode_plan *plan, size_t batch);
+size_t dcti_cuda_decode_bytes(const frame_grid *grid, size_t batch);
+
+#endif

@@ -1,0 +1,40 @@
+/* The frames that --frames chooses from an input of any type. */
+#ifndef DCTILE_PIPELINE_SOURCE_H
+#define DCTILE_PIPELINE_SOURCE_H
+
+#include "coded_reader.h"
+#include "tools/options/options.h"
+
+typedef enum source_kind {
+    SOURCE_PICTURES, /* PNG, Y4M or raw */
+    SOURCE_CODED,    /* .dcti */
+    SOURCE_HEADERS,  /* .dcti, passing over all but the headers */
+    SOURCE_ANY,      /* pictures or .dcti */
+} source_kind;
+
+typedef struct source {
+    const settings *chosen;
+    source_kind kind;
+    const char *name;
+    picture_reader *reader;
+    file_type type;
+    coded_reader coded;
+    uint64_t next;      /* the number of the frame that follows */
+    uint64_t delivered; /* the frames handed out */
+    bool warned;        /* of samples above the depth */
+    atomic_bool cancel; /* ends a wait on a pipe, from another thread */
+} source;
+
+/* Call source_close() whatever the result. */
+bool source_open(source *frames, const char *path, source_kind kind, const settings *chosen,
+                 problem *why);
+
+/* The first call never gives READ_END: an input without a chosen frame is a failure. */
+read_result source_next(source *frames, frame_slot *slot, problem *why);
+
+/* After a frame, an estimate of those still to come; FRAMES_UNKNOWN where nothing tells. */
+uint64_t source_frames_left(const source *frames);
+
+void source_close(source *frames);
+
+#endif
