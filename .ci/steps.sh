@@ -46,18 +46,17 @@ need_tools() (
 
 # The README's command, with CUDA where there is a toolkit.
 step_tests() {
-    local report status=0
     need_tools
     # The code is the same as by default. abidiff needs the types, but not where variables live.
     scripts/test --enable-werror --with-gstreamer --prefix="$work/prefix" \
         ${nvcc:+--with-nvjpeg="$nvjpeg"} CFLAGS='-O2 -g -fno-var-tracking' CXXFLAGS=-O2
-    # A test also skips itself for want of a program, and then need_tools should install that.
-    while read -r report; do
-        head -n -1 "${report%.trs}.log" | grep -q -E 'GPU|CUDA|CORPUS' && continue
-        cat "${report%.trs}.log"
-        status=1
-    done < <(grep -r -l --include='*.trs' '^:test-result: SKIP' "$build_dir")
-    return "$status"
+}
+
+# It follows all other steps. Without the public pictures, their tests are skipped too.
+step_skips() {
+    local without_corpus=('*:corpus.*' '*/test_pngsuite' '*/test_compression*')
+    [[ -d ${DCTILE_CORPUS:-} ]] && without_corpus=()
+    python3 .ci/skips.py "$work" "${without_corpus[@]}" | tee "$results/skips"
 }
 
 # Installs the build in this folder under its prefix, runs a further check, and uninstalls it.

@@ -3,11 +3,16 @@
  * This header is the whole API and needs no CUDA header.
  *
  *   dctile_open()           a context on one back end
+ *   dctile_encode_pictures(), dctile_decode_pictures()   pictures of any sizes; blocking
+ *   dctile_read_picture()   what a frame will decode to
+ *
+ * For frames of one size:
  *   dctile_encode_setup()   fix the frames' format and options; allocate the workspace
  *   dctile_encode()         pixels to bytes, blocking
  *   dctile_encode_async()   the same on the caller's CUDA stream
  *   dctile_decode()         bytes to pixels, blocking
  *   dctile_decode_setup(), dctile_decode_async()
+ *
  *   dctile_read_info(), dctile_find_frame()        headers, and the next good one after damage
  *   dctile_decoded_metadata()                      what holds for the pixels that a decode gives
  *   dctile_read_tiles()     the blocks and bits of each tile
@@ -37,6 +42,16 @@ extern "C" {
 
 #define DCTILE_API __attribute__((visibility("default")))
 
+/* The release of this header. dctile_version() gives that of the library in use. */
+#define DCTILE_VERSION_MAJOR 1
+#define DCTILE_VERSION_MINOR 1
+#define DCTILE_VERSION_PATCH 0
+#define DCTILE_MAKE_VERSION(major, minor, patch) ((major) * 1000000 + (minor) * 1000 + (patch))
+/* As in: #if DCTILE_VERSION >= DCTILE_MAKE_VERSION(1, 1, 0) */
+#define DCTILE_VERSION                                                                             \
+    DCTILE_MAKE_VERSION(DCTILE_VERSION_MAJOR, DCTILE_VERSION_MINOR, DCTILE_VERSION_PATCH)
+
+/* The version of the format that this release writes. It reads every earlier one. */
 #define DCTILE_FORMAT_VERSION 1
 #define DCTILE_MAX_SIDE 65535
 #define DCTILE_TILE_SIDE 32
@@ -55,7 +70,7 @@ typedef enum dctile_status {
     DCTILE_ERROR_LAYOUT = 3,     /* the layout, depth, sampling or matrix does not suit */
     DCTILE_ERROR_REGION = 4,     /* the region leaves the frame or splits a chroma sample */
     DCTILE_ERROR_MEMORY = 5,     /* out of host or device memory */
-    DCTILE_ERROR_BUFFER = 6,     /* the output is too small; the result gives the size needed */
+    DCTILE_ERROR_BUFFER = 6,     /* the output is too small; an encode gives the size needed */
     DCTILE_ERROR_BUDGET = 7,     /* no frame fits max_bytes; the result gives the smallest */
     DCTILE_ERROR_PSNR = 8,       /* no lossy frame reaches the PSNR target */
     DCTILE_ERROR_NOT_DCTILE = 9, /* the data does not begin with a frame */
@@ -64,7 +79,7 @@ typedef enum dctile_status {
     DCTILE_ERROR_CHECKSUM = 12,  /* the frame is damaged */
     DCTILE_ERROR_CORRUPT = 13,   /* the frame contradicts itself */
     DCTILE_ERROR_LIMIT = 14,     /* too many pixels, or too much metadata */
-    DCTILE_ERROR_SHAPE = 15,     /* the frame is not of the shape that was set up */
+    DCTILE_ERROR_SHAPE = 15,     /* the frame is not of the shape that was set up or given */
     DCTILE_ERROR_UNINDEXED = 16, /* packed by zlib: use the blocking dctile_decode() */
     DCTILE_ERROR_SETUP = 17,     /* no set-up call covers this call */
     DCTILE_ERROR_NO_CUDA = 18,   /* no CUDA in this build, on this machine or in this context */
@@ -76,8 +91,9 @@ typedef enum dctile_status {
 /* A constant phrase that names the cause, in lower case and without a full stop. */
 DCTILE_API const char *dctile_status_text(dctile_status status);
 
-/* The library's release, such as "1.0.0". */
+/* The library's release, such as "1.0.0", and the same as DCTILE_MAKE_VERSION() gives it. */
 DCTILE_API const char *dctile_version(void);
+DCTILE_API unsigned dctile_version_number(void);
 
 /* ---- Contexts ---- */
 
@@ -95,7 +111,10 @@ typedef struct dctile_context_options {
      * context if that is on this device, and otherwise to the device's primary context. Later
      * calls leave the thread's current device and context as they found them. */
     int device;
-    int threads; /* CPU threads; 0 takes one for each processor that the caller may use */
+    /* CPU threads, the caller's included; 0 takes one for each processor that it may use. They
+     * start when a call has work for them and stay until the context is closed. A CPU context that
+     * is not in a call when the process forks also works in the child. */
+    int threads;
     int profile; /* nonzero: time the stages for dctile_stage_times(), at some cost in speed */
     /* NULL, or where dctile_open() leaves a constant phrase that says why CUDA is not used: after
      * a failure, or if DCTILE_BACKEND_AUTO passed over a GPU that is there. Otherwise it leaves
@@ -191,6 +210,18 @@ typedef enum dctile_layout {
     DCTILE_LAYOUT_P210 = 18, /* NV16 at depths 9 to 16, high: also P212 and P216 */
     DCTILE_LAYOUT_UYVY = 19, /* 4:2:2 in one plane, high; a row holds whole pairs of pixels */
     DCTILE_LAYOUT_YUYV = 20, /* likewise; at depth 10 this is Y210 */
+    DCTILE_LAYOUT_ARGB = 21,
+    DCTILE_LAYOUT_ABGR = 22,
+    DCTILE_LAYOUT_RGBX = 23, /* X is never read, and is written as an opaque alpha */
+    DCTILE_LAYOUT_BGRX = 24,
+    DCTILE_LAYOUT_XRGB = 25,
+    DCTILE_LAYOUT_XBGR = 26,
+    /* These hold three samples of depth 10 in each little-endian 32-bit word. */
+    DCTILE_LAYOUT_X2RGB10 = 27, /* blue in the low bits; the top two are as X above */
+    DCTILE_LAYOUT_X2BGR10 = 28, /* red in the low bits */
+    /* 4:2:2, ordered as UYVY. A row is whole blocks of 48 pixels in 128 bytes, filled up with
+     * zeros. Samples are written within 4 to 1019, since SDI reserves the other codes. */
+    DCTILE_LAYOUT_V210 = 29,
 } dctile_layout;
 
 /* Pixels in memory. */
@@ -225,7 +256,8 @@ typedef struct dctile_pixels {
     size_t stride[4];
 } dctile_pixels;
 
-/* Sample (x, y) of a component is at data[plane] + y * pitch[plane] + offset + x * step. */
+/* Sample (x, y) of a component is at data[plane] + y * pitch[plane] + offset + x * step. Where
+ * sample_bytes is 4, offset + x * step counts samples of 10 bits, three to a word from bit 0. */
 typedef struct dctile_component {
     uint32_t plane, offset, step;
     uint32_t width, height;
@@ -233,7 +265,7 @@ typedef struct dctile_component {
 
 typedef struct dctile_geometry {
     dctile_shape shape;
-    uint32_t sample_bytes; /* 1 or 2 */
+    uint32_t sample_bytes; /* 1 or 2, or 4 for words of three samples */
     uint32_t shift;        /* the unused low bits of a stored sample */
     uint32_t planes;
     uint32_t rows[4];
@@ -304,6 +336,54 @@ typedef struct dctile_metadata {
  * rows, and otherwise 6, BT.601. */
 DCTILE_API uint8_t dctile_assumed_matrix(uint32_t width, uint32_t height);
 
+/* ---- Pictures ---- */
+
+/* The display that HDR was mastered on (SMPTE ST 2086), and the light of the content (CTA-861.3).
+ * Either half may be all zeros, for unspecified. */
+typedef struct dctile_hdr {
+    uint16_t primaries[3][2], white[2];    /* x and y in 0.00002; red, green, blue */
+    uint32_t max_luminance, min_luminance; /* this and the rest in 0.0001 cd/m^2 */
+    uint32_t max_content, max_average;     /* MaxCLL and MaxFALL */
+} dctile_hdr;
+
+typedef struct dctile_timecode {
+    uint8_t present;                         /* 0 or 1 */
+    uint8_t hours, minutes, seconds, frames; /* below 24, 60, 60 and 256 */
+    uint8_t drop_frame;                      /* 0 or 1 */
+    uint16_t reserved;
+} dctile_timecode;
+
+/* One picture: its size, where it lies, and all that travels with it. In an array, the first
+ * struct_size is the distance between the elements. */
+typedef struct dctile_picture {
+    size_t struct_size;
+    dctile_format format;
+    /* The start of each plane's top row, on the terms of dctile_pixels. */
+    __extension__ union {
+        const void *input[4]; /* to encode */
+        void *output[4];      /* to decode into */
+    };
+    ptrdiff_t pitch[4]; /* negative where the rows lie from the bottom up */
+    dctile_metadata metadata;
+    int has_timestamp;
+    int64_t timestamp;
+    dctile_timecode timecode;
+    /* These two are stored among the PNG chunks, as mDCV, cLLI and iTXt, in place of any such. */
+    dctile_hdr hdr;
+    dctile_bytes xmp; /* UTF-8; a packet that a PNG file had compressed stays in png_chunks alone */
+} dctile_picture;
+
+static inline dctile_picture dctile_picture_default(void) {
+    dctile_picture picture;
+    memset(&picture, 0, sizeof picture);
+    picture.struct_size = sizeof picture;
+    return picture;
+}
+
+/* Gives the bytes that the planes of a picture's format take without padding, or 0 if the format is
+ * wrong. Unless `data` is NULL, it lays them out there one after another. */
+DCTILE_API size_t dctile_place_picture(dctile_picture *picture, void *data);
+
 /* ---- Results ---- */
 
 /* What became of one frame. */
@@ -355,9 +435,9 @@ typedef struct dctile_encode_options {
     dctile_pack pack;
     int timestamps;           /* nonzero: each frame stores the timestamp of its controls */
     dctile_metadata metadata; /* copied by dctile_encode_setup() */
-    /* The host memory that a CPU context may hold for a frame, with the frame's own bytes in the
-     * output; 0 for no limit. Dense frames then run on fewer threads, and give the same bytes. It
-     * is passed only where a single slice needs more. */
+    /* The host memory that a CPU context may hold, with the bytes of the frames that it is coding;
+     * 0 for no limit. Dense frames then run on fewer threads, and give the same bytes. It is passed
+     * only where one frame on one thread needs more. */
     uint64_t max_memory;
     /* 16-bit words often hold scans or depths of fewer bits, so at depth 16 a quality counts
      * against the range that each frame really uses. Nonzero: it counts against all 16 bits. */
@@ -372,6 +452,28 @@ static inline dctile_encode_options dctile_encode_options_default(void) {
     options.effort = 2;
     return options;
 }
+
+/* Room for one coded frame, in host memory. */
+typedef struct dctile_buffer {
+    void *data;
+    size_t capacity;
+} dctile_buffer;
+
+/* The most bytes that a picture's frame takes. options may be NULL. Needs no context, nor planes.
+ */
+DCTILE_API dctile_status dctile_picture_bound(const dctile_picture *picture,
+                                              const dctile_encode_options *options, size_t *bytes);
+
+/* Codes `count` pictures (1 to 65535) of any formats, and returns when they are done. It needs no
+ * set-up, and disturbs none. Metadata that a picture leaves unspecified is that of the options,
+ * which may be NULL. The planes may lie on the host or, in a CUDA context, on the device. Picture i
+ * goes to outputs[i] and reports in results[i]; one that fails writes no output and spoils no
+ * other. Returns the first status that is not DCTILE_OK. */
+DCTILE_API dctile_status dctile_encode_pictures(dctile_context *context,
+                                                const dctile_picture *pictures, size_t count,
+                                                const dctile_encode_options *options,
+                                                const dctile_buffer *outputs,
+                                                dctile_result *results);
 
 /* What may change from frame to frame without another set-up. */
 typedef struct dctile_controls {
@@ -476,9 +578,9 @@ typedef struct dctile_region {
 
 typedef struct dctile_decode_options {
     size_t struct_size;
-    /* 0 for the shape's usual layout. Any layout of the frame's sampling will do, and grey and
-     * Y'CbCr frames also decode to the RGB layouts. Alpha is dropped, or filled in as opaque, to
-     * suit. The depth is always the frame's. */
+    /* 0 for the shape's usual layout. Any frame decodes to any layout. Alpha is dropped, or filled
+     * in as opaque, to suit. Between grey, RGB and Y'CbCr the output gets the usual range, which is
+     * limited for Y'CbCr; dctile_decoded_metadata() gives that, the matrix and the siting. */
     dctile_layout layout;
     /* 1, 2, 4 or 8: divide the size by this, rounding up. Default 1. Colour is weighted by alpha,
      * for which a frame with alpha is first decoded at full size. */
@@ -492,6 +594,8 @@ typedef struct dctile_decode_options {
     int conceal;
     uint64_t max_pixels; /* larger frames are refused; default DCTILE_DEFAULT_MAX_PIXELS */
     uint64_t max_memory; /* as for encoding, but neither the input nor the output counts */
+    uint32_t depth;      /* of the output; 0 for the frame's, or the nearest that the layout has */
+    dctile_range range; /* to convert the output to; 0 for the frame's, or the usual one as above */
 } dctile_decode_options;
 
 static inline dctile_decode_options dctile_decode_options_default(void) {
@@ -511,25 +615,40 @@ DCTILE_API dctile_status dctile_decode_format(const dctile_shape *shape,
 
 /* The frame's metadata as it holds for the pixels that these options (NULL for the defaults) give.
  * Y'CbCr gets the matrix that conversion would use, since a part or a smaller picture may suggest
- * another. RGB from Y'CbCr or grey has the full range. A smaller scale blends the fields and
+ * another. A smaller scale blends the fields and
  * centres the chroma, and a region that begins on an odd row swaps the fields. */
 DCTILE_API dctile_status dctile_decoded_metadata(const dctile_info *info,
                                                  const dctile_decode_options *options,
                                                  dctile_metadata *metadata);
 
-/* Decodes `count` frames of one shape and returns when they are done. Each of frames[] begins with
- * a frame in host memory; bytes after that frame are ignored. `pixels` must have room for the
- * format that dctile_decode_format() gives for the first frame, on the host or, in a CUDA context,
- * on the device. If that frame's header is wrong, the next good one stands for it, provided that
- * it fits between the planes and strides. results may be NULL. Returns the first error, or else
- * DCTILE_CONCEALED if any frame was. It needs no set-up; in a CUDA context that has one, a call
- * that exceeds the set-up's shape or batch grows the workspace, which counts as another
- * dctile_decode_setup(). */
+/* Checks the header at `data`, and sets the format and the metadata of the picture that these
+ * options (NULL for the defaults) would give. The planes stay as they are. Only the header need be
+ * present, and the picture's bytes of metadata point into it. Needs no context. */
+DCTILE_API dctile_status dctile_read_picture(const void *data, size_t size,
+                                             const dctile_decode_options *options,
+                                             dctile_picture *picture);
+
+/* Decodes `count` frames (1 to 65535) of any shapes, and returns when they are done. Each of
+ * frames[] begins with a frame in host memory, which goes to the planes of its picture, on the host
+ * or, in a CUDA context, on the device. The picture's layout and depth replace those of the
+ * options. If the frame, after any scale and region, is not of the picture's size, its result is
+ * DCTILE_ERROR_SHAPE and nothing is written. A frame that decodes sets the metadata as
+ * dctile_read_picture() does, and one that fails spoils no other. results may be NULL. Returns the
+ * first error, or else DCTILE_CONCEALED if any frame was. It needs no set-up, and disturbs none. */
+DCTILE_API dctile_status dctile_decode_pictures(dctile_context *context, const dctile_bytes *frames,
+                                                size_t count, const dctile_decode_options *options,
+                                                dctile_picture *pictures, dctile_result *results);
+
+/* The same for frames of one shape. `pixels` must have room for the format that
+ * dctile_decode_format() gives for the first frame. If a plane would run past a stride that is not
+ * 0, or into another plane, the status is DCTILE_ERROR_BUFFER. If the first header is wrong, the
+ * next good one stands for it, provided that the strides show that it fits. */
 DCTILE_API dctile_status dctile_decode(dctile_context *context, const dctile_bytes *frames,
                                        size_t count, const dctile_decode_options *options,
                                        const dctile_pixels *pixels, dctile_result *results);
 
-/* The device memory that dctile_decode_setup() takes. Needs no GPU. */
+/* The device memory that dctile_decode_setup() takes. A blocking call that no set-up covers takes
+ * as much of its own. Needs no GPU. */
 DCTILE_API dctile_status dctile_decode_workspace(const dctile_shape *shape, size_t batch,
                                                  size_t *bytes);
 

@@ -20,9 +20,11 @@ from typing import NamedTuple
 
 MB = 10**6
 ALLOWANCE = 64 * MB
+WIDEST_USUAL = 16384  # beyond this, each sample of a slice of 64 rows may add so many bytes:
+SLICE_ALLOWANCE = 16
 METADATA_LIMIT = 1 << 22
 SAMPLE = Path(__file__).resolve().parent.parent / "data" / "sample.png"
-SIZES = ["3840x2160", "12144x6830", "65535x256"]
+SIZES = ["3840x2160", "12144x6830", "16384x256", "65535x256"]
 
 # A name: the content of each frame, and the options.
 CASES = {
@@ -150,6 +152,8 @@ def write_frames(path: Path, contents: list[str], width: int, height: int) -> No
 def measure_cases(folder: Path, size: str, names: list[str], threads: list[int]) -> bool:
     width, height = map(int, size.split("x"))
     bound = 3 * 3 * width * height + ALLOWANCE
+    if width > WIDEST_USUAL:
+        bound += SLICE_ALLOWANCE * 3 * width * 64
     print(f"\n| {size}, bound {bound / MB:.0f} MB | Threads | Encode s | MB | Decode s | MB |")
     print("|---|---|---|---|---|---|")
     raw, coded, made, good = folder / "in.rgb", folder / "out.dcti", None, True

@@ -115,9 +115,11 @@ static GstFlowReturn negotiate(GstDctileDec *self, job *work) {
     if (!update_format(self, shape)) {
         if (GST_PAD_IS_FLUSHING(pad))
             return GST_FLOW_FLUSHING;
-        return FAIL(self, work, "the next element takes no format that suits it; add videoconvert");
+        return FAIL(self, work,
+                    "the next element takes no format that dctile gives; add videoconvert");
     }
-    work->options.layout = layout_of_format(self->format, FOR_DECODING);
+    work->options.layout = layout_of_format(self->format);
+    work->options.depth = planar_depth(gst_video_format_get_info(self->format));
     dctile_format size;
     const dctile_status status = dctile_decode_format(shape, &work->options, &size);
     if (status != DCTILE_OK)
@@ -159,9 +161,8 @@ static void mark_fields(dctile_interlacing interlacing, GstBuffer *buffer) {
 
 static dctile_status decode_into(GstDctileDec *self, const job *work, GstVideoFrame *raw,
                                  dctile_result *result) {
-    const gboolean native = is_native(self->format, FOR_DECODING);
-    const dctile_format format = {raw->info.width, raw->info.height, work->info.shape.depth,
-                                  work->options.layout};
+    const gboolean native = is_native(self->format);
+    const dctile_format format = format_of_video(&raw->info);
     if (!native && !resize_planes(&self->planes, &format))
         return DCTILE_ERROR_MEMORY;
     dctile_pixels pixels = self->planes.pixels;
@@ -169,9 +170,7 @@ static dctile_status decode_into(GstDctileDec *self, const job *work, GstVideoFr
         return DCTILE_ERROR_LAYOUT;
     const dctile_status status =
         dctile_decode(self->context, &work->coded, 1, &work->options, &pixels, result);
-    if (status <= DCTILE_CONCEALED && native)
-        widen_samples(raw, &pixels, format.depth);
-    else if (status <= DCTILE_CONCEALED)
+    if (status <= DCTILE_CONCEALED && !native)
         pack_frame(&self->planes, raw);
     return status;
 }

@@ -80,16 +80,15 @@ static const char *find_conflict(const dctile_encode_options *options, const Gst
 
 static gboolean set_up(GstDctileEnc *self) {
     const dctile_encode_options options = gather_options(self);
-    const dctile_format format = format_of_video(&self->video, FOR_ENCODING);
+    const dctile_format format = format_of_video(&self->video);
     const char *fault = find_conflict(&options, &self->video);
     dctile_status status = dctile_encode_bound(&format, &options, &self->capacity);
     if (!fault && status == DCTILE_OK) {
         /* The pages that no frame reaches take no memory. */
         g_free(self->coded);
         self->coded = g_try_malloc(self->capacity);
-        const gboolean ready =
-            self->coded && (is_native(GST_VIDEO_INFO_FORMAT(&self->video), FOR_ENCODING) ||
-                            resize_planes(&self->planes, &format));
+        const gboolean ready = self->coded && (is_native(GST_VIDEO_INFO_FORMAT(&self->video)) ||
+                                               resize_planes(&self->planes, &format));
         status =
             ready ? dctile_encode_setup(self->context, &format, &options, 1) : DCTILE_ERROR_MEMORY;
     }
@@ -132,7 +131,7 @@ static gboolean encode(GstDctileEnc *self, GstVideoCodecFrame *frame, GstClockTi
     const dctile_controls controls = {.timestamp = (int64_t)time, .quality = self->options.quality};
     GST_OBJECT_UNLOCK(self);
     dctile_result result = {0};
-    const gboolean native = is_native(GST_VIDEO_FRAME_FORMAT(&raw), FOR_ENCODING);
+    const gboolean native = is_native(GST_VIDEO_FRAME_FORMAT(&raw));
     if (!native)
         unpack_frame(&raw, &self->planes);
     const dctile_status status = !native || locate_planes(&raw, &pixels)

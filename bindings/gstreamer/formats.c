@@ -7,13 +7,11 @@ typedef struct format_entry {
     /* By name, so that the formats of later GStreamer releases are used where they exist. */
     const char *name;
     dctile_layout layout;
-    /* The layout's alpha is padding. The library would store it, so it only decodes to these. */
-    gboolean padded;
 } format_entry;
 
 /* The native formats. Among those that suit a frame equally, the decoder takes the first. */
 // clang-format off
-#define AS(layout) DCTILE_LAYOUT_##layout, FALSE
+#define AS(layout) DCTILE_LAYOUT_##layout
 static const format_entry formats[] = {
     {"I420", AS(YUV420)},  {"I420_10LE", AS(YUV420)},  {"I420_12LE", AS(YUV420)},
     {"Y42B", AS(YUV422)},  {"I422_10LE", AS(YUV422)},  {"I422_12LE", AS(YUV422)},
@@ -29,35 +27,41 @@ static const format_entry formats[] = {
     {"RGB", AS(RGB)},      {"BGR", AS(BGR)},
     {"RGBA", AS(RGBA)},    {"RGBA64_LE", AS(RGBA)},
     {"BGRA", AS(BGRA)},    {"BGRA64_LE", AS(BGRA)},
-    {"RGBx", DCTILE_LAYOUT_RGBA, TRUE},
-    {"BGRx", DCTILE_LAYOUT_BGRA, TRUE},
+    {"ARGB", AS(ARGB)},    {"ARGB64_LE", AS(ARGB)},
+    {"ABGR", AS(ABGR)},    {"ABGR64_LE", AS(ABGR)},
+    {"RGBx", AS(RGBX)},    {"BGRx", AS(BGRX)},         {"xRGB", AS(XRGB)},         {"xBGR", AS(XBGR)},
+    {"BGR10x2_LE", AS(X2RGB10)}, {"RGB10x2_LE", AS(X2BGR10)},
     {"RGBP", AS(RGB_PLANAR)},  {"BGRP", AS(RGB_PLANAR)},
     {"GBR", AS(RGB_PLANAR)},   {"GBR_10LE", AS(RGB_PLANAR)},   {"GBR_12LE", AS(RGB_PLANAR)},   {"GBR_16LE", AS(RGB_PLANAR)},
     {"GBRA", AS(RGBA_PLANAR)}, {"GBRA_10LE", AS(RGBA_PLANAR)}, {"GBRA_12LE", AS(RGBA_PLANAR)},
     {"GRAY8", AS(GRAY)},   {"GRAY10_LE16", AS(GRAY)},  {"GRAY16_LE", AS(GRAY)},
+    {"v210", AS(V210)}, /* last, since it leaves out the codes that SDI reserves */
 };
 // clang-format on
 
 /* What it costs to decode to a format, besides one for each surplus bit of depth. Each outweighs
  * all those after it. */
 enum {
-    COST_OF_LOST_ALPHA = 128,
-    COST_OF_CONVERSION = 64,
-    COST_OF_REPACKING = 32,
-    COST_OF_ADDED_ALPHA = 16,
-    UNSUITABLE = G_MAXINT,
+    COST_OF_LOST_COLOUR = 1 << 15,
+    COST_OF_LOST_ALPHA = 1 << 14,
+    COST_OF_LOST_BIT = 1 << 10,
+    COST_OF_LOST_CHROMA = 1 << 8, /* for each halving, and for squeezing RGB or grey into Y'CbCr */
+    COST_OF_ANOTHER_FAMILY = 1 << 7,
+    COST_OF_RESAMPLING = 1 << 6,
+    COST_OF_REPACKING = 1 << 5,
+    COST_OF_ADDED_ALPHA = 1 << 4,
 };
 
-static const format_entry *find_entry(GstVideoFormat format, coding_direction direction) {
+static const format_entry *find_entry(GstVideoFormat format) {
     const char *name = gst_video_format_to_string(format);
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_str_equal(formats[i].name, name) && (direction == FOR_DECODING || !formats[i].padded))
+        if (g_str_equal(formats[i].name, name))
             return &formats[i];
     return NULL;
 }
 
-gboolean is_native(GstVideoFormat format, coding_direction direction) {
-    return find_entry(format, direction) != NULL;
+gboolean is_native(GstVideoFormat format) {
+    return find_entry(format) != NULL;
 }
 
 /* Packing these would lose bits or chroma. */
@@ -72,14 +76,14 @@ static GArray *list_formats(coding_direction direction) {
     GArray *list = g_array_new(FALSE, FALSE, sizeof(GstVideoFormat));
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
         const GstVideoFormat format = gst_video_format_from_string(formats[i].name);
-        if (format != GST_VIDEO_FORMAT_UNKNOWN && is_native(format, direction))
+        if (format != GST_VIDEO_FORMAT_UNKNOWN)
             g_array_append_val(list, format);
     }
     guint count;
     const GstVideoFormat *all = gst_video_formats_raw(&count);
     for (guint i = 0; i < count; i++) {
         const GstVideoFormatInfo *info = gst_video_format_get_info(all[i]);
-        if (!is_native(all[i], direction) && can_repack(info) &&
+        if (!is_native(all[i]) && can_repack(info) &&
             (direction == FOR_ENCODING || !is_coarse(info)))
             g_array_append_val(list, all[i]);
     }
@@ -94,39 +98,47 @@ GstCaps *raw_caps(coding_direction direction) {
     return caps;
 }
 
-dctile_layout layout_of_format(GstVideoFormat format, coding_direction direction) {
-    const format_entry *entry = find_entry(format, direction);
+dctile_layout layout_of_format(GstVideoFormat format) {
+    const format_entry *entry = find_entry(format);
     return entry ? entry->layout : planar_layout(gst_video_format_get_info(format));
 }
 
-dctile_format format_of_video(const GstVideoInfo *video, coding_direction direction) {
+dctile_format format_of_video(const GstVideoInfo *video) {
     return (dctile_format){video->width, video->height, planar_depth(video->finfo),
-                           layout_of_format(GST_VIDEO_INFO_FORMAT(video), direction)};
+                           layout_of_format(GST_VIDEO_INFO_FORMAT(video))};
+}
+
+/* Samplings stand in the order grey, RGB, and then Y'CbCr with ever less chroma. */
+static int sampling_cost(dctile_sampling from, dctile_sampling to) {
+    if (from == to)
+        return 0;
+    if (to == DCTILE_SAMPLING_GRAY)
+        return COST_OF_LOST_COLOUR;
+    const gboolean family = from < DCTILE_SAMPLING_444 || to < DCTILE_SAMPLING_444;
+    const int losses =
+        from == DCTILE_SAMPLING_GRAY ? to != DCTILE_SAMPLING_RGB : MAX((int)to - (int)from, 0);
+    return COST_OF_LOST_CHROMA * losses + (family ? COST_OF_ANOTHER_FAMILY : COST_OF_RESAMPLING);
 }
 
 static int decoding_cost(const dctile_shape *shape, GstVideoFormat format) {
     const GstVideoFormatInfo *info = gst_video_format_get_info(format);
-    const gboolean native = is_native(format, FOR_DECODING);
-    const guint depth = planar_depth(info);
-    const dctile_format pixel = {1, 1, shape->depth, layout_of_format(format, FOR_DECODING)};
+    const dctile_format pixel = {1, 1, planar_depth(info), layout_of_format(format)};
+    const int surplus = (int)pixel.depth - (int)shape->depth;
     dctile_geometry geometry;
-    /* Widening a native format works in place, so it cannot go from bytes to words. */
-    if (depth < shape->depth || (native && (depth > 8) != (shape->depth > 8)) ||
-        dctile_describe(&pixel, &geometry) != DCTILE_OK)
-        return UNSUITABLE;
-    const gboolean converts = geometry.shape.sampling != shape->sampling;
-    if (converts && geometry.shape.sampling != DCTILE_SAMPLING_RGB)
-        return UNSUITABLE;
-    const gboolean alpha = GST_VIDEO_FORMAT_INFO_HAS_ALPHA(info);
-    return COST_OF_LOST_ALPHA * (shape->alpha && info->depth[GST_VIDEO_COMP_A] < shape->depth) +
-           COST_OF_CONVERSION * converts + COST_OF_REPACKING * !native +
-           COST_OF_ADDED_ALPHA * (!shape->alpha && alpha) + (int)(depth - shape->depth);
+    if (dctile_describe(&pixel, &geometry) != DCTILE_OK)
+        return G_MAXINT;
+    return sampling_cost(shape->sampling, geometry.shape.sampling) +
+           COST_OF_LOST_ALPHA *
+               (shape->alpha && info->depth[GST_VIDEO_COMP_A] < MIN(shape->depth, pixel.depth)) +
+           (surplus < 0 ? COST_OF_LOST_BIT * -surplus : surplus) +
+           COST_OF_REPACKING * !is_native(format) +
+           COST_OF_ADDED_ALPHA * (!shape->alpha && GST_VIDEO_FORMAT_INFO_HAS_ALPHA(info));
 }
 
 GstVideoFormat choose_format(const dctile_shape *shape, const GstCaps *accepted) {
     g_autoptr(GArray) list = list_formats(FOR_DECODING);
     GstVideoFormat best = GST_VIDEO_FORMAT_UNKNOWN;
-    int least = UNSUITABLE;
+    int least = G_MAXINT;
     for (guint i = 0; i < list->len; i++) {
         const GstVideoFormat format = g_array_index(list, GstVideoFormat, i);
         const int cost = decoding_cost(shape, format);
@@ -141,7 +153,7 @@ GstVideoFormat choose_format(const dctile_shape *shape, const GstCaps *accepted)
 }
 
 gboolean locate_planes(const GstVideoFrame *frame, dctile_pixels *pixels) {
-    const dctile_format format = format_of_video(&frame->info, FOR_DECODING);
+    const dctile_format format = format_of_video(&frame->info);
     dctile_geometry geometry;
     if (dctile_describe(&format, &geometry) != DCTILE_OK)
         return FALSE;
@@ -157,25 +169,4 @@ gboolean locate_planes(const GstVideoFrame *frame, dctile_pixels *pixels) {
         pixels->pitch[ours] = stride;
     }
     return TRUE;
-}
-
-void widen_samples(const GstVideoFrame *frame, const dctile_pixels *pixels, guint depth) {
-    const dctile_format wide = format_of_video(&frame->info, FOR_DECODING);
-    const dctile_format narrow = {wide.width, wide.height, depth, wide.layout};
-    dctile_geometry from, to;
-    if (depth == wide.depth || dctile_describe(&narrow, &from) != DCTILE_OK ||
-        dctile_describe(&wide, &to) != DCTILE_OK)
-        return;
-    for (guint c = 0; c < from.components; c++) {
-        const dctile_component *part = &from.component[c];
-        for (guint y = 0; y < part->height; y++) {
-            guint8 *at = (guint8 *)pixels->data[part->plane] + y * pixels->pitch[part->plane];
-            at += part->offset;
-            for (guint x = 0; x < part->width; x++, at += part->step) {
-                const guint value = GST_READ_UINT16_LE(at) >> from.shift;
-                GST_WRITE_UINT16_LE(at, widen_sample(&frame->info, &from, c, value, wide.depth)
-                                            << to.shift);
-            }
-        }
-    }
 }

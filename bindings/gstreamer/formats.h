@@ -15,22 +15,19 @@ typedef enum coding_direction {
 GstCaps *raw_caps(coding_direction direction);
 
 /* Video of a format from raw_caps(), in dctile's terms. */
-dctile_format format_of_video(const GstVideoInfo *video, coding_direction direction);
+dctile_format format_of_video(const GstVideoInfo *video);
 
 /* Whether the library works on such video where it lies. Any other goes through own_planes. */
-gboolean is_native(GstVideoFormat format, coding_direction direction);
+gboolean is_native(GstVideoFormat format);
 
 /* Of the formats that `accepted` allows, the one that keeps most of a frame of this shape, or
- * GST_VIDEO_FORMAT_UNKNOWN. It may be deeper than the frame: see widen_samples(). */
+ * GST_VIDEO_FORMAT_UNKNOWN. */
 GstVideoFormat choose_format(const dctile_shape *shape, const GstCaps *accepted);
 
-dctile_layout layout_of_format(GstVideoFormat format, coding_direction direction);
+dctile_layout layout_of_format(GstVideoFormat format);
 
 /* Where the planes of a mapped frame in a native format lie. FALSE if its rows overlap or run
  * upwards. */
 gboolean locate_planes(const GstVideoFrame *frame, dctile_pixels *pixels);
-
-/* Brings samples that were decoded at `depth` up to that of the frame's native format, in place. */
-void widen_samples(const GstVideoFrame *frame, const dctile_pixels *pixels, guint depth);
 
 #endif

@@ -80,9 +80,6 @@ static GstVideoColorimetry coded_colour(const dctile_info *frame) {
         colour = (GstVideoColorimetry){.range = GST_VIDEO_COLOR_RANGE_0_255,
                                        .matrix = GST_VIDEO_COLOR_MATRIX_BT601};
     }
-    if (metadata->range != DCTILE_RANGE_UNSPECIFIED)
-        colour.range = metadata->range == DCTILE_RANGE_FULL ? GST_VIDEO_COLOR_RANGE_0_255
-                                                            : GST_VIDEO_COLOR_RANGE_16_235;
     if (code_point(metadata->primaries))
         colour.primaries = gst_video_color_primaries_from_iso(metadata->primaries);
     if (code_point(metadata->transfer))
@@ -126,10 +123,17 @@ gboolean video_of_frame(const dctile_info *frame, const dctile_metadata *decoded
     video->colorimetry = coded_colour(frame);
     if (GST_VIDEO_INFO_IS_YUV(video))
         video->chroma_site = coded_site(frame, decoded->siting);
-    if (GST_VIDEO_INFO_IS_RGB(video) && frame->shape.sampling != DCTILE_SAMPLING_RGB) {
+    /* Conversion between grey, RGB and Y'CbCr changes these two, and nothing else. */
+    if (decoded->range)
+        video->colorimetry.range = decoded->range == DCTILE_RANGE_FULL
+                                       ? GST_VIDEO_COLOR_RANGE_0_255
+                                       : GST_VIDEO_COLOR_RANGE_16_235;
+    if (GST_VIDEO_INFO_IS_RGB(video))
         video->colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_RGB;
-        video->colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
-    }
+    else if (frame->shape.sampling < DCTILE_SAMPLING_444)
+        video->colorimetry.matrix = GST_VIDEO_INFO_IS_YUV(video)
+                                        ? gst_video_color_matrix_from_iso(decoded->matrix)
+                                        : GST_VIDEO_COLOR_MATRIX_BT601;
     take_ratio(frame->metadata.frame_rate, &video->fps_n, &video->fps_d);
     take_ratio(frame->metadata.aspect, &video->par_n, &video->par_d);
     return TRUE;

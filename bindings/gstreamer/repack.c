@@ -110,17 +110,6 @@ void unpack_frame(const GstVideoFrame *frame, const own_planes *planes) {
     }
 }
 
-/* The peak of a full range must stay the peak, so its top bits repeat below. Chroma and limited
- * ranges are defined by shifts. */
-guint widen_sample(const GstVideoInfo *video, const dctile_geometry *geometry, guint c, guint value,
-                   guint depth) {
-    const guint own = geometry->shape.depth, added = depth - own;
-    const gboolean full = video->colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
-    const gboolean repeats =
-        is_alpha(geometry, c) || (full && (c == 0 || GST_VIDEO_INFO_IS_RGB(video)));
-    return value << added | (repeats ? value >> (own - added) : 0);
-}
-
 void pack_frame(const own_planes *planes, GstVideoFrame *frame) {
     const GstVideoFormatInfo *info = frame->info.finfo;
     const dctile_geometry *geometry = &planes->geometry;
@@ -132,9 +121,8 @@ void pack_frame(const own_planes *planes, GstVideoFrame *frame) {
             const row_pair row = rows_of(frame, planes, c, y);
             for (guint x = 0; x < width; x++)
                 store(row.unpacked, row.unpacked_bits, UNPACKED_SAMPLES * x,
-                      widen_sample(&frame->info, geometry, c,
-                                   load(row.planar, row.planar_bits, x >> row.shift_x),
-                                   row.unpacked_bits));
+                      load(row.planar, row.planar_bits, x >> row.shift_x)
+                          << (row.unpacked_bits - geometry->shape.depth));
         }
         info->pack_func(info, GST_VIDEO_PACK_FLAG_NONE, unpacked_row(planes), 0, frame->data,
                         frame->info.stride, frame->info.chroma_site, (gint)y, (gint)width);

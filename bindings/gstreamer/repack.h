@@ -1,4 +1,4 @@
-/* Raw video that is in none of dctile's layouts, such as v210 or ARGB. It passes through planes of
+/* Raw video that is in none of dctile's layouts, such as AYUV or r210. It passes through planes of
  * our own, by GStreamer's routines for single rows, which neither resample nor convert colours. */
 #ifndef GST_DCTILE_REPACK_H
 #define GST_DCTILE_REPACK_H
@@ -27,12 +27,6 @@ void free_planes(own_planes *planes);
 
 /* The planes have the frame's size, planar_layout() and planar_depth(). */
 void unpack_frame(const GstVideoFrame *frame, const own_planes *planes);
-
-/* Likewise, but the planes may have fewer bits. */
 void pack_frame(const own_planes *planes, GstVideoFrame *frame);
-
-/* Gives a sample of component c more bits. */
-guint widen_sample(const GstVideoInfo *video, const dctile_geometry *geometry, guint c, guint value,
-                   guint depth);
 
 #endif

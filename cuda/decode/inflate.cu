@@ -203,11 +203,11 @@ DEVICE void record_slice(const decode_args &args, const slice_table &table, cons
     const workspace &work = args.batch.space;
     slice_contents &contents = contents_of(&work, frame_index())[slice];
     const int groups = located_groups(&args.batch.grid, table.slice_rows);
-    if (threadIdx.x < SECTIONS)
+    if (threadIdx.x < MAX_SECTIONS)
         contents.sections[threadIdx.x] = open.entry;
-    if (threadIdx.x < STREAMS)
+    if (threadIdx.x < MAX_STREAMS)
         contents.places[threadIdx.x] = open.place;
-    if (threadIdx.x <= STREAMS)
+    if (threadIdx.x <= MAX_STREAMS)
         contents.first_jobs[threadIdx.x] = CRC_PARTS + jobs.first;
     if (threadIdx.x == 0) {
         contents.data = open.data;
@@ -226,7 +226,8 @@ DEVICE job_result run_job(const decode_args &args, const slice_table &table, int
     const open_slice open = read_slice(args, table, slice);
     const uint32_t symbols = open.status == DCTILE_OK ? open.entry.symbols : 0;
     /* locate finds a symbol's part by a shift. */
-    const uint32_t least_size = part_size(symbols, LEAST_PART, gridDim.y - 1 - CRC_PARTS - STREAMS);
+    const uint32_t least_size =
+        part_size(symbols, LEAST_PART, gridDim.y - 1 - CRC_PARTS - MAX_STREAMS);
     const job_list jobs = list_jobs(symbols, 1U << bit_length(least_size - 1));
     if (index == 0)
         record_slice(args, table, open, jobs, slice);
@@ -238,7 +239,7 @@ DEVICE job_result run_job(const decode_args &args, const slice_table &table, int
                 {}};
 
     const job part = find_job(jobs, symbols, index - CRC_PARTS);
-    if (part.section >= STREAMS)
+    if (part.section >= MAX_STREAMS)
         return {};
     const uint32_t place = __shfl_sync(ALL_LANES, open.place, part.section);
     const section entry = {__shfl_sync(ALL_LANES, open.entry.offset, part.section),

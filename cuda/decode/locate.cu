@@ -17,7 +17,7 @@ using group_scanner = scanner<THREADS, 4>;
 struct locate_space {
     slice_contents slice;
     uint32_t weights_before[WARP]; /* of all the slice's jobs before each */
-    alignas(16) uint8_t weight[STREAMS][256];
+    alignas(16) uint8_t weight[MAX_STREAMS][256];
     alignas(4) context_table contexts;
     cursor_table cursors;
     group_scanner::storage scan;
@@ -100,7 +100,7 @@ DEVICE int32_t verdict(const slice_contents &slice, uint32_t fault) {
 /* Whether section i agrees with the sums over whole streams. */
 DEVICE bool adds_up(const slice_reader &from, int i, int planes) {
     const slice_contents &slice = from.slice;
-    if (i < STREAMS) {
+    if (is_stream(i)) {
         adler_sums all = {};
         for (uint32_t job = slice.first_jobs[i]; job < slice.first_jobs[i + 1]; job++) {
             all.sum += slice.jobs[job].check.sum;
@@ -290,7 +290,7 @@ DEVICE bool locate_group(const decode_args &args, const frame_state &frame, loca
         heads_of(&work, frame_index())[unit.in_frame] = head;
         tokens_of(&work, frame_index())[unit.in_frame] = tokens;
     }
-    return right && (index > 0 || threadIdx.x >= SECTIONS ||
+    return right && (index > 0 || threadIdx.x >= MAX_SECTIONS ||
                      adds_up(from, (int)threadIdx.x, args.batch.grid.planes));
 }
 

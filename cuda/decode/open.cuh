@@ -24,6 +24,7 @@ struct slice_table {
     uint32_t header_size;
     const uint8_t *lengths;
     int slice_rows, index_shift;
+    section_counts counts;
 };
 
 /* False if no valid header of the expected shape could begin so. */
@@ -38,8 +39,10 @@ DEVICE bool find_slices(const decode_args &args, slice_table &table) {
     table.header_size = (uint32_t)get_field(data + AT_HEADER_SIZE, 3);
     table.slice_rows = data[AT_SLICE_ROWS] * SLICE_ROW_STEP;
     table.index_shift = data[AT_INDEX_SHIFT];
-    if (!valid_slice_rows(&shape, table.slice_rows) || table.index_shift < MIN_INDEX_SHIFT ||
-        table.index_shift > MAX_INDEX_SHIFT || table.header_size > table.frame.size)
+    table.counts = counts_of_version(data[AT_VERSION]);
+    if (table.counts.sections == 0 || !valid_slice_rows(&shape, table.slice_rows) ||
+        table.index_shift < MIN_INDEX_SHIFT || table.index_shift > MAX_INDEX_SHIFT ||
+        table.header_size > table.frame.size)
         return false;
     const uint32_t tail = slice_count(&shape, table.slice_rows) * SLICE_LENGTH_BYTES + CRC_BYTES;
     table.lengths = data + table.header_size - min_u32(tail, table.header_size);
@@ -83,18 +86,19 @@ DEVICE open_slice read_slice(const decode_args &args, const slice_table &table, 
     if (line < open.bytes)
         prefetch(open.data + line);
     section &entry = open.entry;
-    const bool right = lane_index() >= SECTIONS ||
-                       read_entry(open.data, open.bytes, units, false, lane_index(), &entry);
+    const bool right =
+        lane_index() >= MAX_SECTIONS ||
+        read_entry(table.counts, open.data, open.bytes, units, false, lane_index(), &entry);
     const uint32_t sixteens = divide_up(entry.symbols, 16);
-    entry.offset = directory_bytes(units) + warp_scan<16>(entry.bytes) - entry.bytes;
+    entry.offset = directory_bytes(table.counts, units) + warp_scan<16>(entry.bytes) - entry.bytes;
     open.place = (uint32_t)((args.batch.space.symbols + slice * room) / 16) +
                  warp_scan<16>(sixteens) - sixteens;
-    const bool fits =
-        sections_fit(open.bytes, units, warp_sum(entry.bytes), warp_sum(entry.symbols));
+    const bool fits = sections_fit(table.counts, open.bytes, units, warp_sum(entry.bytes),
+                                   warp_sum(entry.symbols));
     open.status = __any_sync(ALL_LANES, !right) || !fits ? DCTILE_ERROR_CORRUPT : DCTILE_OK;
     return open;
 }
-static_assert(SECTIONS <= 16, "half a warp reads the directory");
+static_assert(MAX_SECTIONS <= 16, "half a warp reads the directory");
 
 /* Thread 0 gets the status. `state` starts as zeros. */
 DEVICE dctile_status check_header(const decode_args &args, crc_space &space, frame_state &state) {

@@ -2,10 +2,12 @@
  * output, and a thread the samples of all channels at one place. */
 #include "cuda/shared/kernel.cuh"
 
+#include "core/shrink.h"
+
 constexpr int THREADS = 128;
 
 static __global__ void __launch_bounds__(THREADS)
-    shrink(ARGUMENT workspace space, ARGUMENT shrinking job) {
+    shrink(ARGUMENT workspace space, ARGUMENT surface_pair job) {
     const int x = (int)(blockIdx.x * THREADS + threadIdx.x), y = (int)blockIdx.y;
     join_stream();
     if (state_of(&space, frame_index())->status != DCTILE_OK)
@@ -15,7 +17,7 @@ static __global__ void __launch_bounds__(THREADS)
             shrink_to_sample(&job, c, frame_index(), x, y);
 }
 
-void dcti_shrink(queue *to, const batch_args *batch, const shrinking *job) {
+void dcti_shrink(queue *to, const batch_args *batch, const surface_pair *job) {
     const dctile_shape &size = job->to_grid.shape;
     launch(to, shrink, dim3(divide_up(size.width, THREADS), size.height, batch->frames), THREADS,
            batch->space, *job);

@@ -6,6 +6,8 @@
 #include "cuda/shared/sums.cuh"
 #include "cuda/shared/tile.cuh"
 
+#include "core/deliver.h"
+
 /* The tiles of the targets in one launch, numbered target by target. */
 struct tile_list {
     span targets;
@@ -67,7 +69,7 @@ DEVICE bool is_damaged(const decode_args &args, const owned_tile &own) {
 
 /* For 8-bit RGB with the channels of a pixel side by side, the bytes of a pixel. Otherwise 0. */
 DEVICE int packed_pixel_bytes(const surface &pixels) {
-    return pixels.bytes == 1 && pixels.channel[0].step >= 3 ? (int)pixels.channel[0].step : 0;
+    return pixels.bytes == 1 && pixels.channel[0].step >= 3 ? pixels.channel[0].step : 0;
 }
 
 /* round_sample() of four values at 8 bits, as a word. */
@@ -119,7 +121,7 @@ DEVICE void store_channel(const surface &pixels, int c, const tile_window &windo
     const channel &to = pixels.channel[c];
     uint8_t *corner = sample_address(&pixels, c, frame_index(), window.left, window.top);
     const bool vectors =
-        to.step == (size_t)pixels.bytes && window.has_whole_rows() && is_aligned(corner, to, 16);
+        to.step == pixels.bytes && window.has_whole_rows() && is_aligned(corner, to, 16);
     if (vectors && pixels.bytes == 1) {
         UNROLL
         for (int y = lane_index() / 2, round = 0; round < 2; round++, y += 16) {
@@ -173,19 +175,21 @@ DEVICE void store_channel(const surface &pixels, int c, const tile_window &windo
     }
 }
 
-/* Three warps, packed pixels of three bytes or with opaque alpha. A warp takes four rows at a time,
- * a lane four pixels of them, and the rows pass through `staging` so that they leave in whole
+/* Three warps, packed pixels of three bytes, or with an opaque fourth. A warp takes four rows at a
+ * time, a lane four pixels of them, and the rows pass through `staging` so that they leave in whole
  * sectors. */
 template <int BYTES>
 DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
                          const tile_window &window, const shared_tile *tiles, uint32_t *staging) {
     constexpr int ROW_BYTES = TILE * BYTES, ROW_VECTORS = ROW_BYTES / 16;
-    uint8_t *corner = sample_address(&pixels, 1, frame_index(), window.left, window.top) - 1;
-    const size_t pitch = pixels.channel[0].pitch;
+    const int green = pixels.channel[1].offset;
+    uint8_t *corner = sample_address(&pixels, 1, frame_index(), window.left, window.top) - green;
+    const ptrdiff_t pitch = pixels.channel[0].pitch;
     const bool vectors = window.has_whole_rows() && is_aligned(corner, pixels.channel[0], 16);
     const int lane = lane_index();
-    /* Green is second, after red or after blue. */
-    const int first = pixels.channel[2].data < pixels.channel[0].data ? 2 : 0;
+    /* Green follows red or blue. A fourth byte that comes first is turned there at the end. */
+    const int first = pixels.channel[2].offset < green ? 2 : 0,
+              turn = BYTES == 4 && green == 2 ? 24 : 0;
     const float *from[3] = {matrix.to_rgb[first], matrix.to_rgb[1], matrix.to_rgb[2 - first]};
     float rows[3][3];
     UNROLL
@@ -203,9 +207,11 @@ DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
                                             planes[1][i / BYTES], planes[2][i / BYTES]);
         __syncwarp();
         UNROLL
-        for (int i = 0; i < BYTES; i++)
-            staging[lane * BYTES + i] =
+        for (int i = 0; i < BYTES; i++) {
+            const uint32_t word =
                 pack_bytes(bytes[4 * i], bytes[4 * i + 1], bytes[4 * i + 2], bytes[4 * i + 3]);
+            staging[lane * BYTES + i] = BYTES == 4 ? funnel(word, word, turn) : word;
+        }
         __syncwarp();
     };
     constexpr int STEP = 4 * 3;

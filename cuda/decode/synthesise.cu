@@ -32,7 +32,7 @@ DEVICE void place_pair(bool real, uint32_t pair, int size, landing at, const flo
         real &= x >= 0 && y >= 0;
         byte = 4 * (y * PITCH + x);
     }
-    const float value = scale_level(level_of(pair), step, lossless ? 1.0F : at.norm);
+    const float value = dequantise(level_of(pair), step, lossless ? 1.0F : at.norm);
     if (real)
         *(float *)((uint8_t *)tile.at + byte) = value;
 }
@@ -167,10 +167,9 @@ static __global__ void RESIDENT(PLANES *WARP, 30 / PLANES)
         fill_tile(tile, concealment(&args.batch.grid, own.plane));
     } else {
         const unit_head head = load_whole(heads_of(&work, frame_index()) + own.unit);
-        const float step = unit_step(frame.header.step, head.offset),
-                    weight = factors.weights[lane_index() % BANDS];
+        const float step = band_step(&frame.header, own.plane, head.offset, lane_index() % BANDS);
         if (lane_index() < BANDS)
-            space.steps[warp][lane_index()] = lossless ? 1 : step * weight;
+            space.steps[warp][lane_index()] = lossless ? 1 : step;
         const float dc = (float)head.dc * factors.dc_step;
         __syncwarp();
         if (!SCALED && args.see.measures) {

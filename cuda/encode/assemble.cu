@@ -6,7 +6,6 @@
 #include "cuda/shared/state.cuh"
 
 constexpr int ROUND_BYTES = CRC_VECTOR_BYTES * CRC_THREADS, MOST_JOBS = 64;
-constexpr int MAX_SLICES = DCTILE_MAX_SIDE / SLICE_ROW_STEP + 1;
 
 /* Adds the bits from bit `at` of a string of `length` bits, which has zeros on either side. */
 DEVICE void add_bits(const uint32_t *string, uint32_t length, int at, crc_words &words) {
@@ -83,14 +82,14 @@ DEVICE void write_slice_part(const encode_args &args, crc_space &space, int slic
     const uint32_t sealed = state.bytes - CRC_BYTES;
     const int lane = lane_index();
     const job_list jobs =
-        list_jobs(entry.bytes, part_size(entry.bytes, ROUND_BYTES, gridDim.y - 2 - SECTIONS));
+        list_jobs(entry.bytes, part_size(entry.bytes, ROUND_BYTES, gridDim.y - 2 - MAX_SECTIONS));
     const uint32_t units = __shfl_sync(ALL_LANES, entry.symbols, SECTION_MODES),
-                   directory_size = directory_bytes(units),
-                   blocks = 1 + __shfl_sync(ALL_LANES, jobs.first, SECTIONS);
+                   directory_size = directory_bytes(args.header.counts, units),
+                   blocks = 1 + __shfl_sync(ALL_LANES, jobs.first, MAX_SECTIONS);
     uint32_t crc;
     if (index == 0) {
         FOR_TEAM (i, divide_up(directory_size, 4))
-            directory[i] = directory_word(state.sections, units, 32 * i);
+            directory[i] = directory_word(args.header.counts, state.sections, units, 32 * i);
         const uint32_t constant =
             warp_index() == 1 ? crc_constant(&args.batch.tables->crc, sealed) : 0;
         if (threadIdx.x == WARP)
@@ -99,12 +98,12 @@ DEVICE void write_slice_part(const encode_args &args, crc_space &space, int slic
                          1, directory);
     } else {
         const job part = find_job(jobs, entry.bytes, index - 1);
-        if (part.section >= SECTIONS)
+        if (part.section >= MAX_SECTIONS)
             return;
         const uint32_t offset = directory_size + warp_sum(lane < part.section ? entry.bytes : 0);
         const uint32_t bytes = __shfl_sync(ALL_LANES, entry.bytes, part.section);
         const word_range range = make_range(out + offset, bytes, sealed - offset - bytes);
-        crc = part.section >= STREAMS
+        crc = part.section >= MAX_STREAMS
                   ? emit_pieces(args, space, range, slice, part)
                   : emit_bytes(args, space, range, (int)part.part, (int)part.parts,
                                at_place(&args.batch.space, frame_index(),
@@ -156,8 +155,8 @@ static __global__ void RESIDENT(CRC_THREADS, 5) assemble(ARGUMENT encode_args ar
     if (is_header && slice > 0)
         return;
     const slice_state &state = slices_of(&args.batch.space, frame_index())[slice];
-    const section entry = lane_index() < SECTIONS ? state.sections[lane_index()] : section{};
-    const uint32_t place = lane_index() < STREAMS ? state.places[lane_index()] : 0;
+    const section entry = lane_index() < MAX_SECTIONS ? state.sections[lane_index()] : section{};
+    const uint32_t place = lane_index() < MAX_STREAMS ? state.places[lane_index()] : 0;
     uint64_t before;
     const int status = args.steered ? rate_status(&state_of(&args.batch.space, frame_index())->rate)
                                     : (int)DCTILE_OK;
@@ -175,6 +174,6 @@ static __global__ void RESIDENT(CRC_THREADS, 5) assemble(ARGUMENT encode_args ar
 }
 
 void dcti_assemble(queue *to, const encode_args *args) {
-    const int jobs = 2 + SECTIONS + spare_jobs(*to, args->batch, SECTIONS, MOST_JOBS);
+    const int jobs = 2 + MAX_SECTIONS + spare_jobs(*to, args->batch, MAX_SECTIONS, MOST_JOBS);
     launch(to, assemble, dim3(args->header.slices, jobs, args->batch.frames), CRC_THREADS, *args);
 }

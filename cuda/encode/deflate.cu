@@ -279,13 +279,13 @@ DEVICE uint32_t write_part(const stream_source &from, const job &part, const uin
 }
 
 /* One warp lists the sections that have no job. */
-DEVICE void record_other_sections(slice_state &state, uint32_t length) {
+DEVICE void record_other_sections(section_counts counts, slice_state &state, uint32_t length) {
     const int i = lane_index();
-    const uint32_t bytes = i < STREAMS ? 0 : divide_up(length, 8);
+    const uint32_t bytes = is_stream(i) ? 0 : divide_up(length, 8);
     if (bytes)
         state.sections[i].bytes = bytes;
     const uint32_t all =
-        warp_sum(bytes + (i == SECTION_MODES ? directory_bytes(length) + CRC_BYTES : 0));
+        warp_sum(bytes + (i == SECTION_MODES ? directory_bytes(counts, length) + CRC_BYTES : 0));
     if (i == 0)
         atomicAdd(&state.bytes, all);
 }
@@ -306,15 +306,15 @@ static __global__ void RESIDENT(THREADS, 4) deflate_parts(ARGUMENT encode_args a
      * slice's parts in the order in which they do start. */
     if (threadIdx.x == 0)
         ticket = atomicAdd(&state.tickets, 1);
-    const uint32_t length = lane < SECTIONS ? state.lengths[lane] : 0,
-                   runs = lane < STREAMS ? state.runs[lane] : 0;
-    const job_list jobs = list_jobs(runs, part_size(runs, THREADS, gridDim.y - STREAMS));
+    const uint32_t length = lane < MAX_SECTIONS ? state.lengths[lane] : 0,
+                   runs = lane < MAX_STREAMS ? state.runs[lane] : 0;
+    const job_list jobs = list_jobs(runs, part_size(runs, THREADS, gridDim.y - MAX_STREAMS));
     __syncthreads();
     /* The first part has the head to write too. */
     const job part = find_job(jobs, runs, ticket, true);
     if (ticket + 1 == gridDim.y && warp_index() == 0)
-        record_other_sections(state, length);
-    if (part.section >= STREAMS)
+        record_other_sections(args.header.counts, state, length);
+    if (part.section >= MAX_STREAMS)
         return;
     const uint32_t own_count = state.histograms[part.section][threadIdx.x];
     block_scanner sums = {scan_storage};
@@ -341,6 +341,6 @@ static __global__ void RESIDENT(THREADS, 4) deflate_parts(ARGUMENT encode_args a
 }
 
 void dcti_deflate(queue *to, const encode_args *args) {
-    const int jobs = STREAMS + spare_jobs(*to, args->batch, STREAMS, MAX_PACKING_JOBS);
+    const int jobs = MAX_STREAMS + spare_jobs(*to, args->batch, MAX_STREAMS, MAX_PACKING_JOBS);
     launch(to, deflate_parts, dim3(args->header.slices, jobs, args->batch.frames), THREADS, *args);
 }

@@ -55,7 +55,7 @@ DEVICE void prefetch_ahead(const encode_args &args, const plane_list &list, cons
 }
 
 template <typename Sample>
-DEVICE void load_strided(const uint8_t *at, size_t pitch, int rows, int *values) {
+DEVICE void load_strided(const uint8_t *at, ptrdiff_t pitch, int rows, int *values) {
     UNROLL
     for (int y = 0; y < TILE; y++) {
         values[y] = *(const Sample *)at;
@@ -123,7 +123,7 @@ DEVICE void load_by_definition(const encode_args &args, const tile_place &place,
 DEVICE const uint8_t *top_row(const byte_source &source, const tile_place &place, int x,
                               int bytes) {
     return source.first.data + frame_index() * source.first.stride +
-           place.top * source.first.pitch + (uint32_t)((place.left + x) * bytes);
+           (place.top * source.first.pitch + (uint32_t)((place.left + x) * bytes));
 }
 
 /* A lane takes four samples at a time. */
@@ -132,7 +132,7 @@ DEVICE void load_bytes(const byte_source &source, const tile_place &place, int r
                        shared_tile &tile) {
     constexpr int ROUNDS = TILE / 4;
     const int x = lane_index() % 8 * 4, first_row = lane_index() / 8;
-    const size_t pitch = source.first.pitch;
+    const ptrdiff_t pitch = source.first.pitch;
     const uint8_t *corner = top_row(source, place, x, BYTES);
     uint32_t words[ROUNDS][BYTES];
     UNROLL
@@ -202,7 +202,7 @@ DEVICE void load_plane(const encode_args &args, const tile_place &place, shared_
     const bool direct =
         args.input.model == MODEL_DIRECT || place.plane == args.batch.grid.colour_planes;
     const bool mixed = !direct && args.input.model == MODEL_AXES;
-    const int bytes = place.left + TILE <= plane.width ? (int)source.first.step : 0,
+    const int bytes = place.left + TILE <= plane.width ? source.first.step : 0,
               rows = plane.height - place.top;
     if (bytes) {
         if (bytes == 1)

@@ -30,7 +30,7 @@ static __global__ void __launch_bounds__(THREADS) survey_rows(ARGUMENT encode_ar
             if (y >= plane.height || !is_surveyed(&rules, c))
                 continue;
             const uint8_t *row = sample_address(&pixels, c, frame_index(), 0, y);
-            const int step = (int)pixels.channel[c].step;
+            const int step = pixels.channel[c].step;
             const survey own = has_whole_samples(pixels, c)
                                    ? survey_row<true>(row, step, plane.width)
                                    : survey_row<false>(row, step, plane.width);

@@ -19,7 +19,7 @@ struct token_space {
     alignas(4) uint8_t classes[TILE_AREA];
     alignas(4) context_table contexts;
     cursor_table cursors;
-    alignas(16) uint32_t histograms[STREAMS][256];
+    alignas(16) uint32_t histograms[MAX_STREAMS][256];
     alignas(16) uint32_t ring[THREADS * QUAD];
     /* The raw bits of counts, and of DCs. */
     alignas(16) uint32_t small_bits[2][THREADS / 2];
@@ -177,7 +177,7 @@ DEVICE piece_place place_pieces(const encode_args &args, const group &own, const
                                                                                          : length;
     length = i == SECTION_COUNT_BITS ? low_bits(small, DC_BITS_AT) >> COUNT_BITS_AT : length;
     length = i == SECTION_DC_BITS ? small >> DC_BITS_AT : length;
-    const uint32_t bytes = 16 * divide_up(i < STREAMS ? length : divide_up(length, 8), 16);
+    const uint32_t bytes = 16 * divide_up(is_stream(i) ? length : divide_up(length, 8), 16);
     return {length, warp_scan<16>(bytes) - bytes, bytes};
 }
 
@@ -188,7 +188,7 @@ DEVICE void record_piece(const encode_args &args, int section, const void *data,
         (uint32_t)(((const uint8_t *)data - frame_space(&work, frame_index())) / 16), length};
     if (length)
         atomicAdd(&state.lengths[section], length);
-    if (length && section < STREAMS)
+    if (length && is_stream(section))
         atomicAdd(&state.runs[section], divide_up(length, RUN));
 }
 
@@ -256,7 +256,7 @@ DEVICE void prepare_space(const device_tables &tables, token_space &space) {
 /* One warp lists the pieces, and copies out the raw bits of counts and DCs. */
 DEVICE void finish_pieces(const encode_args &args, const token_space &space,
                           const piece_place &place, uint8_t *room) {
-    if (lane_index() < SECTIONS && lane_index() != SECTION_TOKEN_BITS)
+    if (lane_index() < MAX_SECTIONS && lane_index() != SECTION_TOKEN_BITS)
         record_piece(args, lane_index(), room + place.start, place.length);
     UNROLL
     for (int i = 0; i < 2; i++) {
@@ -323,7 +323,7 @@ static __global__ void RESIDENT(THREADS, 5) write_tokens(ARGUMENT encode_args ar
     __syncthreads();
     auto &histograms = slices_of(&work, frame_index())[slice].histograms;
     UNROLL
-    for (int stream = 0; stream < STREAMS; stream++)
+    for (int stream = 0; stream < MAX_STREAMS; stream++)
         if (space.histograms[stream][threadIdx.x])
             atomicAdd(&histograms[stream][threadIdx.x], space.histograms[stream][threadIdx.x]);
 }

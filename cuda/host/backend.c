@@ -20,8 +20,8 @@ static dctile_status encode(void *self, const encode_call *call) {
     return IN_CONTEXT(self, dcti_cuda_encode(self, call));
 }
 
-static dctile_status decode(void *self, const decode_call *call, const dctile_bytes *frames) {
-    return IN_CONTEXT(self, dcti_cuda_decode(self, call, frames));
+static dctile_status decode(void *self, const decode_call *call) {
+    return IN_CONTEXT(self, dcti_cuda_decode(self, call));
 }
 
 static dctile_status transform(void *self, const transform_call *call) {
@@ -29,12 +29,16 @@ static dctile_status transform(void *self, const transform_call *call) {
 }
 
 static dctile_status encode_async(void *self, const encode_call *call, void *stream) {
-    return IN_CONTEXT(self, dcti_cuda_enqueue_encode(self, call, stream));
+    cuda_context *cuda = self;
+    return IN_CONTEXT(
+        cuda, dcti_cuda_enqueue_encode(cuda, &cuda->encoder, call->sets, call->frames, stream));
 }
 
 static dctile_status decode_async(void *self, const decode_call *call, const frame_batch *frames,
                                   void *stream) {
-    return IN_CONTEXT(self, dcti_cuda_enqueue_decode(self, call, frames, NULL, stream));
+    cuda_context *cuda = self;
+    return IN_CONTEXT(cuda, dcti_cuda_enqueue_decode(cuda, &cuda->decoder, call->sets, call->frames,
+                                                     frames, NULL, stream));
 }
 
 static dctile_status transform_async(void *self, const transform_call *call, void *stream) {
@@ -73,8 +77,14 @@ static void wait_for_stream(void *self, void *stream) {
 static void close_cuda(void *self) {
     cuda_context *cuda = self;
     if (dcti_cuda_enter(cuda) == DCTILE_OK) {
-        const device_buffer buffers[] = {cuda->tables, cuda->encode_memory, cuda->decode_memory,
-                                         cuda->pixels, cuda->bytes,         cuda->small};
+        const device_buffer buffers[] = {cuda->tables,
+                                         cuda->encoder.memory,
+                                         cuda->decoder.memory,
+                                         cuda->own_encoder.memory,
+                                         cuda->own_decoder.memory,
+                                         cuda->pixels,
+                                         cuda->bytes,
+                                         cuda->small};
         for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
             cudaFree(buffers[i].data);
         for (int i = 0; i < MAX_MARKS && cuda->events[i]; i++)
@@ -165,8 +175,8 @@ static cudaError_t prepare(cuda_context *cuda) {
 dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
                              const backend **calls, void **self, cuda_fault *fault) {
     static const backend cuda_calls = {
-        close_cuda,   encode_setup, encode,          decode,      transform, decode_setup,
-        encode_async, decode_async, transform_async, stage_times, cause,     wait_for_stream};
+        close_cuda,   encode,       decode,          transform,   encode_setup, decode_setup,
+        encode_async, decode_async, transform_async, stage_times, cause,        wait_for_stream};
     int devices;
     if (dcti_cuda_count(&devices, fault) != DCTILE_OK)
         return DCTILE_ERROR_NO_CUDA;

@@ -3,20 +3,25 @@
 #include <stdlib.h>
 
 #include "cuda/host/host.h"
-#include "plan/layout.h"
 
-/* A place counts 16 bytes in 32 bits. */
-static const size_t MAX_FRAME_SPACE = (size_t)16 << 32;
+/* What places can reach. */
+static const size_t MAX_FRAME_SPACE = (size_t)PLACE_BYTES << 32;
 
+/* The frames' workspaces follow `skip` bytes. After a failure there is room for no frame. */
 static cudaError_t place_batch(const cuda_context *cuda, device_buffer *memory, workspace space,
-                               size_t batch, size_t extra, const frame_grid *grid,
+                               size_t batch, size_t skip, const frame_grid *grid,
                                batch_args *result) {
     const cudaError_t error = space.stride > MAX_FRAME_SPACE
                                   ? cudaErrorMemoryAllocation
-                                  : dcti_cuda_reserve(memory, batch * space.stride + extra);
-    space.base = memory->data;
-    *result = (batch_args){space, (const device_tables *)cuda->tables.data, *grid, (int)batch};
+                                  : dcti_cuda_reserve(memory, skip + batch * space.stride);
+    space.base = error == cudaSuccess ? memory->data + skip : NULL;
+    *result = (batch_args){space, (const device_tables *)cuda->tables.data, *grid,
+                           space.base ? (int)batch : 0};
     return error;
+}
+
+static surface_room room_at(const workspace *space, size_t offset) {
+    return (surface_room){space->base + offset, space->stride, 0};
 }
 
 /* ---- Decoding ---- */
@@ -24,11 +29,9 @@ static cudaError_t place_batch(const cuda_context *cuda, device_buffer *memory, 
 /* Targets go together where they can. A luma target comes last, after the chroma that it reads. */
 static void enqueue_targets(cuda_context *cuda, queue *to, decode_args *args, bool may_filter) {
     const view *see = &args->see;
-    const workspace *space = &args->batch.space;
     const int last = clamp_int(see->targets, 1, MAX_PLANES) - 1,
               split = see->target[last].kind == TARGET_CHANNEL ? see->targets : last;
     const span rounds[] = {{0, split}, {split, see->targets}};
-    dcti_place_chroma(&args->see, &args->batch.grid, space->base + space->chroma, space->stride);
     for (int i = 0; i < 2; i++) {
         if (rounds[i].begin == rounds[i].end)
             continue;
@@ -55,13 +58,17 @@ static bool needs_runs_checked(const view *see, const frame_grid *grid) {
     return see->conceal || units < grid->units;
 }
 
-static void enqueue_decode(cuda_context *cuda, queue *to, decode_args *args) {
+/* Leads a plan to `out` through the workspace, and gives the arguments its view. */
+static void place_view(decode_plan *plan, surface out, decode_args *args) {
     const workspace *space = &args->batch.space;
-    const bool shrinks = weighs_by_alpha(&args->see, &args->batch.grid);
-    shrinking shrink;
-    if (shrinks)
-        dcti_unscale(&args->see, &args->batch.grid, space->base + space->unscaled, space->stride,
-                     &shrink);
+    surface_room room = room_at(space, space->surfaces), later = room_at(space, space->pairs);
+    dcti_place_surfaces(plan, out, &room, &later);
+    args->see = plan->see;
+}
+
+static void enqueue_decode(cuda_context *cuda, queue *to, decode_plan plan, surface out,
+                           decode_args *args) {
+    place_view(&plan, out, args);
     dcti_inflate(to, args);
     dcti_cuda_mark(cuda, to, "inflate");
     dcti_locate(to, args);
@@ -69,41 +76,45 @@ static void enqueue_decode(cuda_context *cuda, queue *to, decode_args *args) {
         dcti_check_runs(to, args);
     dcti_cuda_mark(cuda, to, "locate");
     enqueue_targets(cuda, to, args, true);
-    if (shrinks) {
-        dcti_shrink(to, &args->batch, &shrink);
+    if (plan.shrinks) {
+        dcti_shrink(to, &args->batch, &plan.shrink);
         dcti_cuda_mark(cuda, to, "shrink");
     }
+    if (plan.converts) {
+        dcti_convert(to, &args->batch, &plan.convert);
+        dcti_cuda_mark(cuda, to, "convert");
+    }
+}
+
+cudaError_t dcti_cuda_place_decoder(const cuda_context *cuda, cuda_decoder *decoder,
+                                    const frame_grid *grid, size_t batch) {
+    return place_batch(cuda, &decoder->memory, dcti_decode_workspace(grid), batch, 0, grid,
+                       &decoder->batch);
 }
 
 dctile_status dcti_cuda_decode_setup(cuda_context *cuda, const frame_grid *grid, size_t batch) {
-    queue load = {.loads_only = true};
-    load.error = place_batch(cuda, &cuda->decode_memory, dcti_decode_workspace(grid), batch, 0,
-                             grid, &cuda->decoder);
-    /* Between them, these two scales use every kernel that the shape can. */
-    dctile_decode_options options = dctile_decode_options_default();
-    options.max_pixels = UINT64_MAX;
-    for (; options.scale <= 2 && load.error == cudaSuccess; options.scale++) {
-        decode_args args = {.batch = cuda->decoder};
-        dctile_format format;
-        dctile_geometry geometry;
-        dcti_make_view(&grid->shape, &options, &args.see, &format, &geometry);
-        enqueue_decode(cuda, &load, &args);
-    }
+    queue load = {.error = dcti_cuda_place_decoder(cuda, &cuda->decoder, grid, batch),
+                  .loads_only = true};
+    for (int i = 0; i < DEMANDING_PLANS && load.error == cudaSuccess; i++)
+        enqueue_decode(cuda, &load, dcti_demanding_plan(&grid->shape, i), (surface){0},
+                       &(decode_args){.batch = cuda->decoder.batch});
     return dcti_cuda_status(cuda, load.error);
 }
 
-dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const decode_call *call,
-                                       const frame_batch *frames, const uint64_t *sizes,
-                                       void *stream) {
-    if (!dcti_cuda_reaches_surface(cuda, stream, &call->see.out) ||
-        !dcti_cuda_reaches(cuda, stream, frames->input, 1) ||
-        !dcti_cuda_reaches(cuda, stream, frames->offsets, sizeof(uint64_t)) ||
-        !dcti_cuda_reaches(cuda, stream, call->results, sizeof(uint64_t)))
+dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const cuda_decoder *decoder,
+                                       const decode_set *set, int frames, const frame_batch *input,
+                                       const uint64_t *sizes, void *stream) {
+    const surface out = dcti_make_surface(&set->pixels);
+    if (!dcti_cuda_reaches_surface(cuda, stream, &out) ||
+        !dcti_cuda_reaches(cuda, stream, input->input, 1) ||
+        !dcti_cuda_reaches(cuda, stream, input->offsets, sizeof(uint64_t)) ||
+        !dcti_cuda_reaches(cuda, stream, set->results, sizeof(uint64_t)))
         return DCTILE_ERROR_POINTER;
-    decode_args args = {cuda->decoder, call->see, *frames, sizes, call->results};
-    args.batch.frames = (int)call->count;
+    decode_args args = {
+        .batch = decoder->batch, .input = *input, .sizes = sizes, .results = set->results};
+    args.batch.frames = frames;
     queue to = dcti_cuda_start(cuda, stream);
-    enqueue_decode(cuda, &to, &args);
+    enqueue_decode(cuda, &to, set->plan, out, &args);
     return dcti_cuda_status(cuda, to.error);
 }
 
@@ -114,10 +125,45 @@ enum {
     SURVEYS_PER_PROCESSOR = 8,
 };
 
+static byte_source find_bytes(const source *input, const frame_grid *grid, int plane) {
+    const surface *pixels = &input->pixels;
+    const bool direct = input->model == MODEL_DIRECT || plane == grid->colour_planes;
+    const bool mixed = !direct && input->model == MODEL_AXES;
+    channel first = pixels->channel[plane];
+    const uintptr_t starts =
+        ((uintptr_t)first.data - (uintptr_t)first.offset) | (uintptr_t)first.pitch | first.stride;
+    if (starts % 4 || (pixels->bytes == 1 ? !direct && !(mixed && first.step >= 3)
+                                          : !mixed || first.step != DEEP_RGB_BYTES))
+        return (byte_source){0};
+    uint8_t factors[4] = {0};
+    if (direct)
+        factors[first.offset] = 1;
+    for (int c = 0; c < 3 && !direct; c++)
+        factors[pixels->channel[c].offset / pixels->bytes] = (uint8_t)input->axes[plane][c];
+    first.data -= first.offset;
+    return (byte_source){first, (int)get_field(factors, 4)};
+}
+
+/* Gives the arguments the pixels to read, which for a layout of words are a planar copy. */
+static void enqueue_input(cuda_context *cuda, queue *to, const encode_plan *plan, surface pixels,
+                          encode_args *args) {
+    if (plan->unpacks) {
+        surface_room room = room_at(&args->batch.space, args->batch.space.unpacked);
+        const surface_pair unpacking = dcti_plan_unpacking(plan, pixels, &room);
+        dcti_unpack(to, &args->batch, &unpacking);
+        dcti_cuda_mark(cuda, to, "unpack");
+        pixels = unpacking.to;
+    }
+    args->input.pixels = pixels;
+    for (int p = 0; p < plan->grid.planes && !to->loads_only; p++)
+        args->bytes[p] = find_bytes(&args->input, &plan->grid, p);
+}
+
 /* The host cannot know when a search has ended, so it enqueues every pass that one may take. */
-static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *plan,
+static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *plan, surface pixels,
                            encode_args *args) {
     const rate_goal *goal = &plan->goal;
+    enqueue_input(cuda, to, plan, pixels, args);
     if (needs_survey(&goal->watch)) {
         const int blocks = SURVEYS_PER_PROCESSOR * cuda->launches.processors / args->batch.frames;
         args->surveys = clamp_int(blocks, 1, min_int(plan->grid.plane[0].height, MAX_SURVEYS));
@@ -130,8 +176,9 @@ static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *pla
     }
     args->phase = PHASE_ERROR;
     for (int pass = 0; pass < MAX_SEARCH_PASSES && goal->wants_psnr; pass++) {
-        decode_args check = {.batch = args->batch, .see = plan->check};
-        check.see.out = args->input.pixels;
+        decode_plan measuring = plan->check;
+        decode_args check = {.batch = args->batch};
+        place_view(&measuring, args->input.pixels, &check);
         args->likely_idle = pass >= USUAL_PASSES;
         dcti_analyse(to, args);
         dcti_cuda_mark(cuda, to, "analyse");
@@ -157,12 +204,17 @@ static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *pla
     dcti_cuda_mark(cuda, to, "assemble");
 }
 
-static cudaError_t upload_constants(const cuda_context *cuda, const encode_plan *plan,
-                                    const uint8_t *header, uint8_t *to) {
-    encoder_constants *staged = calloc(1, encoder_constants_bytes(plan));
+/* The weights are most of the work, and stay if they are those of the last plan. A copy from
+ * ordinary memory has read it by the time that its call returns. */
+static cudaError_t upload_constants(const cuda_context *cuda, cuda_encoder *encoder,
+                                    const encode_plan *plan, const uint8_t *header) {
+    const size_t bytes = encoder_constants_bytes(plan);
+    const size_t kept =
+        dcti_same_weights(&encoder->weighed, plan) ? offsetof(encoder_constants, goal) : 0;
+    encoder_constants *staged = calloc(1, bytes);
     if (!staged)
         return cudaErrorMemoryAllocation;
-    for (int p = 0; p < plan->grid.planes; p++)
+    for (int p = 0; p < plan->grid.planes && !kept; p++)
         for (int size = 0; size < SIZES; size++)
             for (int u = 0; u < TILE; u++)
                 for (int v = 0; v < TILE; v++)
@@ -170,17 +222,17 @@ static cudaError_t upload_constants(const cuda_context *cuda, const encode_plan 
                         dcti_coefficient_weight(plan, p, size, u, v);
     staged->goal = plan->goal;
     memcpy(staged + 1, header, slice_table_offset(&plan->header));
-    cudaError_t error = cudaMemcpyAsync(to, staged, encoder_constants_bytes(plan),
-                                        cudaMemcpyHostToDevice, cuda->stream);
-    if (error == cudaSuccess)
-        error = cudaStreamSynchronize(cuda->stream);
+    const cudaError_t error = cudaMemcpyAsync(encoder->memory.data + kept, (uint8_t *)staged + kept,
+                                              bytes - kept, cudaMemcpyHostToDevice, cuda->stream);
+    encoder->weighed = error == cudaSuccess ? *plan : (encode_plan){0};
     free(staged);
     return error;
 }
 
-dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan,
-                                     const uint8_t *header, size_t batch) {
-    encode_args *args = &cuda->encoder;
+cudaError_t dcti_cuda_place_encoder(cuda_context *cuda, cuda_encoder *encoder,
+                                    const encode_plan *plan, const uint8_t *header, size_t batch) {
+    encode_args *args = &encoder->args;
+    const size_t capacity = encoder->memory.capacity;
     *args = (encode_args){.header = plan->header,
                           .input = plan->input,
                           .how = plan->how,
@@ -190,64 +242,45 @@ dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan
     args->flat_weights = header[AT_WEIGHTED] == 0 && plan->input.model != MODEL_YCBCR;
     args->header.step = step_of_quality(&plan->goal, plan->goal.quality);
     const cudaError_t error =
-        place_batch(cuda, &cuda->encode_memory, dcti_encode_workspace(plan), batch,
+        place_batch(cuda, &encoder->memory, dcti_encode_workspace(plan), batch,
                     encoder_constants_bytes(plan), &plan->grid, &args->batch);
-    if (error != cudaSuccess)
-        return dcti_cuda_status(cuda, error);
-    uint8_t *constants = frame_space(&args->batch.space, (int)batch);
-    args->constants = (const encoder_constants *)constants;
-    queue load = {.error = upload_constants(cuda, plan, header, constants), .loads_only = true};
-    enqueue_encode(cuda, &load, plan, args);
+    if (encoder->memory.capacity != capacity)
+        encoder->weighed = (encode_plan){0};
+    args->constants = (const encoder_constants *)encoder->memory.data;
+    return error == cudaSuccess ? upload_constants(cuda, encoder, plan, header) : error;
+}
+
+dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan,
+                                     const uint8_t *header, size_t batch) {
+    queue load = {.error = dcti_cuda_place_encoder(cuda, &cuda->encoder, plan, header, batch),
+                  .loads_only = true};
+    if (load.error == cudaSuccess)
+        load.error = cudaStreamSynchronize(cuda->stream);
+    encode_args args = cuda->encoder.args;
+    if (load.error == cudaSuccess)
+        enqueue_encode(cuda, &load, plan, (surface){0}, &args);
     return dcti_cuda_status(cuda, load.error);
 }
 
-/* How far channel c lies after channel `first`; a great way if it lies before. */
-static uintptr_t bytes_after(const surface *pixels, int first, int c) {
-    return (uintptr_t)pixels->channel[c].data - (uintptr_t)pixels->channel[first].data;
-}
-
-static byte_source find_bytes(const source *input, const frame_grid *grid, int plane) {
-    const surface *pixels = &input->pixels;
-    const bool direct = input->model == MODEL_DIRECT || plane == grid->colour_planes;
-    const size_t bytes = pixels->channel[plane].step;
-    const bool mixed = !direct && input->model == MODEL_AXES;
-    if (pixels->bytes == 1 ? !direct && !(mixed && bytes >= 3) : !mixed || bytes != DEEP_RGB_BYTES)
-        return (byte_source){0};
-    int first = plane;
-    for (int c = 0; c < pixels->channels; c++)
-        if (bytes_after(pixels, c, plane) < bytes &&
-            bytes_after(pixels, c, plane) > bytes_after(pixels, first, plane))
-            first = c;
-    uint8_t factors[4] = {0};
-    if (direct)
-        factors[bytes_after(pixels, first, plane) % 4] = 1;
-    for (int c = 0; c < 3 && !direct; c++)
-        factors[bytes_after(pixels, first, c) / pixels->bytes % 4] = (uint8_t)input->axes[plane][c];
-    byte_source found = {pixels->channel[first], (int)get_field(factors, 4)};
-    found.first.step = bytes;
-    const uintptr_t starts = (uintptr_t)found.first.data | found.first.pitch | found.first.stride;
-    return starts % 4 ? (byte_source){0} : found;
-}
-
-dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const encode_call *call, void *stream) {
-    if (!dcti_cuda_reaches_surface(cuda, stream, &call->samples) ||
-        !dcti_cuda_reaches(cuda, stream, call->output, 1) ||
-        !dcti_cuda_reaches(cuda, stream, call->controls, sizeof(uint64_t)) ||
-        !dcti_cuda_reaches(cuda, stream, call->results, sizeof(uint64_t)))
+dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const cuda_encoder *encoder,
+                                       const encode_set *set, int frames, void *stream) {
+    const surface pixels = dcti_make_surface(&set->pixels);
+    const rate_goal *goal = &set->plan->goal;
+    if (!dcti_cuda_reaches_surface(cuda, stream, &pixels) ||
+        !dcti_cuda_reaches(cuda, stream, set->output, 1) ||
+        !dcti_cuda_reaches(cuda, stream, set->controls, sizeof(uint64_t)) ||
+        !dcti_cuda_reaches(cuda, stream, set->results, sizeof(uint64_t)))
         return DCTILE_ERROR_POINTER;
-    encode_args args = cuda->encoder;
-    args.batch.frames = (int)call->count;
-    args.input.pixels = call->samples;
-    for (int p = 0; p < call->plan->grid.planes; p++)
-        args.bytes[p] = find_bytes(&args.input, &call->plan->grid, p);
-    args.steered = call->controls || call->plan->goal.wants_psnr || call->plan->goal.max_bytes ||
-                   needs_survey(&call->plan->goal.watch);
-    args.controls = call->controls;
-    args.output = call->output;
-    args.capacity = call->capacity;
-    args.results = call->results;
+    encode_args args = encoder->args;
+    args.batch.frames = frames;
+    args.steered =
+        set->controls || goal->wants_psnr || goal->max_bytes || needs_survey(&goal->watch);
+    args.controls = set->controls;
+    args.output = set->output;
+    args.capacity = set->capacity;
+    args.results = set->results;
     queue to = dcti_cuda_start(cuda, stream);
-    enqueue_encode(cuda, &to, call->plan, &args);
+    enqueue_encode(cuda, &to, set->plan, pixels, &args);
     return dcti_cuda_status(cuda, to.error);
 }
 

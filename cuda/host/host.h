@@ -29,6 +29,18 @@ enum {
     MAX_MARKS = 2 * 4 * MAX_SEARCH_PASSES + 5
 };
 
+/* A workspace, and the arguments that it has been laid out for. */
+typedef struct cuda_encoder {
+    device_buffer memory; /* the constants, and then the frames */
+    encode_args args;
+    encode_plan weighed; /* the plan whose weights the constants hold; zeros if none */
+} cuda_encoder;
+
+typedef struct cuda_decoder {
+    device_buffer memory;
+    batch_args batch; /* no frames until it has been laid out */
+} cuda_decoder;
+
 typedef struct cuda_context {
     driver_calls driver;
     CUcontext context;
@@ -48,11 +60,13 @@ typedef struct cuda_context {
     cudaEvent_t events[MAX_MARKS];
     const char *names[MAX_MARKS];
 
-    device_buffer encode_memory, decode_memory;
-    encode_args encoder; /* as set up */
-    batch_args decoder;
+    /* As set up. Captured graphs point into these, so only a set-up changes them. */
+    cuda_encoder encoder;
+    cuda_decoder decoder;
 
     /* For the blocking calls. */
+    cuda_encoder own_encoder;
+    cuda_decoder own_decoder;
     cudaStream_t stream;
     void *drawing_stream; /* the caller's, or DCTILE_ALL_STREAMS or _NO_STREAM */
     device_buffer pixels, bytes, small;
@@ -95,15 +109,21 @@ void dcti_make_device_tables(const tables *rules, device_tables *result);
 dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan,
                                      const uint8_t *header, size_t batch);
 dctile_status dcti_cuda_decode_setup(cuda_context *cuda, const frame_grid *grid, size_t batch);
-dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const encode_call *call, void *stream);
-dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const decode_call *call,
-                                       const frame_batch *frames, const uint64_t *sizes,
-                                       void *stream);
+/* These two lay a workspace out, and the encoder's constants go to it on the context's stream. */
+cudaError_t dcti_cuda_place_encoder(cuda_context *cuda, cuda_encoder *encoder,
+                                    const encode_plan *plan, const uint8_t *header, size_t batch);
+cudaError_t dcti_cuda_place_decoder(const cuda_context *cuda, cuda_decoder *decoder,
+                                    const frame_grid *grid, size_t batch);
+dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const cuda_encoder *encoder,
+                                       const encode_set *set, int frames, void *stream);
+/* `sizes` is NULL, or the bytes that each frame has. */
+dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const cuda_decoder *decoder,
+                                       const decode_set *set, int frames, const frame_batch *input,
+                                       const uint64_t *sizes, void *stream);
 dctile_status dcti_cuda_enqueue_transform(cuda_context *cuda, const transform_call *call,
                                           void *stream);
 dctile_status dcti_cuda_encode(cuda_context *cuda, const encode_call *call);
-dctile_status dcti_cuda_decode(cuda_context *cuda, const decode_call *call,
-                               const dctile_bytes *frames);
+dctile_status dcti_cuda_decode(cuda_context *cuda, const decode_call *call);
 dctile_status dcti_cuda_transform(cuda_context *cuda, const transform_call *call);
 
 #endif

@@ -28,16 +28,14 @@ static void make_crc_tables(crc_tables *crc) {
 }
 
 static uint32_t weigh_symbol(int stream, uint32_t symbol) {
-    if (stream < SECTION_COUNTS)
-        return symbol < TOKENS ? token_raw_bits(token_entry(symbol)) : NO_SUCH_SYMBOL;
-    if (stream < SECTION_MODES)
-        return symbol < COUNT_CLASSES ? count_raw_bits(symbol) : NO_SUCH_SYMBOL;
+    if (symbol >= symbol_limit(stream))
+        return NO_SUCH_SYMBOL;
     if (stream != SECTION_MODES)
-        return stream == SECTION_OFFSETS ? 0 : symbol < DC_CLASSES ? symbol : NO_SUCH_SYMBOL;
+        return symbol_raw_bits(stream, symbol);
     uint32_t blocks = 0;
     for (int cell = 0; cell < CELLS; cell += cells_of(cell_size(partition_of((int)symbol), cell)))
         blocks++;
-    return symbol < MODES ? blocks : NO_SUCH_SYMBOL;
+    return blocks;
 }
 
 void dcti_make_device_tables(const tables *rules, device_tables *result) {
@@ -46,7 +44,7 @@ void dcti_make_device_tables(const tables *rules, device_tables *result) {
     for (uint32_t value = 0; value < TILE_AREA; value++)
         result->classes[value] =
             (uint8_t)(code_class(value).symbol | code_class(value).raw.length << 4);
-    for (int stream = 0; stream < STREAMS; stream++)
+    for (int stream = 0; stream < MAX_STREAMS; stream++)
         for (uint32_t symbol = 0; symbol < 256; symbol++)
             result->weight[stream][symbol] = (uint8_t)weigh_symbol(stream, symbol);
     for (int size = 0; size < SIZES; size++)

@@ -3,7 +3,6 @@
 #include "cuda/shared/workspace.h"
 
 #include "plan/backend.h"
-#include "plan/layout.h"
 
 static size_t add_array(workspace *space, size_t count, size_t size) {
     const size_t offset = space->stride;
@@ -26,16 +25,17 @@ workspace dcti_encode_workspace(const encode_plan *plan) {
     const size_t groups = (size_t)slice_groups(grid, plan->header.slice_rows, 0);
     const size_t slice_size = (size_t)slice_units(grid, plan->header.slice_rows, 0);
     const size_t piece_bytes = piece_room(units, slices * groups),
-                 chroma_bytes = dcti_chroma_bytes(grid);
+                 chroma_bytes = dcti_surface_bytes(&plan->check);
     workspace space = common_arrays(grid, slices, sizeof(slice_state));
-    space.symbols = space.chroma =
+    space.symbols = space.surfaces =
         add_array(&space, piece_bytes > chroma_bytes ? piece_bytes : chroma_bytes, 1);
+    space.unpacked = add_array(&space, dcti_unpacked_bytes(plan), 1);
     space.surveys =
         add_array(&space, needs_survey(&plan->goal.watch) ? MAX_SURVEYS : 0, sizeof(survey));
     space.cells = add_array(&space, units, CELLS);
-    space.pieces = add_array(&space, slices * SECTIONS * groups, sizeof(piece));
+    space.pieces = add_array(&space, slices * MAX_SECTIONS * groups, sizeof(piece));
     const size_t symbols = slice_size * MAX_UNIT_SYMBOLS;
-    space.packed_stride = round_up(packing_room(symbols) + STREAMS * packing_room(1), 16);
+    space.packed_stride = round_up(packing_room(symbols) + MAX_STREAMS * packing_room(1), 16);
     space.packed = add_array(&space, slices, space.packed_stride);
     space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
     return space;
@@ -54,12 +54,11 @@ workspace dcti_decode_workspace(const frame_grid *grid) {
     const size_t symbols = units * MAX_UNIT_SYMBOLS + slices * symbol_room(1);
     workspace space = common_arrays(grid, slices, sizeof(slice_contents));
     space.symbols = add_array(&space, symbols, 1);
-    space.chroma = add_array(&space, dcti_chroma_bytes(grid), 1);
     space.tokens = add_array(&space, units, sizeof(unit_tokens));
     space.weights = add_array(&space, symbols / 16 + 1, sizeof(uint32_t));
     space.sums = add_array(&space, groups * GROUP_SUMS, sizeof(uint32_t));
     space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
-    space.unscaled = add_array(&space, dcti_unscaled_bytes(grid), 1);
+    space.surfaces = add_array(&space, dcti_most_surface_bytes(&grid->shape), 1);
     return space;
 }
 

@@ -20,7 +20,7 @@ static inline int spare_jobs(const queue &to, const batch_args &batch, int secti
 }
 
 static inline int inflating_jobs(const queue &to, const batch_args &batch) {
-    return CRC_PARTS + STREAMS + spare_jobs(to, batch, CRC_PARTS + STREAMS, MAX_JOBS);
+    return CRC_PARTS + MAX_STREAMS + spare_jobs(to, batch, CRC_PARTS + MAX_STREAMS, MAX_JOBS);
 }
 
 /* A size of part, in whole `least`, that makes at most `spare` more jobs than there are sections.
@@ -38,10 +38,10 @@ DEVICE job_list list_jobs(uint32_t size, uint32_t part_size) {
     const uint32_t parts = divide_up(size, part_size);
     return {part_size, warp_scan<16>(parts) - parts, parts};
 }
-static_assert(SECTIONS < 16, "half a warp lists the jobs");
+static_assert(MAX_SECTIONS < 16, "half a warp lists the jobs");
 
 struct job {
-    int section; /* SECTIONS or more if the block has nothing to do */
+    int section; /* MAX_SECTIONS or more if the block has nothing to do */
     uint32_t part, parts;
     uint32_t size, begin, end; /* of the section, and the part's span of that */
 };

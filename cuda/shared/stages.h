@@ -1,7 +1,8 @@
 /* Between the host code and the kernels: their arguments, and a function that enqueues each stage.
  *
- *   encode  [survey] -> [begin] -> analyse -> write_tokens -> deflate -> [steer] -> assemble
- *   decode  inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink]
+ *   encode  [unpack] -> [survey] -> [begin] -> analyse -> write_tokens -> deflate -> [steer]
+ *           -> assemble
+ *   decode  inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink] -> [convert]
  *
  * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch. */
 #ifndef DCTILE_CUDA_SHARED_STAGES_H
@@ -9,7 +10,6 @@
 
 #include <cuda_runtime_api.h>
 
-#include "core/shrink.h"
 #include "cuda/shared/crc.h"
 #include "cuda/shared/workspace.h"
 #include "plan/backend.h"
@@ -46,7 +46,7 @@ typedef struct __attribute__((aligned(16))) device_tables {
     /* code_class() of the values below TILE_AREA, as the class | its raw bits << 4. */
     uint8_t classes[TILE_AREA];
     /* What a symbol takes from another section: a mode's blocks, or a class's raw bits. */
-    uint8_t weight[STREAMS][256];
+    uint8_t weight[MAX_STREAMS][256];
     context_table contexts;
     crc_tables crc;
     tables rules;
@@ -68,14 +68,15 @@ typedef struct batch_args {
     int frames;
 } batch_args;
 
-/* A plane whose sample is a dot product with a few adjacent bytes, or with the three channels of a
- * pixel of DEEP_RGB_BYTES, in rows that begin on words. */
 enum {
     DEEP_RGB_BYTES = 6
 };
 
+/* How analyse reads a plane by whole words. That takes rows that begin on words, and a sample that
+ * is a weighted sum of the bytes of one pixel, or of the three channels of a pixel of
+ * DEEP_RGB_BYTES. */
 typedef struct byte_source {
-    channel first; /* of the bytes, which number its step; that is 0 for any other plane */
+    channel first; /* where the pixels begin; its step is 0 for a plane that cannot be read so */
     int factors;   /* a signed byte for each byte or channel */
 } byte_source;
 
@@ -106,6 +107,7 @@ typedef struct decode_args {
     dctile_result *results; /* NULL when rate control only measures */
 } decode_args;
 
+void dcti_unpack(queue *to, const batch_args *batch, const surface_pair *job);
 void dcti_survey(queue *to, const encode_args *args);
 void dcti_begin(queue *to, const encode_args *args);
 void dcti_analyse(queue *to, const encode_args *args);
@@ -120,7 +122,8 @@ void dcti_check_runs(queue *to, const decode_args *args);
 /* These two take some of the view's targets, all with the same number of planes. */
 void dcti_synthesise(queue *to, const decode_args *args, span targets);
 void dcti_filter(queue *to, const decode_args *args, span targets);
-void dcti_shrink(queue *to, const batch_args *batch, const shrinking *job);
+void dcti_shrink(queue *to, const batch_args *batch, const surface_pair *job);
+void dcti_convert(queue *to, const batch_args *batch, const surface_pair *job);
 
 void dcti_transform(queue *to, const transform_call *call);
 

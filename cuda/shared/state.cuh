@@ -6,16 +6,10 @@
 
 /* Works out what synthesise needs of a header. A warp calls it, after the header is in place. */
 DEVICE void prepare_planes(frame_state &state, const frame_header &header, int planes) {
-    NO_UNROLL
-    for (int i = lane_index(); i < planes * BANDS; i += WARP) {
-        const int p = i / BANDS;
-        const bool lossless = is_lossless(&header, p);
-        state.planes[p].weights[i % BANDS] = lossless ? 1 : band_weight(&header, p, i % BANDS);
-        if (i % BANDS == 0) {
-            state.planes[p].dc_step = lossless ? 1 : dequantise_dc(&header, p, 1);
-            state.planes[p].lossless = lossless;
-        }
-    }
+    const int p = lane_index();
+    if (p < planes)
+        state.planes[p] = {is_lossless(&header, p) ? 1 : dequantise_dc(&header, p, 1),
+                           is_lossless(&header, p)};
 }
 
 /* The surveys of all lanes, merged. */
@@ -49,7 +43,7 @@ DEVICE int current_step(const encode_args &args) {
 DEVICE piece *pieces_of(const encode_args &args, int slice, int section) {
     const workspace &space = args.batch.space;
     return (piece *)(frame_space(&space, frame_index()) + space.pieces) +
-           (slice * SECTIONS + section) * args.groups;
+           (slice * MAX_SECTIONS + section) * args.groups;
 }
 
 /* The size of the frame as last packed, and the bytes before a slice. All lanes call it. */

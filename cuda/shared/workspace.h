@@ -6,7 +6,7 @@
 #define DCTILE_CUDA_SHARED_WORKSPACE_H
 
 #include "core/tables.h"
-#include "plan/plan.h"
+#include "plan/encode_plan.h"
 
 /* A thread block places the tokens of a group: consecutive units of one slice. */
 enum {
@@ -71,9 +71,9 @@ enum {
 
 /* ---- What the stages leave for each other ---- */
 
-/* What takes the levels of a plane to coefficients. All are 1 in a lossless plane. */
+/* What synthesise would otherwise work out from the header for each unit of a plane. */
 typedef struct plane_factors {
-    float weights[BANDS], dc_step;
+    float dc_step; /* 1 in a lossless plane */
     int lossless;
 } plane_factors;
 
@@ -110,14 +110,19 @@ enum {
     MAX_PACKING_JOBS = 48
 };
 
-/* Encoding. Each pass begins with zeros. A place counts 16 bytes from the start of the frame's
- * workspace. */
+/* A place is an offset into a frame's workspace, divided by PLACE_BYTES. Everything that has one is
+ * padded to that, and so 32 bits reach 64 GiB. */
+enum {
+    PLACE_BYTES = 16
+};
+
+/* Encoding. Each pass begins with zeros. */
 typedef struct __attribute__((aligned(16))) slice_state {
-    uint32_t lengths[SECTIONS], runs[STREAMS]; /* of all pieces */
-    uint32_t histograms[STREAMS][256];
+    uint32_t lengths[MAX_SECTIONS], runs[MAX_STREAMS]; /* of all pieces */
+    uint32_t histograms[MAX_STREAMS][256];
     packed_part parts[MAX_PACKING_JOBS];
-    section sections[SECTIONS];
-    uint32_t places[STREAMS]; /* of the packed bytes */
+    section sections[MAX_SECTIONS];
+    uint32_t places[MAX_STREAMS]; /* of the packed bytes */
     uint32_t bytes;
     uint32_t crc;      /* the sum of the parts so far */
     uint32_t finished; /* blocks that have added theirs */
@@ -141,9 +146,9 @@ typedef struct slice_contents {
     const uint8_t *data;
     int32_t status; /* from the directory */
     int32_t part_shift;
-    section sections[SECTIONS];
-    uint32_t places[STREAMS]; /* of the symbols */
-    uint32_t first_jobs[STREAMS + 1];
+    section sections[MAX_SECTIONS];
+    uint32_t places[MAX_STREAMS]; /* of the symbols */
+    uint32_t first_jobs[MAX_STREAMS + 1];
     job_result jobs[MAX_JOBS];
 } slice_contents;
 
@@ -158,7 +163,7 @@ typedef struct __attribute__((aligned(32))) unit_tokens {
 
 /* Encoding: what one group adds to one section. */
 typedef struct __attribute__((aligned(8))) piece {
-    uint32_t place;  /* as in slice_state */
+    uint32_t place;
     uint32_t length; /* in symbols, or in bits */
 } piece;
 
@@ -171,7 +176,7 @@ enum {
  * tokens. A cell's count takes up to 5 raw bits, and every piece is padded to 16 bytes. */
 SHARED size_t piece_room(size_t units, size_t groups) {
     const size_t unit_bits = 8 * MAX_UNIT_SYMBOLS + 5 * CELLS + DC_BITS;
-    return units * round_up(unit_bits, 128) / 8 + groups * SECTIONS * 16;
+    return units * round_up(unit_bits, 128) / 8 + groups * MAX_SECTIONS * 16;
 }
 
 /* Encoding: the most blocks that share the survey of a frame. */
@@ -187,11 +192,11 @@ typedef struct workspace {
     size_t damage; /* int32_t for each slice */
     size_t heads;  /* unit_head for each unit; a decoder counts quads in place of pairs */
     /* Encoding: a unit's pairs, and then its group's raw bits. Decoding: its blocks' maps. Then, in
-     * a frame with a filter, its samples. */
+     * a frame with a filter, its samples. Last, the planes between shrink and convert. */
     size_t pairs;
     size_t symbols;
-    size_t chroma;   /* the view's surface; an encoder measures before it writes symbols there */
-    size_t unscaled; /* decoding: a frame with alpha at full size, on its way to a smaller one */
+    size_t surfaces; /* of a decode_plan; an encoder measures before it writes symbols there */
+    size_t unpacked; /* encoding: the planes of a layout of words */
     size_t tokens;   /* decoding: unit_tokens for each unit */
     size_t sums;     /* decoding: GROUP_SUMS words for each group of each slice */
     /* Decoding: a word for every 16 symbols. At the start of a chunk it is the weight of the part
@@ -244,16 +249,17 @@ SHARED uint32_t *group_sums_of(const workspace *space, int frame, int groups, in
 }
 
 SHARED uint32_t *weights_at(const workspace *space, int frame, uint32_t place) {
-    return (uint32_t *)(frame_space(space, frame) + space->weights) + (place - space->symbols / 16);
+    return (uint32_t *)(frame_space(space, frame) + space->weights) +
+           (place - space->symbols / PLACE_BYTES);
 }
 
 SHARED uint8_t *at_place(const workspace *space, int frame, uint32_t place) {
-    return frame_space(space, frame) + (size_t)place * 16;
+    return frame_space(space, frame) + (size_t)place * PLACE_BYTES;
 }
 
 /* Decoding: the room for the symbols of a slice. Each stream is padded to 16 bytes. */
 SHARED size_t symbol_room(int units) {
-    return round_up((size_t)units * MAX_UNIT_SYMBOLS, 16) + STREAMS * 16;
+    return round_up((size_t)units * MAX_UNIT_SYMBOLS, 16) + MAX_STREAMS * 16;
 }
 
 /* Encoding: the room for a stream while it is packed. It ends with two bytes for each chunk. */

@@ -9,6 +9,10 @@ const char *dctile_version(void) {
     return PACKAGE_VERSION;
 }
 
+unsigned dctile_version_number(void) {
+    return DCTILE_VERSION;
+}
+
 const char *dctile_status_text(dctile_status status) {
     static const char *const texts[] = {
         [DCTILE_OK] = "success",
@@ -53,9 +57,8 @@ dctile_status dcti_take_options(void *defaults, size_t size, size_t first_size, 
 
 dctile_status dcti_summarise(const dctile_result *results, size_t count) {
     dctile_status status = DCTILE_OK;
-    for (size_t i = 0; i < count && status <= DCTILE_CONCEALED; i++)
-        if (results[i].status != DCTILE_OK)
-            status = (dctile_status)results[i].status;
+    for (size_t i = 0; i < count; i++)
+        status = dcti_graver(status, (dctile_status)results[i].status);
     return status;
 }
 
@@ -65,7 +68,8 @@ static dctile_status open_backend(dctile_context *context, dctile_context_option
     const dctile_status status =
         kind == DCTILE_BACKEND_CUDA
             ? dcti_cuda_open(&options, &context->tables, &context->calls, &context->self, fault)
-            : dcti_cpu_open(&options, &context->tables, &context->calls, &context->self);
+            : dcti_cpu_open(&options, &context->tables, context->pool, &context->calls,
+                            &context->self);
     if (status != DCTILE_OK && context->self) {
         context->calls->close(context->self);
         context->self = NULL;
@@ -86,8 +90,10 @@ dctile_status dctile_open(const dctile_context_options *given, dctile_context **
         options.threads < 0)
         return DCTILE_ERROR_ARGUMENT;
     dctile_context *opened = calloc(1, sizeof *opened);
-    if (!opened)
+    if (!opened || !(opened->pool = dcti_open_pool(options.threads))) {
+        free(opened);
         return DCTILE_ERROR_MEMORY;
+    }
     dcti_make_tables(&opened->tables);
 
     const bool any = options.backend == DCTILE_BACKEND_AUTO;
@@ -101,15 +107,17 @@ dctile_status dctile_open(const dctile_context_options *given, dctile_context **
     if (status == DCTILE_OK)
         *context = opened;
     else
-        free(opened);
+        dctile_close(opened);
     return status;
 }
 
 void dctile_close(dctile_context *context) {
     if (!context)
         return;
-    context->calls->close(context->self);
-    free(context->header);
+    if (context->self)
+        context->calls->close(context->self);
+    dcti_close_pool(context->pool);
+    free(context->encoding.header);
     free(context);
 }
 

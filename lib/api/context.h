@@ -9,18 +9,24 @@ enum {
     MAX_OPTIONS_BYTES = 4096, /* a larger struct_size is no later release's, but was never set */
 };
 
+/* How frames of one format are to be encoded. */
+typedef struct encode_setup {
+    dctile_format format;
+    encode_plan plan;
+    uint8_t *header; /* as in encode_set; it is the set-up's to free */
+    dctile_pack pack;
+    uint64_t max_memory;
+} encode_setup;
+
 struct dctile_context {
     dctile_backend kind;
     const backend *calls;
     void *self;
     tables tables;
+    thread_pool *pool;
 
     size_t encode_batch; /* 0 until a set-up has succeeded */
-    encode_plan plan;
-    dctile_geometry geometry;
-    dctile_pack pack;
-    uint64_t max_memory;
-    uint8_t *header; /* with the metadata; what varies by frame is still to be stamped */
+    encode_setup encoding;
 
     size_t decode_batch;
     dctile_shape decode_shape;
@@ -39,7 +45,11 @@ dctile_status dcti_take_options(void *defaults, size_t size, size_t first_size, 
 #define TAKE_OPTIONS(defaults, type, first_last, given)                                            \
     dcti_take_options(defaults, sizeof(type), FIRST_SIZE(type, first_last), given)
 
-/* The first error among the results, or else DCTILE_CONCEALED if there is one. */
+/* Of two statuses in turn, and of many: the first error, or else DCTILE_CONCEALED if there is one.
+ */
+static inline dctile_status dcti_graver(dctile_status so_far, dctile_status next) {
+    return so_far > DCTILE_CONCEALED || next == DCTILE_OK ? so_far : next;
+}
 dctile_status dcti_summarise(const dctile_result *results, size_t count);
 
 #endif

@@ -2,137 +2,228 @@
 #include <stdlib.h>
 
 #include "api/context.h"
-#include "plan/layout.h"
+#include "api/picture.h"
 
-static dctile_status view_for(const dctile_shape *shape, const dctile_decode_options *given,
-                              decode_call *call, dctile_format *format, dctile_geometry *geometry) {
-    dctile_decode_options options = dctile_decode_options_default();
-    if (!shape || !format ||
-        TAKE_OPTIONS(&options, dctile_decode_options, max_memory, given) != DCTILE_OK)
-        return DCTILE_ERROR_ARGUMENT;
-    call->max_memory = options.max_memory;
-    return dcti_make_view(shape, &options, &call->see, format, geometry);
+static dctile_status take_options(const dctile_decode_options *given,
+                                  dctile_decode_options *options) {
+    *options = dctile_decode_options_default();
+    return TAKE_OPTIONS(options, dctile_decode_options, max_memory, given);
 }
+
+static dctile_status plan_for(const dctile_shape *shape, const dctile_decode_options *given,
+                              decode_plan *plan) {
+    dctile_decode_options options;
+    const dctile_status status = shape ? take_options(given, &options) : DCTILE_ERROR_ARGUMENT;
+    return status == DCTILE_OK ? dcti_plan_decode(shape, &options, plan) : status;
+}
+
+/* ---- What a decode will give ---- */
 
 dctile_status dctile_decode_format(const dctile_shape *shape, const dctile_decode_options *options,
                                    dctile_format *format) {
-    decode_call call;
-    dctile_geometry geometry;
-    return view_for(shape, options, &call, format, &geometry);
-}
-
-static dctile_interlacing decoded_interlacing(dctile_interlacing coded, const view *see) {
-    if (see->shift > 0 && coded != DCTILE_INTERLACING_UNSPECIFIED)
-        return DCTILE_INTERLACING_PROGRESSIVE;
-    if (!has_fields(coded) || first_target(see)->y.begin % 2 == 0)
-        return coded;
-    return coded == DCTILE_INTERLACING_TOP_FIRST ? DCTILE_INTERLACING_BOTTOM_FIRST
-                                                 : DCTILE_INTERLACING_TOP_FIRST;
+    decode_plan plan;
+    const dctile_status status = format ? plan_for(shape, options, &plan) : DCTILE_ERROR_ARGUMENT;
+    if (status == DCTILE_OK)
+        *format = plan.format;
+    return status;
 }
 
 dctile_status dctile_decoded_metadata(const dctile_info *info, const dctile_decode_options *options,
                                       dctile_metadata *metadata) {
-    decode_call call;
-    dctile_format format;
-    dctile_geometry geometry;
-    const dctile_status status = info && metadata
-                                     ? view_for(&info->shape, options, &call, &format, &geometry)
-                                     : DCTILE_ERROR_ARGUMENT;
-    if (status != DCTILE_OK)
-        return status;
-    const dctile_shape *shape = &info->shape;
-    *metadata = info->metadata;
-    metadata->interlacing = decoded_interlacing(metadata->interlacing, &call.see);
-    if (converts_to_rgb(&call.see)) {
-        metadata->range = DCTILE_RANGE_FULL;
-        metadata->siting = DCTILE_SITING_UNSPECIFIED;
-        metadata->matrix = 0;
-    } else if (shape->sampling >= DCTILE_SAMPLING_444) {
-        metadata->matrix = (uint8_t)matrix_of(shape, metadata);
-        if (call.see.shift > 0 && shape->sampling != DCTILE_SAMPLING_444)
-            metadata->siting = DCTILE_SITING_CENTER;
+    decode_plan plan;
+    const dctile_status status =
+        info && metadata ? plan_for(&info->shape, options, &plan) : DCTILE_ERROR_ARGUMENT;
+    if (status == DCTILE_OK)
+        *metadata = dcti_output_metadata(&plan, &info->metadata);
+    return status;
+}
+
+static dctile_status read_frame(dctile_bytes frame, frame_header *header) {
+    return !frame.data && frame.size ? DCTILE_ERROR_ARGUMENT
+                                     : dcti_read_header(frame.data, frame.size, header);
+}
+
+static void describe_picture(const frame_header *header, const decode_plan *plan,
+                             dctile_picture *picture) {
+    picture->format = plan->format;
+    picture->metadata = dcti_output_metadata(plan, &header->metadata);
+    dcti_load_metadata(header, picture);
+}
+
+dctile_status dctile_read_picture(const void *data, size_t size,
+                                  const dctile_decode_options *options, dctile_picture *given) {
+    dctile_picture picture;
+    frame_header header;
+    decode_plan plan;
+    dctile_status status = dcti_take_picture(given, 0, &picture);
+    if (status == DCTILE_OK)
+        status = read_frame((dctile_bytes){data, size}, &header);
+    if (status == DCTILE_OK)
+        status = plan_for(&header.shape, options, &plan);
+    if (status == DCTILE_OK) {
+        describe_picture(&header, &plan, &picture);
+        dcti_give_picture(given, 0, &picture);
     }
-    return DCTILE_OK;
+    return status;
 }
 
-static dctile_status prepare_call(const dctile_shape *shape, const dctile_decode_options *options,
-                                  dctile_geometry *geometry, decode_call *call) {
-    dctile_format format;
-    const dctile_status status = view_for(shape, options, call, &format, geometry);
+/* ---- Pictures ---- */
+
+/* Every frame has its result afterwards. */
+static void decode_sets(dctile_context *context, const decode_call *call) {
+    const dctile_status status = context->calls->decode(context->self, call);
+    for (int i = 0; i < call->count * call->frames && status != DCTILE_OK; i++)
+        call->sets[i / call->frames].results[i % call->frames] = (dctile_result){.status = status};
+}
+
+/* So a frame that is cut short costs no allocation, whatever size it claims. */
+static dctile_status admit_early(const decode_plan *plan, const frame_header *header, size_t size) {
+    return admit_frame(&plan->see, &header->shape, header, size, &(colour_matrix){0});
+}
+
+/* Checks a frame against its picture, and gives the picture the frame's metadata. */
+static dctile_status plan_picture(const dctile_bytes *frame, dctile_decode_options options,
+                                  dctile_picture *picture, decode_set *set) {
+    frame_header header;
+    options.layout = picture->format.layout;
+    options.depth = picture->format.depth;
+    set->frames = frame;
+    dctile_status status = dcti_planes_of_picture(picture, &set->pixels);
+    if (status == DCTILE_OK)
+        status = read_frame(*frame, &header);
+    if (status == DCTILE_OK)
+        status = dcti_plan_decode(&header.shape, &options, &set->plan);
     if (status != DCTILE_OK)
         return status;
-    call->grid = make_grid(shape);
-    call->geometry = geometry;
-    return dcti_make_surface(geometry, call->pixels, &call->see.out);
+    if (set->plan.format.width != picture->format.width ||
+        set->plan.format.height != picture->format.height)
+        return DCTILE_ERROR_SHAPE;
+    describe_picture(&header, &set->plan, picture);
+    return admit_early(&set->plan, &header, frame->size);
 }
 
-/* Whether each plane ends within its stride, and before any plane that begins on a later row. */
-static bool shows_room(const dctile_geometry *geometry, const dctile_pixels *pixels) {
-    for (uint32_t p = 0; p < geometry->planes; p++) {
-        const size_t extent = (geometry->rows[p] - 1) * pixels->pitch[p] + geometry->row_bytes[p];
-        if (extent > pixels->stride[p])
+typedef struct planned_picture {
+    dctile_picture picture;
+    dctile_result result;
+} planned_picture;
+
+dctile_status dctile_decode_pictures(dctile_context *context, const dctile_bytes *frames,
+                                     size_t count, const dctile_decode_options *given,
+                                     dctile_picture *pictures, dctile_result *results) {
+    dctile_decode_options options;
+    if (!context || !frames || !pictures || count < 1 || count > MAX_BATCH)
+        return DCTILE_ERROR_ARGUMENT;
+    planned_picture *planned = calloc(count, sizeof *planned);
+    decode_set *sets = calloc(count, sizeof *sets);
+    const dctile_status status =
+        planned && sets ? take_options(given, &options) : DCTILE_ERROR_MEMORY;
+    int good = 0;
+    for (size_t i = 0; i < count && status == DCTILE_OK; i++) {
+        planned_picture *own = &planned[i];
+        own->result.status = dcti_take_picture(pictures, i, &own->picture);
+        if (own->result.status == DCTILE_OK)
+            own->result.status = plan_picture(&frames[i], options, &own->picture, &sets[good]);
+        if (own->result.status == DCTILE_OK)
+            sets[good++].results = &own->result;
+    }
+    if (good)
+        decode_sets(context, &(decode_call){sets, good, 1, options.max_memory});
+    dctile_status summary = DCTILE_OK;
+    for (size_t i = 0; i < count; i++) {
+        const dctile_result result =
+            status == DCTILE_OK ? planned[i].result : (dctile_result){.status = status};
+        if (status == DCTILE_OK && result.status <= DCTILE_CONCEALED)
+            dcti_give_picture(pictures, i, &planned[i].picture);
+        if (results)
+            results[i] = result;
+        summary = dcti_graver(summary, (dctile_status)result.status);
+    }
+    free(planned);
+    free(sets);
+    return summary;
+}
+
+/* ---- Frames of one shape ---- */
+
+/* Whether rows of plane p would be written over something that begins so far after it. Side by side
+ * with them, it is safe. */
+static bool is_overrun(const pixel_planes *planes, uint32_t p, size_t apart) {
+    const dctile_geometry *geometry = &planes->geometry;
+    const size_t pitch = (size_t)planes->pitch[p];
+    return apart > 0 && apart / pitch < geometry->rows[p] && apart % pitch < geometry->row_bytes[p];
+}
+
+/* A stride of 0 states nothing, and one below the pitch puts the frames side by side. */
+static bool has_room(const pixel_planes *planes) {
+    for (uint32_t p = 0; p < planes->geometry.planes; p++) {
+        const size_t stride = planes->stride[p], pitch = (size_t)planes->pitch[p];
+        const size_t extent =
+            (planes->geometry.rows[p] - 1) * pitch + planes->geometry.row_bytes[p];
+        if (stride >= pitch ? extent > stride : is_overrun(planes, p, stride))
             return false;
-        for (uint32_t other = 0; other < geometry->planes; other++) {
-            const size_t apart = (uintptr_t)pixels->data[other] - (uintptr_t)pixels->data[p];
-            if (apart >= pixels->pitch[p] && apart < extent)
+        for (uint32_t other = 0; other < planes->geometry.planes; other++)
+            if (is_overrun(planes, p, (uintptr_t)planes->data[other] - (uintptr_t)planes->data[p]))
                 return false;
-        }
     }
     return true;
 }
 
-/* Prepares the call for the shape of the first frame. If that one's header is wrong, the caller
- * cannot have sized the pixels from it, so another stands in only where they show that it fits. */
-static dctile_status prepare_batch(const dctile_bytes *frames, const dctile_decode_options *options,
-                                   frame_header *first, dctile_geometry *geometry,
-                                   decode_call *call) {
-    const dctile_status status = dcti_read_header(frames[0].data, frames[0].size, first);
+static dctile_status plan_set(const dctile_shape *shape, const dctile_decode_options *options,
+                              const dctile_pixels *pixels, decode_set *set) {
+    dctile_status status = plan_for(shape, options, &set->plan);
     if (status == DCTILE_OK)
-        return prepare_call(&first->shape, options, geometry, call);
-    for (size_t i = 1; i < call->count; i++)
-        if (dcti_read_header(frames[i].data, frames[i].size, first) == DCTILE_OK &&
-            prepare_call(&first->shape, options, geometry, call) == DCTILE_OK &&
-            shows_room(geometry, call->pixels))
+        status = dcti_planes_of_pixels(&set->plan.format, pixels, &set->pixels);
+    return status == DCTILE_OK && !has_room(&set->pixels) ? DCTILE_ERROR_BUFFER : status;
+}
+
+static bool states_strides(const pixel_planes *planes) {
+    for (uint32_t p = 0; p < planes->geometry.planes; p++)
+        if (planes->stride[p] < (size_t)planes->pitch[p])
+            return false;
+    return true;
+}
+
+/* Plans for the shape of the first frame. If that one's header is wrong, the caller cannot have
+ * sized the pixels from it, so another stands in only where they show that it fits. */
+static dctile_status plan_batch(size_t count, const dctile_decode_options *options,
+                                const dctile_pixels *pixels, decode_set *set) {
+    frame_header header;
+    for (size_t i = 0; i < count; i++)
+        if (!set->frames[i].data && set->frames[i].size)
+            return DCTILE_ERROR_ARGUMENT;
+    dctile_status status = read_frame(set->frames[0], &header);
+    if (status == DCTILE_OK) {
+        status = plan_set(&header.shape, options, pixels, set);
+        return status == DCTILE_OK && count == 1
+                   ? admit_early(&set->plan, &header, set->frames->size)
+                   : status;
+    }
+    for (size_t i = 1; i < count; i++)
+        if (read_frame(set->frames[i], &header) == DCTILE_OK &&
+            plan_set(&header.shape, options, pixels, set) == DCTILE_OK &&
+            states_strides(&set->pixels))
             return DCTILE_OK;
     return status;
 }
 
-static dctile_status decode_frames(dctile_context *context, const dctile_bytes *frames,
-                                   const dctile_decode_options *options, decode_call *call) {
-    frame_header first;
-    dctile_geometry geometry;
-    for (size_t i = 0; i < call->count; i++)
-        if (!frames[i].data && frames[i].size)
-            return DCTILE_ERROR_ARGUMENT;
-    dctile_status status = prepare_batch(frames, options, &first, &geometry, call);
-    if (status != DCTILE_OK)
-        return status;
-    /* A lone frame that is cut short costs no allocation, whatever size it claims. */
-    if (call->count == 1)
-        status = admit_frame(&call->see, &first.shape, &first, frames[0].size, &(colour_matrix){0});
-    if (status != DCTILE_OK)
-        return status;
-
-    const bool covered =
-        call->count <= context->decode_batch && same_shape(&first.shape, &context->decode_shape);
-    if (context->calls->decode_setup && !covered)
-        status = dctile_decode_setup(context, &first.shape, call->count);
-    return status == DCTILE_OK ? context->calls->decode(context->self, call, frames) : status;
-}
-
 dctile_status dctile_decode(dctile_context *context, const dctile_bytes *frames, size_t count,
-                            const dctile_decode_options *options, const dctile_pixels *pixels,
+                            const dctile_decode_options *given, const dctile_pixels *pixels,
                             dctile_result *results) {
+    dctile_decode_options options;
     if (!context || !frames || count < 1 || count > MAX_BATCH)
         return DCTILE_ERROR_ARGUMENT;
     dctile_result *own = results ? NULL : calloc(count, sizeof *own);
-    decode_call call = {.pixels = pixels, .count = count, .results = results ? results : own};
-    if (!call.results)
+    decode_set set = {.frames = frames, .results = results ? results : own};
+    if (!set.results)
         return DCTILE_ERROR_MEMORY;
-    dctile_status status = decode_frames(context, frames, options, &call);
+    dctile_status status = take_options(given, &options);
+    if (status == DCTILE_OK)
+        status = plan_batch(count, &options, pixels, &set);
+    if (status == DCTILE_OK)
+        decode_sets(context, &(decode_call){&set, 1, (int)count, options.max_memory});
     for (size_t i = 0; i < count && status != DCTILE_OK; i++)
-        call.results[i] = (dctile_result){.status = status};
-    status = dcti_summarise(call.results, count);
+        set.results[i] = (dctile_result){.status = status};
+    status = dcti_summarise(set.results, count);
     free(own);
     return status;
 }
@@ -174,10 +265,10 @@ dctile_status dctile_decode_async(dctile_context *context, const void *input, si
         return DCTILE_ERROR_ARGUMENT;
     if (count > context->decode_batch)
         return DCTILE_ERROR_SETUP;
-    dctile_geometry geometry;
-    decode_call call = {.pixels = pixels, .count = count, .results = results};
+    decode_set set = {.results = results};
     const frame_batch frames = {input, capacity, offsets};
-    const dctile_status status = prepare_call(&context->decode_shape, options, &geometry, &call);
+    const dctile_status status = plan_set(&context->decode_shape, options, pixels, &set);
+    const decode_call call = {&set, 1, (int)count, 0};
     return status == DCTILE_OK ? context->calls->decode_async(context->self, &call, &frames, stream)
                                : status;
 }

@@ -1,5 +1,5 @@
 /* The API: how each tile of a frame was coded. The reference's stages read the frame. */
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 
 typedef struct tile_reader {
     tables rules;
@@ -13,17 +13,11 @@ typedef struct tile_reader {
     plain_slice plain;
     unit_list units;
     /* Of each symbol in bits, with the raw bits that it calls for. */
-    double cost[STREAMS][ALPHABET];
-    uint32_t counted[STREAMS]; /* the symbols of the units visited so far */
+    double cost[MAX_STREAMS][ALPHABET];
+    uint32_t counted[MAX_STREAMS]; /* the symbols of the units visited so far */
 
-    uint8_t alone[SECTIONS][MAX_UNIT_SECTION + BUFFER_SLACK]; /* one unit's sections */
+    uint8_t alone[MAX_SECTIONS][MAX_UNIT_SECTION + BUFFER_SLACK]; /* one unit's sections */
 } tile_reader;
-
-static uint32_t raw_bits(const tables *rules, int stream, uint32_t symbol) {
-    if (stream < SECTION_COUNTS)
-        return symbol < TOKENS ? token_raw_bits(rules->token[symbol]) : 0;
-    return stream < SECTION_MODES ? count_raw_bits(symbol) : stream == SECTION_DC ? symbol : 0;
-}
 
 /* The stream has been inflated, so its head is good. */
 static void price_symbols(tile_reader *work, int stream, const uint8_t *data,
@@ -31,7 +25,7 @@ static void price_symbols(tile_reader *work, int stream, const uint8_t *data,
     double *cost = work->cost[stream];
     const double share = entry->unindexed ? 8.0 * entry->bytes / entry->symbols : 0;
     for (uint32_t symbol = 0; symbol < ALPHABET; symbol++)
-        cost[symbol] = share + raw_bits(&work->rules, stream, symbol);
+        cost[symbol] = share + symbol_raw_bits(stream, symbol);
     if (entry->symbols == 0 || entry->unindexed || is_constant(entry))
         return;
     head_scratch head = {0};
@@ -47,13 +41,13 @@ static void price_symbols(tile_reader *work, int stream, const uint8_t *data,
  * the next ones in the real streams. */
 static uint32_t count_bits(tile_reader *work, int plane, int unit) {
     plain_slice own = {0};
-    for (int i = 0; i < SECTIONS; i++)
+    for (int i = 0; i < MAX_SECTIONS; i++)
         own.data[i] = work->alone[i];
     dcti_reference_write_tokens(&work->job, plane, &work->units, make_span(unit, unit + 1), &own);
     own.size[SECTION_OFFSETS] = (uint32_t)unit < work->plain.size[SECTION_OFFSETS];
 
     double bits = 0;
-    for (int i = 0; i < STREAMS; i++)
+    for (int i = 0; i < MAX_STREAMS; i++)
         for (uint32_t left = own.size[i]; left > 0; left--)
             bits += work->cost[i][work->plain.data[i][work->counted[i]++]];
     return (uint32_t)lround(bits);
@@ -77,19 +71,22 @@ static void visit_unit(tile_reader *work, int slice, int p, int column, int row)
 static dctile_status visit_slice(tile_reader *work, int slice, dctile_bytes bytes) {
     const frame_job *job = &work->job;
     const int units = slice_units(&work->grid, job->header.slice_rows, slice);
-    section sections[SECTIONS];
+    section sections[MAX_SECTIONS];
     dctile_status status = dcti_open_slice(&job->header, bytes, units, sections);
-    if (status == DCTILE_OK)
-        status = dcti_inflate_slice(&dcti_reference_stages, job, bytes.data, sections,
-                                    &work->plain_room, &work->plain);
     if (status != DCTILE_OK)
         return status;
-    if (!dcti_reserve_units(&work->unit_room, 0, units, token_count(sections), &work->units))
+    if (!reserve(&work->plain_room, plain_room(sections)) ||
+        !reserve(&work->unit_room, unit_list_bytes(units, token_count(sections))))
         return DCTILE_ERROR_MEMORY;
+    status = dcti_inflate_slice(dcti_host_inflate, job->rules, &job->header, bytes.data, sections,
+                                work->plain_room.data, &work->plain);
+    if (status != DCTILE_OK)
+        return status;
+    work->units = unit_list_at(work->unit_room.data, units);
     if (!dcti_reference_read_tokens(job, slice, &work->plain, &work->units))
         return DCTILE_ERROR_CORRUPT;
 
-    for (int i = 0; i < STREAMS; i++) {
+    for (int i = 0; i < MAX_STREAMS; i++) {
         price_symbols(work, i, bytes.data + sections[i].offset, &sections[i]);
         work->counted[i] = 0;
     }

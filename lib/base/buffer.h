@@ -37,9 +37,15 @@ static inline uint64_t limit_less(uint64_t limit, uint64_t taken) {
     return limit > taken ? limit - taken : limit != 0;
 }
 
+/* How many of `most` things fit in a max_memory, and at least one. */
+static inline int count_within(uint64_t limit, uint64_t each, int most) {
+    return !limit || !each || limit / each >= (uint64_t)most ? most
+           : limit < each                                    ? 1
+                                                             : (int)(limit / each);
+}
+
 /* Gives the whole pages among these bytes back to the system. Their contents are lost. */
 void dcti_discard(const void *data, size_t size);
-void dcti_discard_buffer(const byte_buffer *buffer);
 
 /* Copies, and discards the source as it goes, so that the two never both take memory. */
 void dcti_move(uint8_t *to, uint8_t *from, size_t size);

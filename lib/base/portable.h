@@ -28,6 +28,13 @@
 #define NO_UNROLL
 #endif
 
+/* Before a loop that indexes a thread's own arrays, which on a GPU must then lie in registers. */
+#ifdef __CUDACC__
+#define IN_REGISTERS UNROLL
+#else
+#define IN_REGISTERS
+#endif
+
 #ifdef DCTILE_KERNEL
 #define TEAM static __device__ __forceinline__
 #define TEAM_RANK ((int)(threadIdx.x % 1024)) /* the range is for static analysers */

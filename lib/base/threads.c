@@ -1,135 +1,195 @@
-/* Sharing tasks among threads. */
+/* The pool of threads. One lock guards it and every schedule in it, and no item runs under it. */
+#include "base/threads.h"
+
 #include <pthread.h>
-#include <stdatomic.h>
-
-#include "cpu/cpu.h"
-
-typedef struct task_list {
-    void (*task)(void *argument, int item, int thread);
-    void *argument;
-    int count, threads;
-    atomic_int next_item, next_thread;
-} task_list;
-
-/* Each thread starts up to two more before it works. The tasks get done however many fail to start.
- */
-static void *work(void *shared) {
-    task_list *list = shared;
-    const int thread = atomic_fetch_add(&list->next_thread, 1);
-    pthread_t children[2];
-    int started = 0;
-    for (int child = 2 * thread + 1; child <= 2 * thread + 2 && child < list->threads; child++)
-        started += pthread_create(&children[started], NULL, work, list) == 0;
-    for (int item; (item = atomic_fetch_add(&list->next_item, 1)) < list->count;)
-        list->task(list->argument, item, thread);
-    while (started > 0)
-        pthread_join(children[--started], NULL);
-    return NULL;
-}
-
-void dcti_run_tasks(int threads, int count, void (*task)(void *argument, int item, int thread),
-                    void *argument) {
-    task_list list = {task, argument, count, min_int(threads, count), 0, 0};
-    work(&list);
-}
-
-/* ---- Work in phases ---- */
-
-typedef struct item_state {
-    int16_t done; /* phases */
-    int16_t slot; /* or NO_SLOT */
-    bool busy;
-} item_state;
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 enum {
-    NO_SLOT = -1,
     NO_ITEM = -1
 };
 
-/* Items are counted from the work's first. They begin in order; all before `oldest` are finished.
- */
+/* How far a work has come. Items are counted from its first. */
 typedef struct schedule {
-    const phased_work *work;
-    pthread_mutex_t lock;
-    pthread_cond_t progress;
-    int count, oldest, begun, slots;
-    item_state item[MAX_THREADS];
-    bool slot_taken[2 * MAX_THREADS];
+    const shared_work *work;
+    struct schedule *later;
+    int count, begun, running, finished;
+    int oldest;                     /* all before it have finished */
+    uint8_t done[MAX_PHASED_ITEMS]; /* phases */
+    bool busy[MAX_PHASED_ITEMS];
 } schedule;
 
-static bool neighbours_have_done(const schedule *plan, int i, int phases) {
-    return (i == 0 || plan->item[i - 1].done >= phases) &&
-           (i + 1 == plan->count || plan->item[i + 1].done >= phases);
-}
+struct thread_pool {
+    int threads;
+    pid_t process; /* that the helpers run in */
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    schedule *earliest;
+    int started, idle;
+    bool closing;
+    pthread_t helpers[];
+};
+
+/* ---- One work ---- */
 
 static bool is_ready(const schedule *plan, int i) {
-    const item_state *item = &plan->item[i];
-    return !item->busy && item->done < plan->work->phases &&
-           (item->done < plan->work->waits_from || neighbours_have_done(plan, i, item->done));
+    if (plan->work->phases == 1 || plan->busy[i] || plan->done[i] == plan->work->phases)
+        return false;
+    const int phase = plan->done[i];
+    return !(plan->work->waits >> phase & 1) ||
+           ((i == 0 || plan->done[i - 1] >= phase) &&
+            (i + 1 == plan->count || plan->done[i + 1] >= phase));
 }
 
-/* The thread's last item is still in its cache, and an item under way holds memory: those go first.
- */
-static int pick_item(schedule *plan, int last) {
-    if (last != NO_ITEM && is_ready(plan, last))
-        return last;
-    for (int i = plan->oldest; i < plan->begun; i++)
+/* An item under way holds memory, so those go first. */
+static int pick_item(schedule *plan) {
+    const int most = plan->work->most_begun;
+    for (int i = plan->oldest; i < plan->begun && plan->work->phases > 1; i++)
         if (is_ready(plan, i))
             return i;
-    for (int slot = 0; slot < plan->slots && plan->begun < plan->count; slot++)
-        if (!plan->slot_taken[slot]) {
-            plan->slot_taken[slot] = true;
-            plan->item[plan->begun].slot = (int16_t)slot;
-            return plan->begun++;
-        }
-    return NO_ITEM;
+    const bool has_room = !most || plan->begun - plan->finished < most || plan->running == 0;
+    return plan->begun < plan->count && has_room ? plan->begun++ : NO_ITEM;
 }
 
-static void end_phase(schedule *plan, int ended) {
-    const int phases = plan->work->phases;
-    plan->item[ended].busy = false;
-    plan->item[ended].done++;
-    for (int i = max_int(ended - 1, 0); i < min_int(ended + 2, plan->begun); i++) {
-        item_state *item = &plan->item[i];
-        if (item->done == phases && item->slot != NO_SLOT &&
-            (!plan->work->lends || neighbours_have_done(plan, i, phases))) {
-            plan->slot_taken[item->slot] = false;
-            item->slot = NO_SLOT;
+/* Takes an item through as many phases as it is ready for, while it is in this thread's cache. */
+static void run_item(thread_pool *pool, schedule *plan, int i) {
+    const shared_work *work = plan->work;
+    const bool phased = work->phases > 1;
+    do {
+        const int phase = phased ? plan->done[i] : 0;
+        if (phased)
+            plan->busy[i] = true;
+        plan->running++;
+        pthread_mutex_unlock(&pool->lock);
+        work->run(work->argument, work->items.begin + i, phase);
+        pthread_mutex_lock(&pool->lock);
+        plan->running--;
+        plan->finished += phase + 1 == work->phases;
+        if (phased) {
+            plan->busy[i] = false;
+            plan->done[i]++;
+            while (plan->oldest < plan->count && plan->done[plan->oldest] == work->phases)
+                plan->oldest++;
         }
+        if (work->waits || plan->finished == plan->count)
+            pthread_cond_broadcast(&pool->changed);
+    } while (is_ready(plan, i));
+}
+
+/* ---- The threads ---- */
+
+/* Runs an item, or else waits for a change. A thread that waits for inner work of its `own` takes
+ * that first, and begins no frame, which would hold up its own for long. */
+static void take_turn(thread_pool *pool, schedule *own) {
+    const bool inner = own && !own->work->outer;
+    int item = inner ? pick_item(own) : NO_ITEM;
+    if (item != NO_ITEM) {
+        run_item(pool, own, item);
+        return;
     }
-    while (plan->oldest < plan->count && plan->item[plan->oldest].done == phases)
-        plan->oldest++;
+    for (int outer = 0; outer <= !inner; outer++)
+        for (schedule *plan = pool->earliest; plan; plan = plan->later)
+            if (plan->work->outer == outer && (item = pick_item(plan)) != NO_ITEM) {
+                run_item(pool, plan, item);
+                /* The place that it leaves in a full work would otherwise stay empty. */
+                if (inner)
+                    pthread_cond_broadcast(&pool->changed);
+                return;
+            }
+    pool->idle++;
+    pthread_cond_wait(&pool->changed, &pool->lock);
+    pool->idle--;
 }
 
-static void follow_schedule(void *argument, int turn, int thread) {
-    schedule *plan = argument;
-    const phased_work *job = plan->work;
-    (void)turn;
-    pthread_mutex_lock(&plan->lock);
-    for (int i = NO_ITEM; plan->oldest < plan->count;) {
-        i = pick_item(plan, i);
-        if (i == NO_ITEM) {
-            pthread_cond_wait(&plan->progress, &plan->lock);
-            continue;
-        }
-        const item_state item = plan->item[i];
-        plan->item[i].busy = true;
-        pthread_mutex_unlock(&plan->lock);
-        job->run(job->argument, item.done, job->items.begin + i, item.slot, thread);
-        pthread_mutex_lock(&plan->lock);
-        end_phase(plan, i);
-        pthread_cond_broadcast(&plan->progress);
+static void *help(void *shared) {
+    thread_pool *pool = shared;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->closing)
+        take_turn(pool, NULL);
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* Helpers outlast the call, so they block all signals and leave them to the program's threads. */
+static void start_helpers(thread_pool *pool, int more) {
+    const int wanted = min_int(pool->started + more, pool->threads - 1);
+    sigset_t all, before;
+    if (pool->started >= wanted)
+        return;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    while (pool->started < wanted &&
+           pthread_create(&pool->helpers[pool->started], NULL, help, pool) == 0)
+        pool->started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* The child of a fork has none of the helpers, and one of them may have held the lock. */
+static void enter_process(thread_pool *pool) {
+    const pid_t process = getpid();
+    if (pool->process != process)
+        *pool = (thread_pool){.threads = pool->threads,
+                              .process = process,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .changed = PTHREAD_COND_INITIALIZER};
+}
+
+void dcti_share(thread_pool *pool, const shared_work *work) {
+    const int count = span_length(work->items);
+    if (count == 1) {
+        for (int phase = 0; phase < work->phases; phase++)
+            work->run(work->argument, work->items.begin, phase);
+        return;
     }
-    pthread_mutex_unlock(&plan->lock);
+    schedule plan = {.work = work, .count = count}, **place;
+    enter_process(pool);
+    pthread_mutex_lock(&pool->lock);
+    for (place = &pool->earliest; *place;)
+        place = &(*place)->later;
+    *place = &plan;
+    pthread_cond_broadcast(&pool->changed);
+    start_helpers(pool,
+                  min_int(count, work->most_begun ? work->most_begun : count) - 1 - pool->idle);
+    while (plan.finished < count)
+        take_turn(pool, &plan);
+    for (place = &pool->earliest; *place != &plan;)
+        place = &(*place)->later;
+    *place = plan.later;
+    pthread_mutex_unlock(&pool->lock);
 }
 
-void dcti_run_phases(int threads, const phased_work *job) {
-    schedule plan = {.work = job,
-                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                     .progress = PTHREAD_COND_INITIALIZER,
-                     .count = job->items.end - job->items.begin,
-                     .slots = slot_count(threads)};
-    dcti_run_tasks(threads, min_int(threads, plan.count), follow_schedule, &plan);
-    pthread_cond_destroy(&plan.progress);
-    pthread_mutex_destroy(&plan.lock);
+/* A container or a batch job may have only a few of the machine's processors. */
+static int allowed_processors(void) {
+    cpu_set_t allowed;
+    /* That fails where the machine has more of them than the set holds. */
+    return sched_getaffinity(0, sizeof allowed, &allowed) ? MAX_THREADS : CPU_COUNT(&allowed);
+}
+
+thread_pool *dcti_open_pool(int threads) {
+    threads = clamp_int(threads ? threads : allowed_processors(), 1, MAX_THREADS);
+    thread_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof *pool->helpers);
+    if (pool) {
+        pool->threads = threads;
+        enter_process(pool);
+    }
+    return pool;
+}
+
+void dcti_close_pool(thread_pool *pool) {
+    if (!pool)
+        return;
+    enter_process(pool);
+    pthread_mutex_lock(&pool->lock);
+    pool->closing = true;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+    for (int i = 0; i < pool->started; i++)
+        pthread_join(pool->helpers[i], NULL);
+    free(pool);
+}
+
+int dcti_pool_threads(const thread_pool *pool) {
+    return pool->threads;
 }

@@ -78,7 +78,13 @@ SHARED bool luma_weights(int code, float *red, float *blue) {
 
 SHARED bool is_limited(const frame_header *header) {
     return header->metadata.range ? header->metadata.range == DCTILE_RANGE_LIMITED
-                                  : header->shape.sampling >= DCTILE_SAMPLING_444;
+                                  : is_ycbcr(&header->shape);
+}
+
+/* Whether halved chroma lies on the first of its two pixels in a row, and not between them. */
+SHARED bool is_cosited(const dctile_shape *shape, const dctile_metadata *metadata) {
+    return metadata->siting ? metadata->siting != DCTILE_SITING_CENTER
+                            : shape->sampling == DCTILE_SAMPLING_422;
 }
 
 SHARED bool make_ycbcr_matrix(const frame_header *header, colour_matrix *m) {
@@ -100,8 +106,7 @@ SHARED bool make_ycbcr_matrix(const frame_header *header, colour_matrix *m) {
     m->to_rgb[2][1] = 1.0F / m->blue_scale;
     m->to_rgb[1][1] = -m->to_rgb[2][1] * m->blue / m->green;
     m->to_rgb[1][2] = -m->to_rgb[0][2] * m->red / m->green;
-    m->cosited_x = metadata->siting ? metadata->siting != DCTILE_SITING_CENTER
-                                    : shape->sampling == DCTILE_SAMPLING_422;
+    m->cosited_x = is_cosited(shape, metadata);
     m->cosited_y = metadata->siting == DCTILE_SITING_TOP_LEFT;
     m->fields = shape->sampling == DCTILE_SAMPLING_420 && has_fields(metadata->interlacing);
     return known || grey;

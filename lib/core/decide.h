@@ -3,8 +3,8 @@
 #ifndef DCTILE_CORE_DECIDE_H
 #define DCTILE_CORE_DECIDE_H
 
-#include "core/pixels.h"
 #include "core/quantiser.h"
+#include "core/source.h"
 
 typedef struct tactics {
     int sizes;            /* bit s allows blocks of size s */

@@ -16,7 +16,7 @@ enum {
 
 /* How much a unit of difference in the patch lowers the share. The strength is not 0. */
 SHARED float filter_resistance(const frame_header *header, int plane, int offset) {
-    const float step = unit_step(header->step, offset) * band_weight(header, plane, 0);
+    const float step = band_step(header, plane, offset, 0);
     return 1.0F / (step * ((float)header->strength[plane] * (9.0F / 32)));
 }
 

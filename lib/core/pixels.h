@@ -1,23 +1,50 @@
-/* Samples in the caller's memory, and the planes that the encoder reads from them.
+/* Samples in memory: where they lie, and how one is loaded and stored.
  *
  * Inside the codec a sample is a float, centred so that mid-grey is 0. */
 #ifndef DCTILE_CORE_PIXELS_H
 #define DCTILE_CORE_PIXELS_H
 
-#include "core/colour.h"
+#include "format/grid.h"
 
 /* Sample (x, y) of frame i is at data + i * stride + y * pitch + x * step. */
 typedef struct channel {
     uint8_t *data;
-    size_t pitch, stride, step;
+    ptrdiff_t pitch;
+    size_t stride;
+    int step;
+    int offset; /* the bytes of other channels that come before a sample within its step */
 } channel;
+
+/* Layouts that hold three 10-bit fields in each 32-bit word. Only core/runs.h reads and writes
+ * them. Their channels all point at the first word, and count `step` and `offset` in fields. */
+typedef enum word_packing {
+    WORDS_NONE,
+    WORDS_RGB,  /* a word for each pixel */
+    WORDS_V210, /* Cb Y' Cr Y' and so on, in rows of whole V210_ROW_PIXELS */
+} word_packing;
+
+enum {
+    V210_ROW_PIXELS = 48,
+    FIELD_BITS = 10,
+};
 
 typedef struct surface {
     struct channel channel[4]; /* grey, or R G B, or Y' Cb Cr; then alpha */
     int channels;
     int bytes, shift; /* of a stored sample, and its unused low bits */
     int peak;         /* 2^depth - 1 */
+    int filler;       /* the last channel is no alpha, but is written as an opaque one */
+    word_packing words;
 } surface;
+
+/* What a stage between two surfaces works on. */
+typedef struct surface_pair {
+    surface from, to;
+    frame_grid from_grid, to_grid;
+    int left, top;      /* the pixel of `from` that lies at the corner of `to` */
+    int shift;          /* of the view's scale */
+    dctile_range range; /* that `to` is asked to have, or 0 */
+} surface_pair;
 
 SHARED int mid_grey(const surface *pixels) {
     return (pixels->peak + 1) / 2;
@@ -26,8 +53,7 @@ SHARED int mid_grey(const surface *pixels) {
 /* x and y may be negative: a tile's corner can lie before a region. */
 SHARED uint8_t *sample_address(const surface *pixels, int c, int frame, int x, int y) {
     const channel *at = &pixels->channel[c];
-    return at->data + (size_t)frame * at->stride +
-           (y * (ptrdiff_t)at->pitch + x * (ptrdiff_t)at->step);
+    return at->data + (size_t)frame * at->stride + (y * at->pitch + x * at->step);
 }
 
 SHARED int load_sample(const surface *pixels, int c, int frame, int x, int y) {
@@ -50,59 +76,6 @@ SHARED int round_sample(float value, int peak) {
     const float whole = 12582912.0F; /* 3 * 2^22 */
     const float rounded = fminf(fmaxf(value, (float)-half), (float)(half - 1)) + whole;
     return (int)bits_of_float(rounded) + (half - (int)bits_of_float(whole));
-}
-
-typedef enum colour_model {
-    MODEL_DIRECT, /* each plane is a channel */
-    MODEL_AXES,
-    MODEL_REVERSIBLE,
-    MODEL_YCBCR, /* from RGB; chroma is the mean of the pixels that it covers */
-} colour_model;
-
-typedef struct source {
-    surface pixels;
-    colour_model model;
-    int8_t axes[3][3];
-    colour_matrix matrix;
-} source;
-
-/* The rows of pixels that a row of interlaced 4:2:0 chroma is made from. It lies between two rows
- * of its own field, a quarter of the way from the first in the top field and from the second in the
- * bottom field. So of its four `part`s, three are the nearer row. */
-SHARED int field_row(int chroma_row, int part, int height) {
-    const int field = chroma_row & 1, first = 2 * chroma_row - field;
-    const int row = first + 2 * (part < 3 ? field : 1 - field);
-    return row < height ? row : min_int(first, height - 1);
-}
-
-/* Sample (x, y) of a plane. Past the edges, the last sample repeats. */
-SHARED float source_sample(const source *in, const frame_grid *grid, int p, int frame, int x,
-                           int y) {
-    const plane_grid *plane = &grid->plane[p];
-    const int half = mid_grey(&in->pixels);
-    x = min_int(x, plane->width - 1);
-    y = min_int(y, plane->height - 1);
-    if (in->model == MODEL_DIRECT || p == grid->colour_planes)
-        return (float)(load_sample(&in->pixels, p, frame, x, y) - half);
-
-    int r = 0, g = 0, b = 0;
-    const bool fields = plane->shift_y && in->matrix.fields;
-    const int rows = fields ? 4 : 1 << plane->shift_y, height = grid->plane[0].height;
-    for (int j = 0; j < rows; j++)
-        for (int i = 0; i <= plane->shift_x; i++) {
-            const int column = min_int((x << plane->shift_x) + i, grid->plane[0].width - 1);
-            const int row =
-                fields ? field_row(y, j, height) : min_int((y << plane->shift_y) + j, height - 1);
-            r += load_sample(&in->pixels, 0, frame, column, row) - half;
-            g += load_sample(&in->pixels, 1, frame, column, row) - half;
-            b += load_sample(&in->pixels, 2, frame, column, row) - half;
-        }
-    if (in->model == MODEL_AXES)
-        return (float)along_axis(in->axes[p], r, g, b);
-    if (in->model == MODEL_REVERSIBLE)
-        return (float)reversible(p, r, g, b);
-    const float share = fields ? 0.125F : plane->shift_y ? 0.25F : plane->shift_x ? 0.5F : 1.0F;
-    return to_ycbcr(&in->matrix, p, (float)r * share, (float)g * share, (float)b * share);
 }
 
 #endif

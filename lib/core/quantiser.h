@@ -31,6 +31,11 @@ SHARED float band_weight(const frame_header *header, int plane, int band) {
     return power_of_two(header->weights[plane][band] * SIXTEENTH);
 }
 
+/* The step of a band's coefficients, in a unit with this offset. */
+SHARED float band_step(const frame_header *header, int plane, int offset, int band) {
+    return unit_step(header->step, offset) * band_weight(header, plane, band);
+}
+
 /* Bands are rings of equal frequency, the same for every block size. */
 SHARED int band_of(int size, int u, int v) {
     const int radius_squared = (u * u + v * v) << 2 * (SIZE_32 - size);
@@ -44,17 +49,13 @@ SHARED float inverse_norm(int size, int zeros) {
     return zeros == 2 ? 1.0F : (zeros ? cosine(16) : 1.0F) * power_of_two(-(size + 2) * OCTAVE);
 }
 
-/* A level's coefficient, ready for idct(); `step` is unit_step() times band_weight(). */
-SHARED float scale_level(float level, float step, float norm) {
+/* A level's coefficient, ready for idct(), from its band_step() and inverse_norm(). */
+SHARED float dequantise(float level, float step, float norm) {
     return level * step * norm;
 }
 
-SHARED float dequantise(uint32_t pair, float step, float norm) {
-    return scale_level((float)pair_level(pair), step, norm);
-}
-
 SHARED float dequantise_dc(const frame_header *header, int plane, int32_t dc) {
-    return (float)dc * (unit_step(header->step, 0) * band_weight(header, plane, 0));
+    return (float)dc * band_step(header, plane, 0, 0);
 }
 
 /* The orthonormal 2x2 Haar step, which is its own inverse, on values `apart` samples apart. */

@@ -8,14 +8,8 @@
 
 #include "core/pixels.h"
 
-typedef struct shrinking {
-    surface from, to; /* `from` has alpha; `to` may leave it out */
-    frame_grid from_grid, to_grid;
-    int shift; /* the scale is 1 / 2^shift */
-} shrinking;
-
 /* The sum of the alphas of the pixels that share sample (x, y) of a plane. */
-SHARED uint32_t coverage_of(const shrinking *job, const plane_grid *plane, int frame, int x,
+SHARED uint32_t coverage_of(const surface_pair *job, const plane_grid *plane, int frame, int x,
                             int y) {
     const frame_grid *grid = &job->from_grid;
     uint32_t sum = 0;
@@ -29,8 +23,8 @@ SHARED uint32_t coverage_of(const shrinking *job, const plane_grid *plane, int f
 }
 
 /* Writes sample (x, y) of channel c. Alpha itself, and colour that is wholly transparent, take the
- * plain mean. Past the edges the last sample repeats. */
-SHARED void shrink_to_sample(const shrinking *job, int c, int frame, int x, int y) {
+ * plain mean. Past the edges the last sample repeats. `from` has alpha; `to` may leave it out. */
+SHARED void shrink_to_sample(const surface_pair *job, int c, int frame, int x, int y) {
     const plane_grid *plane = &job->from_grid.plane[c];
     const int side = 1 << job->shift;
     uint32_t plain = 0, weights = 0;
@@ -48,7 +42,7 @@ SHARED void shrink_to_sample(const shrinking *job, int c, int frame, int x, int 
         }
     const uint64_t mean = weights ? (weighted + weights / 2) / weights
                                   : (plain + (uint32_t)(side * side / 2)) >> 2 * job->shift;
-    store_sample(&job->to, c, frame, x, y, (int)mean);
+    store_sample(&job->to, c, frame, x, y, job->to.filler && c == 3 ? job->to.peak : (int)mean);
 }
 
 #endif

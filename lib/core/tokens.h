@@ -121,6 +121,25 @@ SHARED uint32_t token_pair(uint32_t entry, uint32_t raw, uint32_t position) {
     return make_pair(position, (entry >> 19) + 1, 0) + (raw >> (entry >> 5 & 15));
 }
 
+/* ---- Any stream ---- */
+
+/* Its symbols are below this. */
+SHARED uint32_t symbol_limit(int stream) {
+    return stream < SECTION_COUNTS   ? (uint32_t)TOKENS
+           : stream < SECTION_MODES  ? (uint32_t)COUNT_CLASSES
+           : stream == SECTION_MODES ? (uint32_t)MODES
+           : stream == SECTION_DC    ? (uint32_t)DC_CLASSES
+                                     : 256;
+}
+
+/* The raw bits that go with one of them. */
+SHARED uint32_t symbol_raw_bits(int stream, uint32_t symbol) {
+    return stream < SECTION_COUNTS  ? token_raw_bits(token_entry(symbol))
+           : stream < SECTION_MODES ? count_raw_bits(symbol)
+           : stream == SECTION_DC   ? symbol
+                                    : 0;
+}
+
 /* ---- The streams of a block's tokens ---- */
 
 enum {

@@ -1,4 +1,4 @@
-/* What a decode is to produce, and how decoded samples reach the caller's pixels.
+/* What a decode is to produce, and what follows for the slices that it needs.
  *
  * A view lists targets. A target takes the tiles of one plane, or of all three of an RGB frame, to
  * a rectangle of the output. To give RGB from Y'CbCr, the chroma targets first write a surface of
@@ -6,6 +6,7 @@
 #ifndef DCTILE_CORE_VIEW_H
 #define DCTILE_CORE_VIEW_H
 
+#include "core/colour.h"
 #include "core/pixels.h"
 
 /* How far the filter reaches, in samples. */
@@ -24,7 +25,7 @@ typedef struct target {
     target_kind kind;
     int plane, channel;
     span x, y;       /* the samples to produce, in the plane as scaled */
-    int fills_alpha; /* the output has alpha and the frame has none */
+    int fills_alpha; /* the output has a last channel that no plane gives */
 } target;
 
 typedef struct view {
@@ -32,7 +33,9 @@ typedef struct view {
     surface chroma; /* whole planes, as scaled */
     int shift;      /* the scale is 1 / 2^shift */
     int conceal;
-    int measures; /* compare with `out` and leave it as it is */
+    int needs_matrix;  /* Y'CbCr is to become RGB */
+    int splits_fields; /* in interlaced 4:2:0, pixels and chroma would begin in different fields */
+    int measures;      /* compare with `out` and leave it as it is */
     int targets;
     struct target target[MAX_PLANES];
 } view;
@@ -43,11 +46,11 @@ SHARED int target_planes(const target *to) {
 
 /* The target of the first plane, which comes last. Its rectangle is the region. */
 SHARED const target *first_target(const view *see) {
-    return &see->target[see->targets - 1];
+    return &see->target[clamp_int(see->targets, 1, MAX_PLANES) - 1];
 }
 
 SHARED bool converts_to_rgb(const view *see) {
-    return see->targets > 0 && first_target(see)->kind == TARGET_LUMA;
+    return first_target(see)->kind == TARGET_LUMA;
 }
 
 SHARED bool is_filtered(const view *see, const frame_header *header, int plane) {
@@ -81,11 +84,9 @@ SHARED dctile_status admit_frame(const view *see, const dctile_shape *shape,
                                  colour_matrix *matrix) {
     if (!same_shape(shape, &header->shape))
         return DCTILE_ERROR_SHAPE;
-    if (!make_matrix(header, matrix) && converts_to_rgb(see))
+    if (!make_matrix(header, matrix) && see->needs_matrix)
         return DCTILE_ERROR_LAYOUT;
-    /* Its first row of pixels and its first of chroma would belong to different fields. */
-    if (matrix->fields && see->shift == 0 && !converts_to_rgb(see) &&
-        first_target(see)->y.begin % 4)
+    if (see->splits_fields && has_fields(header->metadata.interlacing))
         return DCTILE_ERROR_REGION;
     return header->frame_size > available && !see->conceal ? DCTILE_ERROR_TRUNCATED : DCTILE_OK;
 }
@@ -120,149 +121,6 @@ SHARED dctile_result report_damage(const view *see, const frame_header *header,
             min_u32((uint32_t)((slice + 1) * header->slice_rows), header->shape.height);
     }
     return result;
-}
-
-enum {
-    TAP_WHOLE = 32,          /* what the weights of two taps add up to */
-    CENTRED = TAP_WHOLE / 4, /* as a phase */
-};
-
-/* Along one axis, a pixel's chroma is `near` 32nds of sample `own` and the rest of `other`. */
-typedef struct chroma_taps {
-    int own, other, near;
-} chroma_taps;
-
-/* A phase is how far a chroma sample lies past the first of its two pixels, in 16ths of a pixel.
- * Scaling averages pixels and chroma apart, which takes cosited chroma towards the centre. */
-SHARED int chroma_phase(int cosited, int shift) {
-    return cosited ? CENTRED - (CENTRED >> shift) : CENTRED;
-}
-
-/* Of the first or the `second` pixel under sample `own`, whose neighbours are so far `apart`. */
-SHARED chroma_taps taps_beside(int own, int second, int phase, int apart, span readable) {
-    const int far = second ? TAP_WHOLE / 2 - phase : phase, other = own + (second ? apart : -apart);
-    const bool readably = far && other >= readable.begin && other < readable.end;
-    const chroma_taps taps = {own, readably ? other : own, TAP_WHOLE - far};
-    return taps;
-}
-
-SHARED chroma_taps taps_at(int pixel, int subsampled, int phase, span readable) {
-    return taps_beside(pixel >> subsampled, pixel & subsampled, subsampled * phase, 1, readable);
-}
-
-/* Each field is a picture of its own, with every other row of pixels and of chroma. Unless it is
- * cosited, the top field's chroma lies a quarter of the way between two rows, and the bottom
- * field's three quarters. A last row whose field has run out of chroma takes the nearest. */
-SHARED chroma_taps field_taps(int row, int cosited, span readable) {
-    const int field = row & 1, own = row / 4 * 2 + field;
-    return taps_beside(own < readable.end ? own : max_int(own - 2, readable.begin), row >> 1 & 1,
-                       cosited ? 0 : CENTRED / 2 + field * CENTRED, 2, readable);
-}
-
-/* Along a row it is exact. The result is centred, and a 32nd of its worth. */
-SHARED float widen(const surface *chroma, int c, int frame, chroma_taps x, int y) {
-    const int sum = x.near * load_sample(chroma, c, frame, x.own, y) +
-                    (TAP_WHOLE - x.near) * load_sample(chroma, c, frame, x.other, y);
-    return (float)(sum - TAP_WHOLE * mid_grey(chroma)) * (1.0F / TAP_WHOLE / TAP_WHOLE);
-}
-
-SHARED float upsample(const surface *chroma, int c, int frame, chroma_taps x, chroma_taps y) {
-    return fmaf(widen(chroma, c, frame, x, y.own), (float)y.near,
-                widen(chroma, c, frame, x, y.other) * (float)(TAP_WHOLE - y.near));
-}
-
-/* All that is the same for the pixels of one tile. */
-typedef struct sink {
-    const view *see;
-    const target *to;
-    const frame_grid *grid;
-    const colour_matrix *matrix;
-    span chroma_rows; /* readable_rows() of plane 1, for a luma target */
-    int frame;
-    bool lossless;
-} sink;
-
-SHARED sink make_sink(const view *see, const target *to, const frame_grid *grid,
-                      const frame_header *header, const colour_matrix *matrix,
-                      const int32_t *damage, int slice, int frame) {
-    sink result = {see, to, grid, matrix, {0, 0}, frame, is_lossless(header, to->plane)};
-    if (to->kind == TARGET_LUMA)
-        result.chroma_rows = readable_rows(&grid->plane[1], see->shift, header, damage, slice);
-    return result;
-}
-
-SHARED uint64_t deliver_sample(const sink *out, int c, int x, int y, int value) {
-    const surface *pixels = &out->see->out;
-    x -= out->to->x.begin;
-    y -= out->to->y.begin;
-    if (!out->see->measures) {
-        store_sample(pixels, c, out->frame, x, y, value);
-        return 0;
-    }
-    const uint32_t error = (uint32_t)abs_int(value - load_sample(pixels, c, out->frame, x, y));
-    return (uint64_t)error * error;
-}
-
-SHARED chroma_taps taps_across(const sink *out, int x) {
-    const plane_grid *plane = &out->grid->plane[1];
-    const int shift = out->see->shift;
-    return taps_at(x, plane->shift_x, chroma_phase(out->matrix->cosited_x, shift),
-                   make_span(0, shift_up(plane->width, shift)));
-}
-
-/* A smaller scale has blended the fields, and left their chroma centred or cosited as a frame's. */
-SHARED chroma_taps taps_down(const sink *out, int y) {
-    const int shift = out->see->shift, cosited = out->matrix->cosited_y;
-    if (out->matrix->fields && shift == 0)
-        return field_taps(y, cosited, out->chroma_rows);
-    return taps_at(y, out->grid->plane[1].shift_y, chroma_phase(cosited, shift), out->chroma_rows);
-}
-
-/* The Y'CbCr of a pixel, as mix() takes it. Each plane is rounded to samples first. */
-SHARED void gather_ycbcr(const sink *out, int x, int y, float luma, float *ycbcr) {
-    const view *see = out->see;
-    ycbcr[0] =
-        (float)(round_sample(luma, see->out.peak) - mid_grey(&see->out)) - out->matrix->luma_offset;
-    ycbcr[1] = ycbcr[2] = 0;
-    if (out->grid->colour_planes == 3) {
-        const chroma_taps across = taps_across(out, x), down = taps_down(out, y);
-        ycbcr[1] = upsample(&see->chroma, 0, out->frame, across, down);
-        ycbcr[2] = upsample(&see->chroma, 1, out->frame, across, down);
-    }
-}
-
-/* Takes three values, those of the target's planes at (x, y) first, to the output, if that point is
- * wanted. Returns the squared error when the view measures, and otherwise 0. */
-SHARED uint64_t deliver(const sink *out, int x, int y, const float *values) {
-    const target *to = out->to;
-    const int peak = out->see->out.peak;
-    if (x < to->x.begin || x >= to->x.end || y < to->y.begin || y >= to->y.end)
-        return 0;
-    if (to->kind == TARGET_CHROMA) {
-        store_sample(&out->see->chroma, to->channel, out->frame, x, y,
-                     round_sample(values[0], peak));
-        return 0;
-    }
-    if (to->fills_alpha)
-        deliver_sample(out, out->see->out.channels - 1, x, y, peak);
-    if (to->kind == TARGET_CHANNEL)
-        return deliver_sample(out, to->channel, x, y, round_sample(values[0], peak));
-
-    float planes[3] = {values[0], values[1], values[2]}, rgb[3];
-    if (to->kind == TARGET_LUMA)
-        gather_ycbcr(out, x, y, values[0], planes);
-    if (to->kind == TARGET_RGB && out->lossless) {
-        undo_reversible(planes, rgb);
-    } else {
-        UNROLL
-        for (int c = 0; c < 3; c++)
-            rgb[c] = mix(out->matrix->to_rgb[c], planes[0], planes[1], planes[2]);
-    }
-    uint64_t error = 0;
-    UNROLL
-    for (int c = 0; c < 3; c++)
-        error += deliver_sample(out, c, x, y, round_sample(rgb[c], peak));
-    return error;
 }
 
 #endif

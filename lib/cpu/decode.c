@@ -1,120 +1,136 @@
-/* Decoding on the CPU.
+/* Decoding on the CPU: a task for each frame, which shares out its slices.
  *
- * A slice goes through up to three phases: it is read into units, its first round of targets is
- * produced, and then a luma target that needs the first round's chroma. Filtering and upsampling
- * reach into the neighbouring slices, so those phases wait for the neighbours. Only the slices
- * under way hold memory, which therefore grows with the threads and not with the frame.
- *
- * Where even one thread's slices pass max_memory, the frame is decoded in sweeps. Each goes down
- * all the slices and reads them whole, but keeps and produces only some of their columns. */
+ * A slice is read into units, its first round of targets is produced, and then a luma target that
+ * needs the first round's chroma. Filtering and upsampling reach into the neighbouring slices, so
+ * those phases wait for the neighbours. Only the slices under way hold memory, which therefore
+ * grows with the threads and not with the frame. */
 #include <assert.h>
 #include <stdatomic.h>
 
 #include "core/filter.h"
-#include "cpu/cpu.h"
-#include "plan/layout.h"
+#include "core/shrink.h"
+#include "cpu/context.h"
 
 enum {
-    MAX_SLICES = DCTILE_MAX_SIDE / SLICE_ROW_STEP + 1,
-    MAX_SWEEPS = 16, /* by then a slice's sections outweigh the rest */
-    PHASE_READ = 0,
+    PHASE_READ,
     PHASE_FIRST_ROUND,
     PHASE_LUMA,
+    PHASE_RETURN,
+    PHASES
 };
 
+static_assert((int)MAX_SLICES <= (int)MAX_PHASED_ITEMS, "a frame's slices are one work");
+
 typedef struct held_slice {
-    unit_list units;
-    float *tiles; /* every unit's samples, in a frame that is filtered */
+    scratch_buffer *room;
+    unit_list units; /* in a frame that is filtered, the units' samples replace their pairs */
 } held_slice;
 
 typedef struct decoder {
     cpu_context *cpu;
     frame_job job;
-    view see;
+    decode_plan plan;
     colour_matrix matrix;
-    uint64_t max_memory;
+    recipe conversion;
     int index;
     /* A slice is damaged and is not to be concealed. The others are then only checked, for the
      * report, so that a small wrong file cannot make us fill a vast picture. */
     atomic_bool refused;
+    atomic_ullong colour_error, alpha_error;
     dctile_bytes slices[MAX_SLICES];
     int32_t damage[MAX_SLICES];
     held_slice held[MAX_SLICES];
 } decoder;
 
-/* The tiles of a target within a slice and the sweep, with those that a halo reaches. */
+static bool filters(const view *see, const frame_header *header) {
+    return header->filtered && see->shift == 0;
+}
+
+static float *tiles_of(const held_slice *held) {
+    return (float *)held->units.pairs;
+}
+
+/* Of the list of a slice's units. */
+static size_t held_bytes(bool filtered, int units, const section *sections) {
+    return unit_list_bytes(units, filtered ? (size_t)units * TILE_AREA : token_count(sections));
+}
+
+/* ---- A slice ---- */
+
+/* The tiles of a target within a slice, with those that a halo reaches. */
 static void target_tiles(const decoder *work, const target *to, int slice, int halo, span *columns,
                          span *rows) {
     const plane_grid *plane = &work->job.grid->plane[to->plane];
-    const span own = slice_tile_rows(plane, work->job.header.slice_rows, slice);
-    const span wanted = covering_tiles(&work->see, to->y, halo, plane->rows);
-    const span across = covering_tiles(&work->see, to->x, halo, plane->columns);
-    const span swept =
-        swept_columns(&work->job, to->plane, (to->kind == TARGET_CHROMA) + (halo > 0));
-    *columns = span_overlap(across, swept);
-    *rows = span_overlap(own, wanted);
+    *columns = covering_tiles(&work->plan.see, to->x, halo, plane->columns);
+    *rows = span_overlap(slice_tile_rows(plane, work->job.header.slice_rows, slice),
+                         covering_tiles(&work->plan.see, to->y, halo, plane->rows));
 }
 
 static void synthesise(const decoder *work, int slice, int plane, int unit, float *tile) {
     const unit_list *units = &work->held[slice].units;
     work->cpu->stages->synthesise(&work->job, plane, &units->heads[unit],
-                                  units->pairs + units->first[unit], work->see.shift, tile);
+                                  units->pairs + units->first[unit], work->plan.see.shift, tile);
 }
 
-static void synthesise_for_filter(const decoder *work, const target *to, int slice) {
+/* A unit has no more pairs than samples. So, going from the last unit to the first, each tile is
+ * written over pairs that are spent, or over the unit's own. */
+static void synthesise_for_filter(const decoder *work, const target *to, int p, int slice) {
+    const held_slice *held = &work->held[slice];
+    _Alignas(CACHE_LINE) uint32_t pairs[TILE_AREA + BUFFER_SLACK / sizeof(uint32_t)];
     span columns, rows;
     target_tiles(work, to, slice, FILTER_HALO, &columns, &rows);
-    for (int p = to->plane; p < to->plane + target_planes(to); p++)
-        for (int row = rows.begin; row < rows.end; row++)
-            for (int column = columns.begin; column < columns.end; column++) {
-                const int unit = unit_at(&work->job, slice, p, column, row);
-                synthesise(work, slice, p, unit, work->held[slice].tiles + unit * TILE_AREA);
-            }
+    for (int row = rows.end - 1; row >= rows.begin; row--)
+        for (int column = columns.end - 1; column >= columns.begin; column--) {
+            const int unit = unit_at(&work->job, slice, p, column, row);
+            const unit_head *head = &held->units.heads[unit];
+            memcpy(pairs, held->units.pairs + held->units.first[unit],
+                   head->pairs * sizeof *pairs + BUFFER_SLACK);
+            work->cpu->stages->synthesise(&work->job, p, head, pairs, 0,
+                                          tiles_of(held) + unit * TILE_AREA);
+        }
 }
 
-static size_t tile_bytes(const decoder *work, int units) {
-    const bool filters = work->job.header.filtered && work->see.shift == 0;
-    return filters ? (size_t)units * TILE_AREA * sizeof(float) : 0;
-}
-
-/* The pairs of a slice, which stay in its slot. Where every plane is filtered they have become
- * samples by the end of reading, and need only pass through the worker. */
-static size_t held_pairs(const decoder *work, size_t pairs) {
-    for (int p = 0; p < work->job.grid->planes; p++)
-        if (!is_filtered(&work->see, &work->job.header, p))
-            return pairs;
-    return 0;
-}
-
-static dctile_status read_slice(decoder *work, int slice, int slot, int thread) {
+static dctile_status read_units(decoder *work, int slice) {
     cpu_context *cpu = work->cpu;
     const frame_header *header = &work->job.header;
     const int units = slice_units(work->job.grid, header->slice_rows, slice);
-    section sections[SECTIONS];
+    held_slice *held = &work->held[slice];
+    section sections[MAX_SECTIONS];
     plain_slice plain;
     dctile_status status = dcti_open_slice(header, work->slices[slice], units, sections);
-    if (status == DCTILE_OK)
-        status = dcti_inflate_slice(cpu->stages, &work->job, work->slices[slice].data, sections,
-                                    &cpu->workers[thread].plain, &plain);
     if (status != DCTILE_OK)
         return status;
+    scratch_buffer *room = dcti_borrow(&cpu->store, SCRATCH_SECTIONS, plain_room(sections));
+    status = room ? dcti_inflate_slice(cpu->stages->inflate, cpu->rules, header,
+                                       work->slices[slice].data, sections, room->bytes.data, &plain)
+                  : DCTILE_ERROR_MEMORY;
+    if (status == DCTILE_OK) {
+        const size_t bytes = held_bytes(filters(&work->plan.see, header), units, sections);
+        held->room = dcti_borrow(&cpu->store, SCRATCH_UNITS, bytes + CACHE_LINE);
+        status = held->room ? DCTILE_OK : DCTILE_ERROR_MEMORY;
+    }
+    if (status == DCTILE_OK) {
+        /* The pairs begin on a cache line, and so do the tiles. */
+        uint8_t *start = held->room->bytes.data;
+        start += -((uintptr_t)start + unit_list_bytes(units, 0)) % CACHE_LINE;
+        held->units = unit_list_at(start, units);
+        if (!cpu->stages->read_tokens(&work->job, slice, &plain, &held->units))
+            status = DCTILE_ERROR_CORRUPT;
+    }
+    dcti_return(&cpu->store, room);
+    return status;
+}
 
-    held_slice *held = &work->held[slice];
-    byte_buffer *buffer = &cpu->slots[slot];
-    byte_buffer *passing = &cpu->workers[thread].units;
-    const size_t pairs = token_count(sections), kept = held_pairs(work, pairs);
-    if (!dcti_reserve_units(buffer, tile_bytes(work, units), units, kept, &held->units) ||
-        (kept < pairs && !reserve(passing, unit_list_bytes(0, pairs))))
-        return DCTILE_ERROR_MEMORY;
-    if (kept < pairs)
-        held->units.pairs = (uint32_t *)passing->data;
-    held->tiles = (float *)buffer->data;
-    if (!cpu->stages->read_tokens(&work->job, slice, &plain, &held->units))
-        return DCTILE_ERROR_CORRUPT;
-    for (const target *to = work->see.target; to < work->see.target + work->see.targets; to++)
-        if (is_filtered(&work->see, header, to->plane) && !work->refused)
-            synthesise_for_filter(work, to, slice);
-    return DCTILE_OK;
+static dctile_status read_slice(decoder *work, int slice) {
+    const view *see = &work->plan.see;
+    const dctile_status status = read_units(work, slice);
+    if (status != DCTILE_OK || work->refused || !filters(see, &work->job.header))
+        return status;
+    for (int p = work->job.grid->planes - 1; p >= 0; p--)
+        for (const target *to = see->target; to < see->target + see->targets; to++)
+            if (p >= to->plane && p < to->plane + target_planes(to))
+                synthesise_for_filter(work, to, p, slice);
+    return status;
 }
 
 static void filter_tile(const decoder *work, const target *to, int slice, int p, int column,
@@ -124,12 +140,12 @@ static void filter_tile(const decoder *work, const target *to, int slice, int p,
     const held_slice *own = &work->held[slice];
     const int unit = unit_at(&work->job, slice, p, column, row);
     if (header->strength[p] == 0) {
-        memcpy(tile, own->tiles + unit * TILE_AREA, TILE_AREA * sizeof *tile);
+        memcpy(tile, tiles_of(own) + unit * TILE_AREA, TILE_AREA * sizeof *tile);
         return;
     }
     span xs, ys;
     float window[WINDOW * WINDOW];
-    filter_limits(&work->see, to, plane, header, work->damage, slice, &xs, &ys);
+    filter_limits(&work->plan.see, to, plane, header, work->damage, slice, &xs, &ys);
     const int inside = min_int(xs.end - column * TILE, TILE);
     int across[WINDOW]; /* from the start of a row of tiles to each column of the window */
     for (int i = 0; i < WINDOW; i++) {
@@ -142,7 +158,8 @@ static void filter_tile(const decoder *work, const target *to, int slice, int p,
         if (y / TILE != held_row) {
             held_row = y / TILE;
             const int from = slice_of_tile_row(plane, header->slice_rows, held_row);
-            tiles = work->held[from].tiles + unit_at(&work->job, from, p, 0, held_row) * TILE_AREA;
+            tiles =
+                tiles_of(&work->held[from]) + unit_at(&work->job, from, p, 0, held_row) * TILE_AREA;
         }
         const float *line = tiles + y % TILE * TILE;
         float *out = window + j * WINDOW;
@@ -161,8 +178,8 @@ static void filter_tile(const decoder *work, const target *to, int slice, int p,
 
 static uint64_t produce(const decoder *work, const target *to, int slice) {
     const frame_job *job = &work->job;
-    const sink out = make_sink(&work->see, to, job->grid, &job->header, &work->matrix, work->damage,
-                               slice, work->index);
+    const sink out = make_sink(&work->plan.see, to, job->grid, &job->header, &work->matrix,
+                               work->damage, slice, work->index);
     _Alignas(CACHE_LINE) float tiles[3][TILE_AREA];
     span columns, rows;
     uint64_t error = 0;
@@ -173,7 +190,7 @@ static uint64_t produce(const decoder *work, const target *to, int slice) {
                 if (work->damage[slice]) {
                     for (int i = 0; i < TILE_AREA; i++)
                         tiles[k][i] = concealment(job->grid, p);
-                } else if (is_filtered(&work->see, &job->header, p)) {
+                } else if (filters(&work->plan.see, &job->header)) {
                     filter_tile(work, to, slice, p, column, row, tiles[k]);
                 } else {
                     synthesise(work, slice, p, unit_at(&work->job, slice, p, column, row),
@@ -185,178 +202,201 @@ static uint64_t produce(const decoder *work, const target *to, int slice) {
     return error;
 }
 
-static void run_phase(void *argument, int phase, int slice, int slot, int thread) {
+static void run_phase(void *argument, int slice, int phase) {
     decoder *work = argument;
-    frame_error *error = &work->cpu->workers[thread].error;
+    const view *see = &work->plan.see;
     if (phase == PHASE_READ)
-        work->damage[slice] = read_slice(work, slice, slot, thread);
-    if (work->damage[slice] && !work->see.conceal)
+        work->damage[slice] = read_slice(work, slice);
+    if (work->damage[slice] && !see->conceal)
         work->refused = true;
-    for (const target *to = work->see.target; to < work->see.target + work->see.targets; to++)
+    for (const target *to = see->target; to < see->target + see->targets; to++)
         if (phase == (to->kind == TARGET_LUMA ? PHASE_LUMA : PHASE_FIRST_ROUND) && !work->refused)
-            *(to->plane < work->job.grid->colour_planes ? &error->colour : &error->alpha) +=
+            *(to->plane < work->job.grid->colour_planes ? &work->colour_error
+                                                        : &work->alpha_error) +=
                 produce(work, to, slice);
+    if (phase == PHASE_RETURN)
+        dcti_return(&work->cpu->store, work->held[slice].room);
 }
 
-/* The most units of a slice that a sweep as wide as the present one holds. */
-static int swept_units(const decoder *work, int slice) {
-    int units = 0;
-    for (int p = 0; p < work->job.grid->planes; p++) {
-        const plane_grid *plane = &work->job.grid->plane[p];
-        units += span_length(slice_tile_rows(plane, work->job.header.slice_rows, slice)) *
-                 min_int(span_length(swept_columns(&work->job, p, SWEEP_MARGIN)), plane->columns);
-    }
-    return units;
-}
+/* ---- A frame ---- */
 
-/* The most that any of the slices takes. A slice whose directory is wrong will take nothing. */
-static slice_needs measure_needs(const decoder *work, span slices) {
+/* The most that one of the slices takes. A slice whose directory is wrong will take nothing. */
+static size_t largest_slice(const decoder *work, span slices) {
     const frame_header *header = &work->job.header;
-    slice_needs most = {0};
+    size_t most = 0;
     for (int slice = slices.begin; slice < slices.end; slice++) {
         const int units = slice_units(work->job.grid, header->slice_rows, slice);
-        section sections[SECTIONS];
+        section sections[MAX_SECTIONS];
         if (!work->slices[slice].data ||
             !list_sections(header, work->slices[slice], units, sections))
             continue;
-        const int swept = swept_units(work, slice);
-        const size_t pairs = min_u32((uint32_t)token_count(sections), (uint32_t)swept * TILE_AREA);
-        const size_t kept = held_pairs(work, pairs);
-        const size_t own = plain_bytes(sections) + unit_list_bytes(0, pairs - kept);
-        const size_t slot = tile_bytes(work, swept) + unit_list_bytes(units, kept);
-        most.worker = own > most.worker ? own : most.worker;
-        most.slot = slot > most.slot ? slot : most.slot;
+        const size_t own =
+            plain_room(sections) + held_bytes(filters(&work->plan.see, header), units, sections);
+        most = own > most ? own : most;
     }
     return most;
 }
 
-/* Sets the first of the fewest sweeps that fit within `limit`, and returns their threads. */
-static int fit_sweeps(decoder *work, const phased_work *plan, uint64_t limit) {
-    const uint32_t columns = (uint32_t)work->job.grid->plane[0].columns;
-    for (uint32_t sweeps = 1;; sweeps++) {
-        work->job.sweep = make_span(0, 2 * (int)divide_up(columns, 2 * sweeps));
-        const slice_needs needs = measure_needs(work, plan->items);
-        if (sweeps == MAX_SWEEPS || dcti_decoder_bytes(1, plan, needs) <= limit)
-            return dcti_fit_decoders(work->cpu, plan, limit, needs);
+/* Enough for a slice in each phase, and that one slow slice does not leave other threads idle. */
+static int useful_slices(const decoder *work, span slices) {
+    const int threads = dcti_pool_threads(work->cpu->pool);
+    return min_int(span_length(slices), threads + threads / 2 + PHASES - 1);
+}
+
+static dctile_result decode_slices(decoder *work, uint64_t limit) {
+    const view *see = &work->plan.see;
+    const frame_header *header = &work->job.header;
+    const span slices = needed_slices(see, work->job.grid, header);
+    assert(slices.begin >= 0);
+    const unsigned for_filter = 1 << PHASE_FIRST_ROUND | 1 << PHASE_RETURN;
+    dcti_share(
+        work->cpu->pool,
+        &(shared_work){.items = slices,
+                       .phases = PHASES,
+                       .waits = (filters(see, header) ? for_filter : 0) |
+                                (converts_to_rgb(see) ? 1 << PHASE_LUMA : 0),
+                       .most_begun = count_within(limit, limit ? largest_slice(work, slices) : 0,
+                                                  useful_slices(work, slices)),
+                       .run = run_phase,
+                       .argument = work});
+    for (int slice = slices.begin; slice < slices.end; slice++)
+        if (work->damage[slice] == DCTILE_ERROR_MEMORY)
+            return (dctile_result){.status = DCTILE_ERROR_MEMORY};
+    return report_damage(see, header, work->damage, slices);
+}
+
+/* The stages after the tiles take the rows of their output in bands, about as many as slices. */
+static int band_rows(const decoder *work, const surface_pair *pair) {
+    return work->job.header.slice_rows >> pair->shift;
+}
+
+static void shrink_band(void *argument, int band, int phase) {
+    const decoder *work = argument;
+    const surface_pair job = work->plan.shrink;
+    const int rows = band_rows(work, &job), frame = work->index;
+    (void)phase;
+    for (int c = 0; c < job.to.channels; c++) {
+        const plane_grid *plane = &job.to_grid.plane[c];
+        for (int y = band * rows; y < min_int((band + 1) * rows, plane->height); y++)
+            for (int x = 0; x < plane->width; x++)
+                shrink_to_sample(&job, c, frame, x, y);
     }
 }
 
-/* False without memory. */
-static bool run_slices(decoder *work, span slices, size_t chroma_bytes) {
-    const bool filters = tile_bytes(work, 1) != 0;
-    const phased_work plan = {.items = slices,
-                              .phases = converts_to_rgb(&work->see) ? PHASE_LUMA + 1 : PHASE_LUMA,
-                              .waits_from = filters ? PHASE_FIRST_ROUND : PHASE_LUMA,
-                              .lends = filters,
-                              .run = run_phase,
-                              .argument = work};
-    const uint64_t left = limit_less(work->max_memory, chroma_bytes);
-    const int columns = work->job.grid->plane[0].columns;
-    span *sweep = &work->job.sweep;
-    *sweep = make_span(0, columns);
-    const int threads = left ? fit_sweeps(work, &plan, left) : work->cpu->threads;
-    for (const int width = sweep->end; sweep->begin < columns;
-         *sweep = make_span(sweep->end, sweep->end + width)) {
-        /* A slot's tiles have their places in the whole slice, so each sweep fills other pages. */
-        if (width < columns)
-            dcti_discard_scratch(work->cpu);
-        dcti_run_phases(threads, &plan);
-        for (int slice = slices.begin; slice < slices.end; slice++)
-            if (work->damage[slice] == DCTILE_ERROR_MEMORY)
-                return false;
-    }
-    return true;
+static void convert_band(void *argument, int band, int phase) {
+    const decoder *work = argument;
+    const surface_pair *job = &work->plan.convert;
+    const int rows = band_rows(work, job);
+    (void)phase;
+    for (int y = band * rows; y < min_int((band + 1) * rows, job->to_grid.plane[0].height); y++)
+        work->cpu->stages->convert(job, &work->conversion, work->index, y);
+}
+
+static void share_bands(decoder *work, const surface_pair *pair,
+                        void (*run)(void *argument, int band, int phase)) {
+    const uint32_t bands = divide_up(pair->to_grid.shape.height, (uint32_t)band_rows(work, pair));
+    share_tasks(work->cpu->pool, (int)bands, run, work);
 }
 
 /* The header has been admitted, and the slices found. */
-static dctile_result decode_slices(decoder *work) {
-    const frame_grid *grid = work->job.grid;
-    const frame_header *header = &work->job.header;
-    const size_t chroma_bytes = converts_to_rgb(&work->see) ? dcti_chroma_bytes(grid) : 0;
-    if (converts_to_rgb(&work->see)) {
-        if (!reserve(&work->cpu->chroma, chroma_bytes))
-            return (dctile_result){.status = DCTILE_ERROR_MEMORY};
-        dcti_place_chroma(&work->see, grid, work->cpu->chroma.data, 0);
-    }
-    const span slices = needed_slices(&work->see, grid, header);
-    assert(slices.begin >= 0);
-    if (!run_slices(work, slices, chroma_bytes))
+static dctile_result run_plan(decoder *work, surface out, uint64_t limit) {
+    decode_plan *plan = &work->plan;
+    const size_t bytes = dcti_surface_bytes(plan);
+    scratch_buffer *surfaces =
+        bytes ? dcti_borrow(&work->cpu->store, SCRATCH_SURFACES, bytes) : NULL;
+    if (bytes && !surfaces)
         return (dctile_result){.status = DCTILE_ERROR_MEMORY};
-    return report_damage(&work->see, header, work->damage, slices);
-}
-
-typedef struct shrinker {
-    shrinking job;
-    int frame;
-} shrinker;
-
-/* Takes a row of tiles of the output. */
-static void shrink_task(void *argument, int row, int thread) {
-    const shrinker own = *(const shrinker *)argument;
-    (void)thread;
-    for (int c = 0; c < own.job.to.channels; c++) {
-        const plane_grid *plane = &own.job.to_grid.plane[c];
-        for (int y = row * TILE; y < min_int((row + 1) * TILE, plane->height); y++)
-            for (int x = 0; x < plane->width; x++)
-                shrink_to_sample(&own.job, c, own.frame, x, y);
+    surface_room room = {.data = bytes ? surfaces->bytes.data : NULL};
+    dcti_place_surfaces(plan, out, &room, &room);
+    const dctile_result result = decode_slices(work, limit_less(limit, bytes));
+    if (plan->shrinks && result.status <= DCTILE_CONCEALED)
+        share_bands(work, &plan->shrink, shrink_band);
+    if (plan->converts && result.status <= DCTILE_CONCEALED) {
+        make_recipe(&plan->convert, &work->job.header, &work->conversion);
+        share_bands(work, &plan->convert, convert_band);
     }
-}
-
-static dctile_result decode_and_shrink(decoder *work) {
-    cpu_context *cpu = work->cpu;
-    shrinker shrink = {.frame = work->index};
-    if (!reserve(&cpu->unscaled, dcti_unscaled_bytes(work->job.grid)))
-        return (dctile_result){.status = DCTILE_ERROR_MEMORY};
-    const size_t used =
-        dcti_unscale(&work->see, work->job.grid, cpu->unscaled.data, 0, &shrink.job);
-    work->max_memory = limit_less(work->max_memory, used);
-    const dctile_result result = decode_slices(work);
-    if (result.status <= DCTILE_CONCEALED)
-        dcti_run_tasks(cpu->threads, shrink.job.to_grid.plane[0].rows, shrink_task, &shrink);
+    dcti_return(&work->cpu->store, surfaces);
     return result;
 }
 
-static dctile_result decode_frame(decoder *work, dctile_bytes frame) {
+bool dcti_cpu_measure(cpu_context *cpu, const frame_job *job, const decode_plan *check,
+                      scratch_buffer *const *slices, uint64_t max_memory, frame_error *error) {
+    decoder work = {.cpu = cpu, .job = *job, .plan = *check, .index = job->frame};
+    make_matrix(&job->header, &work.matrix);
+    for (int slice = 0; slice < job->header.slices; slice++)
+        work.slices[slice] = (dctile_bytes){slices[slice]->bytes.data, slices[slice]->bytes.size};
+    const dctile_result result = run_plan(&work, job->input.pixels, max_memory);
+    *error = (frame_error){work.colour_error, work.alpha_error};
+    return result.status == DCTILE_OK;
+}
+
+/* ---- A call ---- */
+
+typedef struct batch_decoder {
+    cpu_context *cpu;
+    const decode_call *call;
+    uint64_t limit; /* for each frame */
+} batch_decoder;
+
+/* Reads the header of a frame of the call, and finds its slices. */
+static dctile_status open_frame(const batch_decoder *batch, int item, decoder *work) {
+    cpu_context *cpu = batch->cpu;
+    const decode_set *set = &batch->call->sets[item / batch->call->frames];
+    *work = (decoder){.cpu = cpu,
+                      .job = {.rules = cpu->rules, .lookup = cpu->lookup, .grid = &set->plan.grid},
+                      .plan = set->plan,
+                      .index = item % batch->call->frames};
+    const dctile_bytes frame = set->frames[work->index];
     frame_header *header = &work->job.header;
     dctile_status status = dcti_read_header(frame.data, frame.size, header);
     if (status == DCTILE_OK)
-        status = admit_frame(&work->see, &work->job.grid->shape, header, frame.size, &work->matrix);
-    if (status != DCTILE_OK)
-        return (dctile_result){.status = status};
+        status =
+            admit_frame(&set->plan.see, &set->plan.grid.shape, header, frame.size, &work->matrix);
     uint64_t offset = header->header_size;
-    for (int slice = 0; slice < header->slices; slice++)
+    for (int slice = 0; slice < header->slices && status == DCTILE_OK; slice++)
         work->slices[slice] = dcti_take_slice(frame, header, slice, &offset);
-    return weighs_by_alpha(&work->see, work->job.grid) ? decode_and_shrink(work)
-                                                       : decode_slices(work);
+    return status;
 }
 
-dctile_status dcti_cpu_decode(void *self, const decode_call *call, const dctile_bytes *frames) {
-    cpu_context *cpu = self;
-    for (size_t i = 0; i < call->count; i++) {
-        decoder work = {.cpu = cpu,
-                        .job = {.rules = cpu->rules, .lookup = cpu->lookup, .grid = &call->grid},
-                        .see = call->see,
-                        .max_memory = call->max_memory,
-                        .index = (int)i};
-        call->results[i] = decode_frame(&work, frames[i]);
+static void decode_frame(void *argument, int item, int phase) {
+    const batch_decoder *batch = argument;
+    const decode_set *set = &batch->call->sets[item / batch->call->frames];
+    decoder work;
+    const dctile_status status = open_frame(batch, item, &work);
+    (void)phase;
+    set->results[work.index] = status == DCTILE_OK
+                                   ? run_plan(&work, dcti_make_surface(&set->pixels), batch->limit)
+                                   : (dctile_result){.status = status};
+}
+
+/* The most that one of the frames takes when nothing holds it back. */
+static uint64_t largest_frame(const batch_decoder *batch, int count) {
+    uint64_t most = 0;
+    for (int item = 0; item < count; item++) {
+        decoder work;
+        if (open_frame(batch, item, &work) != DCTILE_OK)
+            continue;
+        const span slices = needed_slices(&work.plan.see, work.job.grid, &work.job.header);
+        const uint64_t own = dcti_surface_bytes(&work.plan) +
+                             largest_slice(&work, slices) * (uint64_t)useful_slices(&work, slices);
+        most = own > most ? own : most;
     }
+    return most;
+}
+
+dctile_status dcti_cpu_decode(void *self, const decode_call *call) {
+    batch_decoder batch = {.cpu = self, .call = call};
+    const int count = call->count * call->frames;
+    const uint64_t limit = call->max_memory;
+    dcti_set_limit(&batch.cpu->store, limit, 0);
+    const int at_once = count_within(limit, limit && count > 1 ? largest_frame(&batch, count) : 0,
+                                     min_int(count, dcti_pool_threads(batch.cpu->pool)));
+    batch.limit = limit / (uint64_t)at_once;
+    dcti_share(batch.cpu->pool, &(shared_work){.items = {0, count},
+                                               .phases = 1,
+                                               .most_begun = at_once,
+                                               .outer = true,
+                                               .run = decode_frame,
+                                               .argument = &batch});
     return DCTILE_OK;
-}
-
-bool dcti_cpu_measure(cpu_context *cpu, const frame_job *job, const view *see, uint64_t max_memory,
-                      frame_error *error) {
-    decoder work = {
-        .cpu = cpu, .job = *job, .see = *see, .max_memory = max_memory, .index = job->frame};
-    make_matrix(&job->header, &work.matrix);
-    for (int slice = 0; slice < job->header.slices; slice++)
-        work.slices[slice] = (dctile_bytes){cpu->slices[slice].data, cpu->slices[slice].size};
-    for (int i = 0; i < cpu->threads; i++)
-        cpu->workers[i].error = (frame_error){0};
-    const dctile_result result = decode_slices(&work);
-    *error = (frame_error){0};
-    for (int i = 0; i < cpu->threads; i++) {
-        error->colour += cpu->workers[i].error.colour;
-        error->alpha += cpu->workers[i].error.alpha;
-    }
-    return result.status == DCTILE_OK;
 }

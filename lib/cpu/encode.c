@@ -1,41 +1,51 @@
-/* Encoding on the CPU: a task for each slice, and as many passes as rate control asks for. */
+/* Encoding on the CPU: a task for each frame, which shares out its slices in each pass of rate
+ * control. */
 #include <stdatomic.h>
 
-#include "cpu/cpu.h"
+#include "cpu/context.h"
 
-enum {
-    STRIP_WIDTH = 16 * TILE, /* whole tiles in subsampled planes too */
-    STRIP_UNITS = MAX_PLANES * STRIP_WIDTH / TILE * MAX_SLICE_ROWS / TILE,
-};
+typedef struct batch_encoder {
+    cpu_context *cpu;
+    const encode_call *call;
+    int at_once;         /* frames */
+    uint64_t free_bytes; /* that a slice may take before it has shown how dense it is */
+} batch_encoder;
 
 typedef struct encoder {
-    cpu_context *cpu;
+    const batch_encoder *batch;
     const encode_plan *plan;
     frame_job job;
-    uint64_t max_memory;
-    size_t allowed;        /* the levels that a slice may have, with the threads now at work */
-    atomic_size_t densest; /* the most that one had, or was on course for when it gave up */
+    surface_pair unpacking;
     atomic_bool out_of_memory;
+    scratch_buffer *slices[MAX_SLICES]; /* as last coded */
 } encoder;
 
-dctile_status dcti_cpu_encode_setup(void *self, const encode_plan *plan, const uint8_t *header,
-                                    size_t batch) {
-    cpu_context *cpu = self;
-    (void)batch; /* frames are coded one after another */
-    cpu->header = header;
-    for (int p = 0; p < plan->grid.planes; p++)
-        for (int size = 0; size < SIZES; size++)
-            for (int i = 0; i < TILE_AREA; i++)
-                cpu->weights[p][size][i] =
-                    dcti_coefficient_weight(plan, p, size, i / TILE, i % TILE);
-    if (plan->header.slices <= cpu->slice_count)
-        return DCTILE_OK;
-    byte_buffer *slices = realloc(cpu->slices, (size_t)plan->header.slices * sizeof *slices);
-    if (!slices)
-        return DCTILE_ERROR_MEMORY;
-    for (cpu->slices = slices; cpu->slice_count < plan->header.slices; cpu->slice_count++)
-        slices[cpu->slice_count] = (byte_buffer){0};
-    return DCTILE_OK;
+/* ---- The memory of a slice ---- */
+
+/* A level takes a pair, a symbol and raw bits. */
+static size_t level_bytes(const encode_plan *plan, size_t levels) {
+    return levels * (8 * (sizeof(uint32_t) + 1) + plan->header.shape.depth) / 8;
+}
+
+static int full_slice_units(const encode_plan *plan) {
+    return slice_units(&plan->grid, plan->header.slice_rows, 0);
+}
+
+typedef struct slice_memory {
+    pair_watch watch;
+    const encoder *work;
+    scratch_buffer *room;
+    int units;
+} slice_memory;
+
+/* Claims for the whole slice, as if the rest were a little denser than what has been seen. */
+static void claim_for_slice(pair_watch *watch, int units, uint32_t pairs) {
+    const slice_memory *own = (const slice_memory *)watch;
+    const uint64_t forecast = (uint64_t)pairs * (uint64_t)own->units / (uint64_t)units * 9 / 8;
+    watch->expected =
+        min_u32((uint32_t)forecast, pairs + (uint32_t)(own->units - units) * TILE_AREA);
+    dcti_claim(&own->work->batch->cpu->store, own->room,
+               level_bytes(own->work->plan, watch->expected));
 }
 
 /* The most that a unit adds to a section. */
@@ -43,282 +53,241 @@ static size_t section_room(int i) {
     return i == SECTION_TOKEN_BITS ? MAX_UNIT_SECTION : i < SECTION_COUNTS ? TILE_AREA : CELLS;
 }
 
-static bool reserve_plain(byte_buffer *buffer, int units, plain_slice *plain) {
-    size_t offsets[SECTIONS + 1] = {0};
-    for (int i = 0; i < SECTIONS; i++)
+/* The list of units comes first, and the streams go over it once its pairs are spent. Then come the
+ * sections. All slices of a frame are laid out as full ones, so that they write the same pages. */
+static bool borrow_slice_memory(slice_memory *own, plain_slice *plain) {
+    const batch_encoder *batch = own->work->batch;
+    const int units = full_slice_units(own->work->plan);
+    size_t offsets[MAX_SECTIONS + 1] = {unit_list_bytes(units, (size_t)units * TILE_AREA) +
+                                        MAX_STREAMS * deflate_room(1)};
+    for (int i = 0; i < MAX_SECTIONS; i++)
         offsets[i + 1] = offsets[i] + (size_t)units * section_room(i) + BUFFER_SLACK;
-    if (!reserve(buffer, offsets[SECTIONS]))
+    own->room = dcti_borrow(&batch->cpu->store, SCRATCH_CLAIMED, offsets[MAX_SECTIONS]);
+    if (!own->room)
         return false;
-    for (int i = 0; i < SECTIONS; i++)
-        plain->data[i] = buffer->data + offsets[i];
+    for (int i = 0; i < MAX_SECTIONS; i++)
+        plain->data[i] = own->room->bytes.data + offsets[i];
+    const uint64_t free_levels = batch->free_bytes / level_bytes(own->work->plan, 1);
+    own->watch = (pair_watch){(uint32_t)fmin((double)free_levels, UINT32_MAX), claim_for_slice};
     return true;
 }
 
-/* Units do not depend on each other, so a strip of columns is analysed as a frame of its own. Its
- * units take their places among the slice's, and their pairs follow the `used` ones. */
-static size_t analyse_strip(const encoder *work, int slice, int left, const unit_list *units,
-                            size_t used) {
-    const frame_grid *whole = work->job.grid;
-    dctile_shape shape = whole->shape;
-    shape.width = (uint32_t)min_int((int)shape.width - left, STRIP_WIDTH);
-    const frame_grid grid = make_grid(&shape);
-    frame_job job = work->job;
-    job.grid = &grid;
-    for (int c = 0; c < grid.planes; c++) {
-        const int shift = job.input.model == MODEL_DIRECT ? grid.plane[c].shift_x : 0;
-        job.input.pixels.channel[c].data =
-            sample_address(&job.input.pixels, c, 0, left >> shift, 0);
-    }
-    unit_head heads[STRIP_UNITS];
-    uint32_t first[STRIP_UNITS];
-    work->cpu->stages->analyse(&job, slice, &(unit_list){heads, first, units->pairs + used});
+/* ---- A slice ---- */
 
-    size_t levels = 0;
-    for (int p = 0, unit = 0; p < grid.planes; p++) {
-        const plane_grid *plane = &grid.plane[p];
-        const span rows = slice_tile_rows(plane, job.header.slice_rows, slice);
-        for (int row = rows.begin; row < rows.end; row++) {
-            const int place = unit_at(&work->job, slice, p, left / TILE >> plane->shift_x, row);
-            for (int column = 0; column < plane->columns; column++, unit++) {
-                units->heads[place + column] = heads[unit];
-                units->first[place + column] = (uint32_t)used + first[unit];
-                levels += heads[unit].pairs;
-            }
-        }
-    }
-    return levels;
-}
-
-static void note_levels(encoder *work, size_t levels) {
-    for (size_t most = work->densest;
-         levels > most && !atomic_compare_exchange_weak(&work->densest, &most, levels);)
-        continue;
-}
-
-/* Returns the slice's levels. It gives up, with more than are allowed, if this slice or another
- * turns out to have that many. */
-static size_t analyse_slice(encoder *work, int slice, int count, const unit_list *units) {
-    const int width = work->job.grid->plane[0].width;
-    size_t levels = 0;
-    if ((size_t)count * TILE_AREA <= work->allowed) {
-        work->cpu->stages->analyse(&work->job, slice, units);
-        for (int unit = 0; unit < count; unit++)
-            levels += units->heads[unit].pairs;
-    } else {
-        int left = 0;
-        for (; left < width && levels <= work->allowed; left += STRIP_WIDTH) {
-            if (work->densest > work->allowed)
-                return SIZE_MAX;
-            levels += analyse_strip(work, slice, left, units, levels);
-        }
-        levels = levels * (size_t)width / (size_t)min_int(left, width);
-    }
-    note_levels(work, levels);
-    return levels;
-}
-
-/* Gives back the pairs that lie before those of every unit from `next` on. */
-static void discard_pairs(const unit_list *units, int next, int count, size_t levels) {
-    for (int unit = next; unit < count; unit++)
-        levels = units->first[unit] < levels ? units->first[unit] : levels;
-    dcti_discard(units->pairs, levels * sizeof *units->pairs);
-}
-
-/* Up to `spent` pairs are given back as they become tokens. */
-static void write_tokens(const encoder *work, int slice, const unit_list *units, size_t spent,
-                         plain_slice *plain) {
-    const frame_job *job = &work->job;
-    const int count = slice_units(job->grid, job->header.slice_rows, slice);
-    span next = {0};
-    for (int p = 0; p < job->grid->planes; p++) {
-        const plane_grid *plane = &job->grid->plane[p];
-        const span rows = slice_tile_rows(plane, job->header.slice_rows, slice);
-        for (int row = rows.begin; row < rows.end; row++) {
-            next = make_span(next.end, next.end + plane->columns);
-            work->cpu->stages->write_tokens(job, p, units, next, plain);
-            if (spent)
-                discard_pairs(units, next.end, count, spent);
-        }
-    }
-}
-
-/* Codes the sections into `room`, and makes a slice of them. False without memory. */
-static bool pack_slice(const encoder *work, const plain_slice *plain, byte_buffer *room,
-                       byte_buffer *out) {
-    size_t most = 0;
-    for (int i = 0; i < STREAMS; i++)
-        most += deflate_room(plain->size[i]);
-    if (!reserve(room, most))
-        return false;
-
-    section sections[SECTIONS];
-    const uint8_t *bodies[SECTIONS];
-    uint8_t *packed = room->data;
+/* Codes the streams into `packed`, and makes a slice of the sections. NULL without memory. */
+static scratch_buffer *pack_slice(const encoder *work, const plain_slice *plain, uint8_t *packed) {
+    cpu_context *cpu = work->batch->cpu;
+    section sections[MAX_SECTIONS];
+    const uint8_t *bodies[MAX_SECTIONS];
     size_t bytes = MAX_DIRECTORY_BYTES + CRC_BYTES;
-    for (int i = 0; i < SECTIONS; i++) {
+    for (int i = 0; i < MAX_SECTIONS; i++) {
         sections[i] = (section){.bytes = plain->size[i]};
         bodies[i] = plain->data[i];
-        if (i < STREAMS && plain->size[i]) {
+        if (is_stream(i) && plain->size[i]) {
             sections[i].symbols = plain->size[i];
-            sections[i].bytes = work->cpu->stages->deflate(plain->data[i], plain->size[i],
-                                                           work->job.header.index_shift, packed);
+            sections[i].bytes = cpu->stages->deflate(plain->data[i], plain->size[i],
+                                                     work->job.header.index_shift, packed);
             bodies[i] = packed;
             packed += sections[i].bytes;
         }
         bytes += sections[i].bytes;
     }
-    if (!reserve(out, bytes))
-        return false;
-    out->size = dcti_write_slice(sections, bodies, out->data);
-    return true;
+    scratch_buffer *out = dcti_borrow(&cpu->store, SCRATCH_CODED, bytes);
+    if (out)
+        out->bytes.size = dcti_write_slice(&work->job.header, sections, bodies, out->bytes.data);
+    return out;
 }
 
-/* False without memory. A slice that is too dense for now stays empty. */
-static bool code_slice(encoder *work, int slice, worker *own) {
-    const frame_job *job = &work->job;
-    const int count = slice_units(job->grid, job->header.slice_rows, slice);
-    unit_list units;
-    plain_slice plain = {0};
-    if (!dcti_reserve_units(&own->units, 0, count, (size_t)count * TILE_AREA, &units) ||
-        !reserve_plain(&own->plain, count, &plain))
-        return false;
-    const size_t levels = analyse_slice(work, slice, count, &units);
-    if (levels > work->allowed)
-        return true;
-
-    /* With no thread left to give up, each buffer holds pages only while it is in use. */
-    const bool cramped = dcti_encoder_is_cramped(work->plan, work->max_memory, levels);
-    byte_buffer *out = &work->cpu->slices[slice];
-    if (cramped) {
-        dcti_discard_buffer(out);
-        dcti_discard_buffer(&own->plain);
-    }
-    write_tokens(work, slice, &units, cramped ? levels : 0, &plain);
-    /* The pairs are spent, so the streams go over them. */
-    const bool packed = pack_slice(work, &plain, &own->units, out);
-    if (cramped) {
-        dcti_discard_buffer(&own->units);
-        dcti_discard_buffer(&own->plain);
-    }
-    return packed;
-}
-
-static void slice_task(void *argument, int slice, int thread) {
+static void code_slice(void *argument, int slice, int phase) {
     encoder *work = argument;
-    if (work->cpu->slices[slice].size == 0 && !code_slice(work, slice, &work->cpu->workers[thread]))
+    cpu_context *cpu = work->batch->cpu;
+    const frame_job *job = &work->job;
+    slice_memory memory = {.work = work,
+                           .units = slice_units(job->grid, job->header.slice_rows, slice)};
+    plain_slice plain = {0};
+    (void)phase;
+    if (!borrow_slice_memory(&memory, &plain)) {
         work->out_of_memory = true;
+        return;
+    }
+    unit_list units = unit_list_at(memory.room->bytes.data, memory.units);
+    units.watch = &memory.watch;
+    cpu->stages->analyse(job, slice, &units);
+    size_t levels = 0;
+    for (int unit = 0; unit < memory.units; unit++)
+        levels += units.heads[unit].pairs;
+    dcti_claim(&cpu->store, memory.room, level_bytes(work->plan, levels));
+
+    span next = {0};
+    for (int p = 0; p < job->grid->planes; p++) {
+        const int count = slice_plane_units(&job->grid->plane[p], job->header.slice_rows, slice);
+        next = make_span(next.end, next.end + count);
+        cpu->stages->write_tokens(job, p, &units, next, &plain);
+    }
+    work->slices[slice] = pack_slice(work, &plain, memory.room->bytes.data);
+    if (!work->slices[slice])
+        work->out_of_memory = true;
+    dcti_return(&cpu->store, memory.room);
 }
 
-/* Codes every slice at the header's step. It expects them to be as dense as in the last pass, and
- * if one is too dense for the memory, it goes on with fewer threads. */
-static void code_slices(encoder *work) {
-    cpu_context *cpu = work->cpu;
+/* ---- A frame ---- */
+
+static void return_slices(encoder *work) {
+    for (int i = work->job.header.slices - 1; i >= 0; i--) {
+        dcti_return(&work->batch->cpu->store, work->slices[i]);
+        work->slices[i] = NULL;
+    }
+}
+
+/* Codes every slice at the header's step. False without memory. */
+static bool code_slices(encoder *work) {
     frame_header *header = &work->job.header;
-    for (int i = 0; i < cpu->slice_count; i++)
-        cpu->slices[i].size = 0;
-    work->densest = 0;
-    do {
-        work->allowed = dcti_fit_encoders(cpu, work->plan, work->max_memory, cpu->densest);
-        dcti_run_tasks(cpu->encoders, header->slices, slice_task, work);
-        cpu->densest = work->densest;
-        cpu->most_held = cpu->densest > cpu->most_held ? cpu->densest : cpu->most_held;
-    } while (cpu->densest > work->allowed && !work->out_of_memory);
+    return_slices(work);
+    share_tasks(work->batch->cpu->pool, header->slices, code_slice, work);
     header->frame_size = header->header_size;
-    for (int i = 0; i < header->slices; i++)
-        header->frame_size += cpu->slices[i].size;
+    for (int i = 0; i < header->slices && !work->out_of_memory; i++)
+        header->frame_size += work->slices[i]->bytes.size;
+    return !work->out_of_memory;
 }
 
-/* What max_memory leaves beside the slices and so much scratch. */
-static uint64_t memory_left(const encoder *work, size_t scratch) {
-    return limit_less(work->max_memory, work->job.header.frame_size + scratch);
-}
-
-static void join_slices(const encoder *work, uint8_t *out) {
+static void join_slices(encoder *work, const uint8_t *start, uint8_t *out) {
     const frame_header *header = &work->job.header;
-    /* With a PSNR target, the decoder may have filled what the encoder left. */
-    const uint64_t left = memory_left(work, dcti_encoder_scratch(work->cpu, work->plan));
-    const bool moves = left && (left < header->frame_size || work->plan->goal.wants_psnr);
-    uint8_t *table = mempcpy(out, work->cpu->header, slice_table_offset(header));
-    uint8_t *at = out + header->header_size;
-    for (int i = 0; i < header->slices; i++) {
-        const byte_buffer *slice = &work->cpu->slices[i];
-        put_field(table + i * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES, slice->size);
-        if (moves)
-            dcti_move(at, slice->data, slice->size);
-        else
-            memcpy(at, slice->data, slice->size);
-        at += slice->size;
+    uint8_t *table = mempcpy(out, start, slice_table_offset(header));
+    uint8_t *at = out + header->frame_size;
+    for (int i = header->slices - 1; i >= 0; i--) {
+        const size_t size = work->slices[i]->bytes.size;
+        put_field(table + i * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES, size);
+        dcti_drain(&work->batch->cpu->store, work->slices[i], at -= size,
+                   header->frame_size * (uint64_t)work->batch->at_once);
+        work->slices[i] = NULL;
     }
     stamp_header(out, header->features, header->frame_size, header->step, header->timestamp);
     dcti_seal(out, header->header_size);
 }
 
-/* Decodes the slices just coded, and compares them with the input. The half of the scratch that was
- * set aside for this is the decoder's. */
+/* Decodes the slices just coded, and compares them with the input. */
 static bool measure_error(const encoder *work, frame_error *error) {
-    view check = work->plan->check;
-    check.out = work->job.input.pixels;
-    const uint64_t left = memory_left(work, dcti_encoder_scratch(work->cpu, work->plan) / 2);
-    /* With no thread left to give up, the two take turns with the memory. */
-    const bool take_turns =
-        left && work->cpu->encoders == 1 &&
-        (work->job.header.slices > 1 ||
-         dcti_encoder_is_cramped(work->plan, work->max_memory, work->cpu->densest));
-    if (take_turns)
-        dcti_discard_scratch(work->cpu);
-    const bool measured = dcti_cpu_measure(work->cpu, &work->job, &check,
-                                           take_turns ? memory_left(work, 0) : left, error);
-    if (take_turns)
-        dcti_discard_scratch(work->cpu);
-    return measured;
+    const uint64_t limit = work->batch->call->max_memory;
+    const uint64_t share = limit ? limit / (uint64_t)work->batch->at_once + 1 : 0;
+    return dcti_cpu_measure(work->batch->cpu, &work->job, &work->plan->check, work->slices,
+                            limit_less(share, work->job.header.frame_size), error);
 }
 
-static dctile_result encode_frame(encoder *work, rate_state rate, uint8_t *out, size_t capacity) {
+/* Leaves the slices of the last pass. */
+static dctile_status search_for_step(encoder *work, float quality) {
     const rate_goal *goal = &work->plan->goal;
     frame_header *header = &work->job.header;
+    rate_state rate =
+        begin_rate(goal, quality, dcti_cpu_survey(work->batch->cpu, &work->job, work->plan));
     work->job.finest_step = rate.finest;
     for (header->step = -1; rate.phase != PHASE_DONE && !rate.refused;) {
-        if (header->step != rate.step) {
-            header->step = rate.step;
-            code_slices(work);
-        }
+        const bool coded = header->step == rate.step;
         frame_error error;
-        if (work->out_of_memory || (rate.phase == PHASE_ERROR && !measure_error(work, &error)))
-            return (dctile_result){.status = DCTILE_ERROR_MEMORY};
+        header->step = rate.step;
+        if ((!coded && !code_slices(work)) ||
+            (rate.phase == PHASE_ERROR && !measure_error(work, &error)))
+            return DCTILE_ERROR_MEMORY;
         if (rate.phase == PHASE_ERROR)
             after_error_pass(&rate, goal, error);
         else
             after_size_pass(&rate, goal, header->frame_size);
     }
-    const dctile_result result = encode_result(rate_status(&rate), header->frame_size, capacity);
-    if (result.status == DCTILE_OK && out)
-        join_slices(work, out);
-    return result;
+    return (dctile_status)rate_status(&rate);
+}
+
+static void unpack_slice(void *argument, int slice, int phase) {
+    const encoder *work = argument;
+    const frame_header *header = &work->job.header;
+    (void)phase;
+    for (int y = slice * header->slice_rows;
+         y < min_int((slice + 1) * header->slice_rows, (int)header->shape.height); y++)
+        work->batch->cpu->stages->unpack(&work->unpacking, work->job.frame, y);
+}
+
+/* Makes a planar copy of the input, and has the job read that. NULL without memory. */
+static scratch_buffer *unpack_input(encoder *work) {
+    cpu_context *cpu = work->batch->cpu;
+    scratch_buffer *planes =
+        dcti_borrow(&cpu->store, SCRATCH_SURFACES, dcti_unpacked_bytes(work->plan));
+    if (!planes)
+        return NULL;
+    surface_room room = {.data = planes->bytes.data};
+    work->unpacking = dcti_plan_unpacking(work->plan, work->job.input.pixels, &room);
+    share_tasks(cpu->pool, work->job.header.slices, unpack_slice, work);
+    work->job.input.pixels = work->unpacking.to;
+    return planes;
+}
+
+static void encode_frame(void *argument, int item, int phase) {
+    const batch_encoder *batch = argument;
+    cpu_context *cpu = batch->cpu;
+    const encode_set *set = &batch->call->sets[item / batch->call->frames];
+    const encode_plan *plan = set->plan;
+    const int i = item % batch->call->frames;
+    const dctile_controls controls =
+        set->controls ? set->controls[i] : (dctile_controls){.quality = -1};
+    encoder work = {.batch = batch,
+                    .plan = plan,
+                    .job = {.rules = cpu->rules,
+                            .lookup = cpu->lookup,
+                            .grid = &plan->grid,
+                            .header = plan->header,
+                            .input = plan->input,
+                            .how = plan->how,
+                            .weights = dcti_cpu_weights(cpu, plan)->weights,
+                            .frame = i}};
+    (void)phase;
+    work.job.input.pixels = dcti_make_surface(&set->pixels);
+    work.job.header.timestamp = controls.timestamp;
+    scratch_buffer *planes = plan->unpacks ? unpack_input(&work) : NULL;
+    const dctile_status status =
+        plan->unpacks && !planes ? DCTILE_ERROR_MEMORY : search_for_step(&work, controls.quality);
+    set->results[i] = status == DCTILE_ERROR_MEMORY
+                          ? (dctile_result){.status = status}
+                          : encode_result(status, work.job.header.frame_size, set->capacity);
+    dcti_return(&cpu->store, planes);
+    if (set->results[i].status == DCTILE_OK)
+        join_slices(&work, set->header, set->output + (size_t)i * set->capacity);
+    return_slices(&work);
+}
+
+/* ---- A call ---- */
+
+/* One slice is set aside for the claimant that goes on regardless. Any frame may turn out to be
+ * noise, and as many are begun as would then fit. A quarter of the rest is free to the threads, so
+ * that the slices which wait hold little. */
+static void share_memory(batch_encoder *batch) {
+    const encode_call *call = batch->call;
+    const int threads = dcti_pool_threads(batch->cpu->pool);
+    uint64_t frame = 0, slice = 0;
+    for (int i = 0; i < call->count; i++) {
+        const encode_plan *plan = call->sets[i].plan;
+        const size_t own = noise_bytes(&plan->header.shape, (size_t)plan->grid.units * TILE_AREA) +
+                           dcti_unpacked_bytes(plan);
+        const size_t levels = level_bytes(plan, (size_t)full_slice_units(plan) * TILE_AREA);
+        frame = own > frame ? own : frame;
+        slice = levels > slice ? levels : slice;
+    }
+    const uint64_t limit = limit_less(call->max_memory, slice);
+    batch->at_once = count_within(limit, frame, min_int(threads, call->count * call->frames));
+    dcti_set_limit(&batch->cpu->store, limit, frame * (uint64_t)(batch->at_once - 1));
+    batch->free_bytes =
+        limit ? limit_less(limit, frame * (uint64_t)batch->at_once) / 4 / (uint64_t)threads
+              : UINT64_MAX;
 }
 
 dctile_status dcti_cpu_encode(void *self, const encode_call *call) {
-    cpu_context *cpu = self;
-    const encode_plan *plan = call->plan;
-    for (size_t i = 0; i < call->count; i++) {
-        encoder work = {.cpu = cpu,
-                        .plan = plan,
-                        .job = {.rules = cpu->rules,
-                                .lookup = cpu->lookup,
-                                .grid = &plan->grid,
-                                .header = plan->header,
-                                .input = plan->input,
-                                .how = plan->how,
-                                .weights = cpu->weights,
-                                .frame = (int)i},
-                        .max_memory = call->max_memory};
-        const dctile_controls controls =
-            call->controls ? call->controls[i] : (dctile_controls){.quality = -1};
-        work.job.input.pixels = call->samples;
-        work.job.header.timestamp = controls.timestamp;
-        const survey found = dcti_cpu_survey(cpu, &work.job, call);
-        call->results[i] =
-            encode_frame(&work, begin_rate(&plan->goal, controls.quality, found),
-                         call->output ? call->output + i * call->capacity : NULL, call->capacity);
-    }
+    batch_encoder batch = {.cpu = self, .call = call};
+    /* The tasks then only look them up. */
+    for (int i = 0; i < call->count; i++)
+        if (!dcti_cpu_weights(batch.cpu, call->sets[i].plan))
+            return DCTILE_ERROR_MEMORY;
+    share_memory(&batch);
+    dcti_share(batch.cpu->pool, &(shared_work){.items = {0, call->count * call->frames},
+                                               .phases = 1,
+                                               .most_begun = batch.at_once,
+                                               .outer = true,
+                                               .run = encode_frame,
+                                               .argument = &batch});
     return DCTILE_OK;
 }

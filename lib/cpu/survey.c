@@ -1,10 +1,9 @@
-/* The survey of a frame's samples on the CPU: a task for each band of rows. */
+/* The survey of a frame's samples on the CPU: a task for each slice. */
 #include <endian.h>
 
-#include "cpu/cpu.h"
+#include "cpu/context.h"
 
 enum {
-    BAND_ROWS = 128,
     /* Neighbouring words have tallies of their own, which compilers turn into vectors. This many
      * hold whole pixels of any layout, so that a tally keeps to one channel. */
     TALLIES = 48,
@@ -32,7 +31,7 @@ SHARED void add_word(tallies *all, size_t i, uint16_t word) {
 
 static survey survey_channel(const frame_job *job, int c, int width, span rows) {
     const surface *pixels = &job->input.pixels;
-    const size_t step = pixels->channel[c].step / 2, words = (size_t)(width - 1) * step + 1;
+    const size_t step = (size_t)pixels->channel[c].step / 2, words = (size_t)(width - 1) * step + 1;
     tallies all = {0};
     for (int y = rows.begin; y < rows.end; y++) {
         const uint8_t *row = sample_address(pixels, c, job->frame, 0, y);
@@ -54,33 +53,32 @@ static survey survey_channel(const frame_job *job, int c, int width, span rows) 
 
 typedef struct surveyor {
     const frame_job *job;
-    const encode_call *call;
-    survey bands[DCTILE_MAX_SIDE / BAND_ROWS + 1];
+    const encode_plan *plan;
+    survey slices[MAX_SLICES];
 } surveyor;
 
-static void band_task(void *argument, int band, int thread) {
+static void survey_slice(void *argument, int slice, int phase) {
     surveyor *work = argument;
-    const survey_rules *rules = &work->call->plan->goal.watch;
-    (void)thread;
+    const survey_rules *rules = &work->plan->goal.watch;
+    (void)phase;
     for (int c = 0; c < work->job->grid->planes; c++) {
-        const dctile_component *part = &work->call->geometry->component[c];
-        const span rows =
-            make_span(band * BAND_ROWS, min_int((band + 1) * BAND_ROWS, (int)part->height));
+        const plane_grid *plane = &work->plan->pixels.plane[c];
+        const int height = work->job->header.slice_rows >> plane->shift_y;
+        const span rows = make_span(slice * height, min_int((slice + 1) * height, plane->height));
         if (is_surveyed(rules, c))
-            work->bands[band] = merge_surveys(
-                work->bands[band],
-                relevant_part(rules, c, survey_channel(work->job, c, (int)part->width, rows)));
+            work->slices[slice] = merge_surveys(
+                work->slices[slice],
+                relevant_part(rules, c, survey_channel(work->job, c, plane->width, rows)));
     }
 }
 
-survey dcti_cpu_survey(const cpu_context *cpu, const frame_job *job, const encode_call *call) {
+survey dcti_cpu_survey(const cpu_context *cpu, const frame_job *job, const encode_plan *plan) {
     survey found = {0};
-    if (!needs_survey(&call->plan->goal.watch))
+    if (!needs_survey(&plan->goal.watch))
         return found;
-    surveyor work = {job, call, {{0}}};
-    const int bands = (int)divide_up(job->grid->shape.height, BAND_ROWS);
-    dcti_run_tasks(min_int(cpu->threads, job->header.slices), bands, band_task, &work);
-    for (int band = 0; band < bands; band++)
-        found = merge_surveys(found, work.bands[band]);
+    surveyor work = {job, plan, {{0}}};
+    share_tasks(cpu->pool, job->header.slices, survey_slice, &work);
+    for (int slice = 0; slice < job->header.slices; slice++)
+        found = merge_surveys(found, work.slices[slice]);
     return found;
 }

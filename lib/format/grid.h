@@ -5,7 +5,7 @@
 #ifndef DCTILE_FORMAT_GRID_H
 #define DCTILE_FORMAT_GRID_H
 
-#include "base/portable.h"
+#include "base/span.h"
 #include "dctile.h"
 
 enum {
@@ -14,6 +14,7 @@ enum {
     MAX_PLANES = 4,
     SLICE_ROW_STEP = 64, /* whole tile rows in 4:2:0 chroma too */
     MAX_SLICE_ROWS = 1024,
+    MAX_SLICES = DCTILE_MAX_SIDE / SLICE_ROW_STEP + 1,
     /* Keeps every count within a slice in 32 bits, and a tiny file from claiming a vast frame. */
     MAX_SLICE_PIXELS = 1 << 22,
 };
@@ -31,24 +32,6 @@ typedef struct frame_grid {
     int units;
     plane_grid plane[MAX_PLANES];
 } frame_grid;
-
-/* From `begin` to before `end`. */
-typedef struct span {
-    int begin, end;
-} span;
-
-SHARED span make_span(int begin, int end) {
-    const span result = {begin, end};
-    return result;
-}
-
-SHARED int span_length(span of) {
-    return of.end - of.begin;
-}
-
-SHARED span span_overlap(span a, span b) {
-    return make_span(max_int(a.begin, b.begin), min_int(a.end, b.end));
-}
 
 SHARED bool valid_size(uint32_t width, uint32_t height) {
     return width >= 1 && width <= DCTILE_MAX_SIDE && height >= 1 && height <= DCTILE_MAX_SIDE;
@@ -69,8 +52,8 @@ SHARED int colour_plane_count(const dctile_shape *shape) {
     return shape->sampling == DCTILE_SAMPLING_GRAY ? 1 : 3;
 }
 
-SHARED int shift_up(int x, int shift) {
-    return (x + (1 << shift) - 1) >> shift;
+SHARED bool is_ycbcr(const dctile_shape *shape) {
+    return shape->sampling >= DCTILE_SAMPLING_444;
 }
 
 SHARED frame_grid make_grid(const dctile_shape *shape) {

@@ -60,12 +60,13 @@ uint32_t dcti_write_header(const frame_header *header, uint8_t *data) {
         put_bytes(&out, header->weights[p], banded ? BANDS : 1);
     }
     put_tags(&out, &header->metadata);
+    put_tag(&out, TAG_TIMECODE, header->timecode.data, header->timecode.size);
     const uint32_t size = out.size + (uint32_t)header->slices * SLICE_LENGTH_BYTES + CRC_BYTES;
     if (!data)
         return size;
 
     put_field(data, AT_VERSION, get_field((const uint8_t *)DCTILE_MAGIC, AT_VERSION));
-    data[AT_VERSION] = DCTILE_FORMAT_VERSION;
+    data[AT_VERSION] = (uint8_t)header->version;
     put_field(data + AT_HEADER_SIZE, 3, size);
     put_field(data + AT_FEATURES, 2, header->features);
     put_field(data + AT_WIDTH, 2, shape->width);

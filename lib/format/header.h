@@ -46,6 +46,8 @@ enum {
     TAG_ICC,
     TAG_EXIF,
     TAG_PNG_CHUNKS,
+    TAG_TIMECODE,
+    TIMECODE_TAG_BYTES = 5,
     COLOUR_TAG_BYTES = 6,
     RATIO_TAG_BYTES = 8,
     MAX_VARINT_BYTES = 4,
@@ -64,6 +66,8 @@ enum {
 typedef struct frame_header {
     uint64_t frame_size;
     uint32_t header_size;
+    int version;
+    section_counts counts; /* of that version */
     uint32_t features;
     dctile_shape shape;
     int slice_rows, slices;
@@ -75,6 +79,7 @@ typedef struct frame_header {
     int8_t weights[MAX_PLANES][BANDS]; /* of the step, in 16ths of an octave */
     int64_t timestamp;
     dctile_metadata metadata;
+    dctile_bytes timecode; /* the body of its tag */
 } frame_header;
 
 SHARED bool is_lossless(const frame_header *header, int plane) {
@@ -116,7 +121,7 @@ SHARED dctile_status peek_sizes(const uint8_t *data, uint64_t size, uint32_t *he
             return DCTILE_ERROR_NOT_DCTILE;
     if (size < DCTILE_PEEK_SIZE)
         return DCTILE_ERROR_TRUNCATED;
-    if (data[AT_VERSION] != DCTILE_FORMAT_VERSION)
+    if (counts_of_version(data[AT_VERSION]).sections == 0)
         return data[AT_VERSION] ? DCTILE_ERROR_VERSION : DCTILE_ERROR_CORRUPT;
     *header_size = (uint32_t)get_field(data + AT_HEADER_SIZE, 3);
     *frame_size = get_field(data + AT_FRAME_SIZE, 6);
@@ -170,7 +175,8 @@ SHARED bool read_ratio(dctile_bytes body, dctile_ratio *ratio) {
     return true;
 }
 
-SHARED bool read_tag(int tag, dctile_bytes body, dctile_metadata *metadata) {
+SHARED bool read_tag(int tag, dctile_bytes body, frame_header *header) {
+    dctile_metadata *metadata = &header->metadata;
     switch (tag) {
     case TAG_COLOUR:
         if (body.size != COLOUR_TAG_BYTES || body.data[0] > DCTILE_RANGE_FULL ||
@@ -198,24 +204,27 @@ SHARED bool read_tag(int tag, dctile_bytes body, dctile_metadata *metadata) {
     case TAG_PNG_CHUNKS:
         metadata->png_chunks = body;
         return true;
+    case TAG_TIMECODE:
+        header->timecode = body;
+        return true;
     default:
         return true; /* a later release's: skipped */
     }
 }
 
-SHARED bool read_tags(const uint8_t *data, uint32_t at, uint32_t end, dctile_metadata *metadata) {
+SHARED bool read_tags(const uint8_t *data, uint32_t at, uint32_t end, frame_header *header) {
     for (int last = 0; at < end;) {
         const int tag = data[at++];
         uint32_t size;
         if (tag <= last || !get_varint(data, &at, end, &size) || size > end - at)
             return false;
         const dctile_bytes body = {data + at, size};
-        if (!read_tag(tag, body, metadata))
+        if (!read_tag(tag, body, header))
             return false;
         at += size;
         last = tag;
     }
-    return check_metadata(metadata) == DCTILE_OK;
+    return check_metadata(&header->metadata) == DCTILE_OK;
 }
 
 SHARED int signed_byte(uint32_t byte) {
@@ -270,6 +279,8 @@ SHARED bool read_planes(const uint8_t *data, uint32_t *at, uint32_t end, frame_h
 /* The second step, once the header's CRC has been found right. `header` starts as all zeros but for
  * the two sizes from peek_sizes(). Afterwards the slices are known to fill the frame exactly. */
 SHARED dctile_status read_header(const uint8_t *data, frame_header *header) {
+    header->version = data[AT_VERSION];
+    header->counts = counts_of_version(header->version);
     header->features = (uint32_t)get_field(data + AT_FEATURES, 2);
     if (header->features & ~(uint32_t)KNOWN_FEATURES)
         return DCTILE_ERROR_VERSION;
@@ -285,7 +296,7 @@ SHARED dctile_status read_header(const uint8_t *data, frame_header *header) {
         header->timestamp = (int64_t)get_field(data + AT_TIMESTAMP, TIMESTAMP_BYTES);
     const uint32_t end = slice_table_offset(header);
     if ((has_axes(header) && !read_axes(data, &at, end, header)) ||
-        !read_planes(data, &at, end, header) || !read_tags(data, at, end, &header->metadata))
+        !read_planes(data, &at, end, header) || !read_tags(data, at, end, header))
         return DCTILE_ERROR_CORRUPT;
 
     uint64_t total = header->header_size;

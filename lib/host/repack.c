@@ -4,7 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "cpu/cpu.h"
+#include "host/slices.h"
 
 typedef struct repacker {
     const tables *rules;
@@ -43,11 +43,11 @@ static dctile_status repack_section(repacker *work, const uint8_t *slice, sectio
     dctile_status status = DCTILE_OK;
     if (entry->symbols &&
         (work->pack == DCTILE_PACK_ZLIB ? !is_constant(entry) : entry->unindexed)) {
-        status = dcti_reference_inflate(work->rules, old.data, entry, work->header.index_shift,
-                                        work->symbols.data);
+        status = dcti_host_inflate(work->rules, old.data, entry, work->header.index_shift,
+                                   work->symbols.data);
         if (status == DCTILE_OK && work->pack == DCTILE_PACK_HUFFMAN) {
-            entry->bytes = dcti_reference_deflate(work->symbols.data, entry->symbols,
-                                                  work->header.index_shift, body);
+            entry->bytes = dcti_host_deflate(work->symbols.data, entry->symbols,
+                                             work->header.index_shift, body);
             entry->unindexed = 0;
         }
         static const int strategies[] = {Z_DEFAULT_STRATEGY, Z_FILTERED, Z_HUFFMAN_ONLY};
@@ -59,11 +59,11 @@ static dctile_status repack_section(repacker *work, const uint8_t *slice, sectio
 }
 
 static dctile_status repack_slice(repacker *work, dctile_bytes old, int units, byte_buffer *out) {
-    section sections[SECTIONS];
-    const uint8_t *bodies[SECTIONS];
+    section sections[MAX_SECTIONS];
+    const uint8_t *bodies[MAX_SECTIONS];
     dctile_status status = dcti_open_slice(&work->header, old, units, sections);
     work->bodies.size = 0;
-    for (int i = 0; i < SECTIONS && status == DCTILE_OK; i++)
+    for (int i = 0; i < MAX_SECTIONS && status == DCTILE_OK; i++)
         status = repack_section(work, old.data, &sections[i]);
     if (status == DCTILE_ERROR_MEMORY ||
         !reserve(out, out->size + old.size + work->bodies.size + MAX_DIRECTORY_BYTES + CRC_BYTES))
@@ -74,9 +74,9 @@ static dctile_status repack_slice(repacker *work, dctile_bytes old, int units, b
         out->size += old.size;
         return DCTILE_OK;
     }
-    for (size_t i = 0, at = 0; i < SECTIONS; at += sections[i++].bytes)
+    for (size_t i = 0, at = 0; i < MAX_SECTIONS; at += sections[i++].bytes)
         bodies[i] = work->bodies.data + at;
-    out->size += dcti_write_slice(sections, bodies, out->data + out->size);
+    out->size += dcti_write_slice(&work->header, sections, bodies, out->data + out->size);
     return DCTILE_OK;
 }
 
@@ -119,7 +119,7 @@ static dctile_status repack_frame(repacker work, dctile_bytes frame, byte_buffer
 /* A slice's symbols, and its bytes three times: as a trial, as bodies, and in the new frame. */
 size_t dcti_repack_bytes(const frame_grid *grid, int slice_rows) {
     const size_t samples = (size_t)slice_units(grid, slice_rows, 0) * TILE_AREA;
-    return samples + 3 * samples * noise_bits(&grid->shape) / 8;
+    return samples + 3 * noise_bytes(&grid->shape, samples);
 }
 
 dctile_status dcti_index_streams(const tables *rules, dctile_bytes frame, byte_buffer *out) {

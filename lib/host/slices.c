@@ -1,12 +1,15 @@
 /* Between a slice's sections and its bytes, on the host. */
-#include "cpu/cpu.h"
+#include "host/slices.h"
 
-size_t dcti_write_slice(const section *sections, const uint8_t *const *bodies, uint8_t *out) {
-    const uint32_t units = sections[SECTION_MODES].symbols, bytes = directory_bytes(units);
+size_t dcti_write_slice(const frame_header *header, const section *sections,
+                        const uint8_t *const *bodies, uint8_t *out) {
+    const uint32_t units = sections[SECTION_MODES].symbols,
+                   bytes = directory_bytes(header->counts, units);
     uint8_t *at = out + bytes;
     for (uint32_t i = 0; i < bytes; i += 4)
-        put_field(out + i, (int)min_u32(bytes - i, 4), directory_word(sections, units, 8 * i));
-    for (int i = 0; i < SECTIONS; i++)
+        put_field(out + i, (int)min_u32(bytes - i, 4),
+                  directory_word(header->counts, sections, units, 8 * i));
+    for (int i = 0; i < MAX_SECTIONS; i++)
         at = mempcpy(at, bodies[i], sections[i].bytes);
     const size_t size = (size_t)(at - out) + CRC_BYTES;
     dcti_seal(out, size);
@@ -30,21 +33,19 @@ dctile_status dcti_open_slice(const frame_header *header, dctile_bytes bytes, in
     return list_sections(header, bytes, units, sections) ? DCTILE_OK : DCTILE_ERROR_CORRUPT;
 }
 
-dctile_status dcti_inflate_slice(const cpu_stages *stages, const frame_job *job,
-                                 const uint8_t *slice, const section *sections, byte_buffer *room,
+dctile_status dcti_inflate_slice(inflater *inflate, const tables *rules, const frame_header *header,
+                                 const uint8_t *slice, const section *sections, uint8_t *room,
                                  plain_slice *plain) {
-    if (!reserve(room, plain_bytes(sections) + READ_SLACK))
-        return DCTILE_ERROR_MEMORY;
     dctile_status status = DCTILE_OK;
-    uint8_t *at = room->data;
-    for (int i = 0; i < SECTIONS && status == DCTILE_OK; at += plain->size[i++]) {
+    uint8_t *at = room;
+    for (int i = 0; i < MAX_SECTIONS && status == DCTILE_OK; at += plain->size[i++]) {
         plain->data[i] = at;
         plain->size[i] = plain_size(sections, i);
-        if (i >= STREAMS)
+        if (!is_stream(i))
             memcpy(at, slice + sections[i].offset, plain->size[i]);
         else if (plain->size[i])
-            status = stages->inflate(job->rules, slice + sections[i].offset, &sections[i],
-                                     job->header.index_shift, at);
+            status =
+                inflate(rules, slice + sections[i].offset, &sections[i], header->index_shift, at);
     }
     return status;
 }

@@ -1,8 +1,9 @@
-/* The reference: between symbols and a stream section. It inflates with zlib itself. */
+/* Stream sections on the host. This is the reference for them, and inflates with zlib itself. */
+#include "host/streams.h"
+
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "cpu/cpu.h"
 #include "host/bit_writer.h"
 
 /* The bits that chunk `chunk` of the symbols takes. */
@@ -35,8 +36,7 @@ static uint32_t write_index(const uint8_t *symbols, uint32_t count, int index_sh
     return index_bytes(&index);
 }
 
-uint32_t dcti_reference_deflate(const uint8_t *symbols, uint32_t count, int index_shift,
-                                uint8_t *out) {
+uint32_t dcti_host_deflate(const uint8_t *symbols, uint32_t count, int index_shift, uint8_t *out) {
     uint32_t histogram[ALPHABET] = {[END_OF_BLOCK] = 1};
     for (uint32_t i = 0; i < count; i++)
         histogram[symbols[i]]++;
@@ -93,8 +93,8 @@ static bool index_holds(const tables *rules, const uint8_t *data, uint32_t strea
     return true;
 }
 
-dctile_status dcti_reference_inflate(const tables *rules, const uint8_t *data, const section *entry,
-                                     int index_shift, uint8_t *symbols) {
+dctile_status dcti_host_inflate(const tables *rules, const uint8_t *data, const section *entry,
+                                int index_shift, uint8_t *symbols) {
     if (is_constant(entry)) {
         memset(symbols, data[0], entry->symbols);
         return DCTILE_OK;

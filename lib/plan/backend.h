@@ -2,29 +2,39 @@
 #ifndef DCTILE_PLAN_BACKEND_H
 #define DCTILE_PLAN_BACKEND_H
 
+#include "base/threads.h"
 #include "core/tables.h"
-#include "plan/plan.h"
+#include "plan/encode_plan.h"
+
+/* A set is frames of one format, evenly spaced in memory. A call on dctile_pixels is one set of
+ * many frames, and a call on pictures is many sets of one frame. */
+typedef struct encode_set {
+    const encode_plan *plan;
+    const uint8_t *header; /* with the metadata; what varies by frame is still to be stamped */
+    pixel_planes pixels;
+    const dctile_controls *controls;
+    uint8_t *output;
+    size_t capacity; /* of each frame */
+    dctile_result *results;
+} encode_set;
 
 typedef struct encode_call {
-    const encode_plan *plan; /* the one last set up */
-    const dctile_geometry *geometry;
-    const dctile_pixels *pixels;
-    surface samples; /* the same pixels */
-    const dctile_controls *controls;
-    size_t count;
-    uint8_t *output;
-    size_t capacity;
-    dctile_result *results;
+    const encode_set *sets;
+    int count, frames; /* the sets, and the frames in each */
+    bool is_set_up;    /* the one set has the plan of the last set-up */
     uint64_t max_memory;
 } encode_call;
 
-typedef struct decode_call {
-    frame_grid grid;
-    view see;
-    const dctile_geometry *geometry;
-    const dctile_pixels *pixels; /* see.out */
-    size_t count;
+typedef struct decode_set {
+    decode_plan plan;
+    pixel_planes pixels;
+    const dctile_bytes *frames; /* NULL in an asynchronous call */
     dctile_result *results;
+} decode_set;
+
+typedef struct decode_call {
+    const decode_set *sets;
+    int count, frames;
     uint64_t max_memory;
 } decode_call;
 
@@ -41,14 +51,14 @@ typedef struct transform_call {
 } transform_call;
 
 /* A blocking call returns the status of the call as a whole, and leaves each frame's in its result.
- * The entries from decode_setup on are NULL in a back end without streams. */
+ * The entries from encode_setup on are NULL in a back end without streams. */
 typedef struct backend {
     void (*close)(void *self);
+    dctile_status (*encode)(void *self, const encode_call *call);
+    dctile_status (*decode)(void *self, const decode_call *call);
+    dctile_status (*transform)(void *self, const transform_call *call);
     dctile_status (*encode_setup)(void *self, const encode_plan *plan, const uint8_t *header,
                                   size_t batch);
-    dctile_status (*encode)(void *self, const encode_call *call);
-    dctile_status (*decode)(void *self, const decode_call *call, const dctile_bytes *frames);
-    dctile_status (*transform)(void *self, const transform_call *call);
     dctile_status (*decode_setup)(void *self, const frame_grid *grid, size_t batch);
     dctile_status (*encode_async)(void *self, const encode_call *call, void *stream);
     dctile_status (*decode_async)(void *self, const decode_call *call, const frame_batch *frames,
@@ -65,9 +75,10 @@ typedef struct cuda_fault {
     bool absent;       /* the build or the machine has no CUDA, which is nothing to remark on */
 } cuda_fault;
 
-/* `shared` outlives the back end. After a failure, close() frees what *self has so far. */
+/* `shared` and `pool` outlive the back end. After a failure, close() frees what *self has so far.
+ */
 dctile_status dcti_cpu_open(const dctile_context_options *options, const tables *shared,
-                            const backend **calls, void **self);
+                            thread_pool *pool, const backend **calls, void **self);
 dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
                              const backend **calls, void **self, cuda_fault *fault);
 

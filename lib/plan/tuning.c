@@ -1,6 +1,8 @@
 /* The encoder's constants for each effort and tuning. They were fitted on the odd Kodak pictures
  * and checked on the even ones; docs/compression.md says what each tool is worth. */
-#include "plan/plan.h"
+#include "plan/tuning.h"
+
+#include "plan/light.h"
 
 static const tactics by_effort[] = {
     {.sizes = 1 << SIZE_16, .hasty = 1, .dead_zone = 21.0F / 32, .rounding = 14},
@@ -58,10 +60,13 @@ enum {
     FEW_UNITS = 48
 };
 
-void dcti_tune(const dctile_encode_options *options, encode_plan *plan) {
+int dcti_step_code(double step) {
+    return STEP_ONE + (int)lround(OCTAVE * log2(step));
+}
+
+void dcti_tune(const dctile_encode_options *options, const frame_grid *grid, bool from_rgb,
+               frame_header *header, tactics *how, rate_goal *goal) {
     const tuning *tune = &tunings[options->tune];
-    const frame_grid *grid = &plan->grid;
-    frame_header *header = &plan->header;
     const bool thorough = options->effort == 3;
 
     /* With one block size, BT.601's oblique chroma axes make coloured text as large as JPEG. */
@@ -79,26 +84,25 @@ void dcti_tune(const dctile_encode_options *options, encode_plan *plan) {
         header->filtered = thorough;
     }
 
-    plan->how = by_effort[options->effort - 1];
-    plan->how.block_cost = tune->block_cost;
+    *how = by_effort[options->effort - 1];
+    how->block_cost = tune->block_cost;
     if (options->blocks)
-        plan->how.sizes = (int)options->blocks / CELL;
+        how->sizes = (int)options->blocks / CELL;
     const bool visual = options->tune == DCTILE_TUNE_VISUAL && !options->lossless;
-    plan->how.linear =
-        visual && options->psnr == 0 && dcti_light_of(&header->metadata) == LIGHT_LINEAR;
-    if (plan->how.linear) {
+    how->linear = visual && options->psnr == 0 && dcti_light_of(&header->metadata) == LIGHT_LINEAR;
+    if (how->linear) {
         /* With `sampling` the range is that of the planes, and the pixels have the full one. */
-        const bool limited = plan->input.model != MODEL_YCBCR && is_limited(header);
-        plan->how.black = limited ? 16 << (grid->shape.depth - 8) : 0;
+        const bool limited = !from_rgb && is_limited(header);
+        how->black = limited ? 16 << (grid->shape.depth - 8) : 0;
     } else if (thorough && visual) {
         const int8_t *axis = tune->axes[0];
         const float grey =
             (float)((has_axes(header) ? along_axis(axis, 1, 1, 1) : 1) << (grid->shape.depth - 8));
-        plan->how.adapts = 1;
-        plan->how.variance_scale = 3 / (grey * grey);
+        how->adapts = 1;
+        how->variance_scale = 3 / (grey * grey);
     }
-    plan->goal.model = tune->model;
+    goal->model = tune->model;
     for (int knot = 0; knot < QUALITY_KNOTS; knot++)
-        plan->goal.steps[knot] =
-            dcti_step_code(tune->steps[knot]) - plan->how.linear * LINEAR_OFFSET * SIXTEENTH;
+        goal->steps[knot] =
+            dcti_step_code(tune->steps[knot]) - how->linear * LINEAR_OFFSET * SIXTEENTH;
 }

@@ -161,8 +161,8 @@ static void opening_reports_each_failure(void) {
             shortage_after(request);
             const dctile_status status = open_threaded(backend, &context);
             failed = shortage_ends();
-            /* Past the context itself, auto takes the CPU instead. */
-            const bool opens = !failed || (backend == DCTILE_BACKEND_AUTO && request > 0);
+            /* Past the context itself and its pool, auto takes the CPU instead. */
+            const bool opens = !failed || (backend == DCTILE_BACKEND_AUTO && request > 1);
             assert_status(status, opens ? DCTILE_OK : DCTILE_ERROR_MEMORY);
             assert_int_equal(context != NULL, opens);
             dctile_close(context);

@@ -46,7 +46,7 @@ static void sides_out_of_range_are_refused(void) {
 }
 
 static void unknown_layouts_and_shapes_are_refused(void) {
-    static const int layouts[] = {0, LAST_LAYOUT + 1, -1};
+    static const int layouts[] = {0, LAST_OF_ALL_LAYOUTS + 1, -1};
     static const dctile_shape shapes[] = {
         {SIDE, SIDE, 7, DCTILE_SAMPLING_RGB, 0},    {SIDE, SIDE, 17, DCTILE_SAMPLING_RGB, 0},
         {SIDE, SIDE, 8, DCTILE_SAMPLING_NATIVE, 0}, {SIDE, SIDE, 8, DCTILE_SAMPLING_420 + 1, 0},

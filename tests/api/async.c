@@ -325,11 +325,52 @@ static void zlib_packing_is_refused(void) {
                 status == DCTILE_ERROR_UNINDEXED);
 }
 
-static void blocking_calls_within_the_setup_keep_it(void) {
+static void blocking_decodes_of_any_shape_keep_the_setup(void) {
     pipeline line = small_pipeline(NULL);
     canvas first = frame_of(&line.image, 0);
+    canvas larger = scene(3 * first.format.width, 70, 10, DCTILE_LAYOUT_YUVA422);
     decode(encode_on(reference, &first, NULL), NULL);
+    decode(encode_on(reference, &larger, NULL), NULL);
     assert_still_works(&line);
+}
+
+static void conversions_and_words_need_only_the_setup(void) {
+    for (dctile_layout layout = LAST_LAYOUT + 1; layout <= LAST_OF_ALL_LAYOUTS; layout++) {
+        const canvas image = scenes(format_of(100, 37, 10, layout), 2, layout % PADDINGS);
+        assert_round_trip(&image, NULL, into_layout(layout), ON_DEVICE, layout % PADDINGS);
+        assert_round_trip(&image, NULL, into_layout(DCTILE_LAYOUT_NV12), PINNED, ALIGNED);
+    }
+    const canvas image = scenes(format_of(70, 66, 12, DCTILE_LAYOUT_RGBA), 2, ALIGNED);
+    dctile_decode_options smaller = into_layout(DCTILE_LAYOUT_V210);
+    smaller.scale = 2;
+    assert_round_trip(&image, NULL, smaller, ON_DEVICE, ALIGNED);
+}
+
+static void rows_on_the_device_may_lie_from_the_bottom_up(void) {
+    for (dctile_layout layout = DCTILE_LAYOUT_GRAY; layout <= DCTILE_LAYOUT_BGRA; layout++) {
+        const canvas image = scenes(format_of(70, 40, 8 + layout % 4 / 3 * 8, layout), 1, ALIGNED);
+        const size_t pitch = image.pixels.pitch[0], last = (image.format.height - 1) * pitch;
+        const mirror copy = mirror_of(image.memory, image.bytes, ON_DEVICE);
+        dctile_picture on_host = picture_of(&image), on_device = on_host;
+        on_host.output[0] = image.memory + last;
+        on_device.output[0] = (uint8_t *)copy.copy + last;
+        on_host.pitch[0] = on_device.pitch[0] = -(ptrdiff_t)pitch;
+        const encoded expected = encoding_room(1, image.bytes),
+                      actual = encoding_room(1, image.bytes);
+        assert_ok(dctile_encode_pictures(reference, &on_host, 1, NULL,
+                                         &(dctile_buffer){expected.output, image.bytes},
+                                         expected.results));
+        assert_ok(dctile_encode_pictures(tested, &on_device, 1, NULL,
+                                         &(dctile_buffer){actual.output, image.bytes},
+                                         actual.results));
+        const dctile_bytes frame = frame_at(&actual, 0);
+        assert_same_bytes(frame, frame_at(&expected, 0));
+        assert_ok(dctile_decode_pictures(reference, &frame, 1, NULL, &on_host, NULL));
+        assert_ok(dctile_decode_pictures(tested, &frame, 1, NULL, &on_device, NULL));
+        const uint8_t *wanted = scratch_copy(image.memory, image.bytes);
+        pull(&copy);
+        assert_memory_equal(image.memory, wanted, image.bytes);
+    }
 }
 
 static void assert_transform_matches(dctile_transform_options options, const planes *input,
@@ -403,7 +444,9 @@ const test async_tests[] = {
     TEST(a_host_pointer_is_refused_and_cuda_survives),
     TEST(calls_beyond_the_setup_are_refused),
     TEST(zlib_packing_is_refused),
-    TEST(blocking_calls_within_the_setup_keep_it),
+    TEST(blocking_decodes_of_any_shape_keep_the_setup),
+    TEST(conversions_and_words_need_only_the_setup),
+    TEST(rows_on_the_device_may_lie_from_the_bottom_up),
     TEST(the_transform_runs_in_device_and_in_pinned_memory),
     TEST(the_transform_refuses_host_pointers),
     TEST(a_devices_name_is_cut_to_fit),

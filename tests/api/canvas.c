@@ -16,7 +16,7 @@ bool has_depth(dctile_layout layout, uint32_t depth) {
         return depth == 8;
     if (layout == DCTILE_LAYOUT_P010 || layout == DCTILE_LAYOUT_P210)
         return depth >= 9 && depth <= 16;
-    return depth >= 8 && depth <= 16;
+    return layout > LAST_LAYOUT ? depth == 10 : depth >= 8 && depth <= 16;
 }
 
 uint32_t usual_depth(dctile_layout layout) {
@@ -66,18 +66,41 @@ dctile_pixels pixels_at(const canvas *image, void *memory) {
     return pixels;
 }
 
+dctile_picture picture_of(const canvas *image) {
+    dctile_picture picture = dctile_picture_default();
+    picture.format = image->format;
+    for (uint32_t p = 0; p < image->geometry.planes; p++) {
+        picture.output[p] = image->pixels.data[p];
+        picture.pitch[p] = (ptrdiff_t)image->pixels.pitch[p];
+    }
+    return picture;
+}
+
 uint32_t peak(const canvas *image) {
     return (1U << image->format.depth) - 1;
 }
 
 uint8_t *sample_address(const canvas *image, uint32_t component, uint32_t x, uint32_t y) {
     const dctile_component *where = &image->geometry.component[component];
+    const size_t along = where->offset + (size_t)x * where->step;
     return (uint8_t *)image->pixels.data[where->plane] + y * image->pixels.pitch[where->plane] +
-           where->offset + (size_t)x * where->step;
+           (image->geometry.sample_bytes == 4 ? along / 3 * 4 : along);
+}
+
+/* In a layout of words. */
+static uint32_t bits_below(const canvas *image, uint32_t component, uint32_t x) {
+    const dctile_component *where = &image->geometry.component[component];
+    return (where->offset + x * where->step) % 3 * 10;
+}
+
+static uint32_t word_at(const uint8_t *bytes) {
+    return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
 uint32_t sample(const canvas *image, uint32_t component, uint32_t x, uint32_t y) {
     const uint8_t *bytes = sample_address(image, component, x, y);
+    if (image->geometry.sample_bytes == 4)
+        return word_at(bytes) >> bits_below(image, component, x) & 1023;
     uint32_t word = image->geometry.sample_bytes == 1 ? bytes[0] : bytes[0] | bytes[1] << 8;
     if (word & ~(peak(image) << image->geometry.shift))
         fail_because("component %u at (%u, %u) holds 0x%X, which has bits outside depth %u",
@@ -87,6 +110,9 @@ uint32_t sample(const canvas *image, uint32_t component, uint32_t x, uint32_t y)
 
 void set_sample(const canvas *image, uint32_t component, uint32_t x, uint32_t y, uint32_t value) {
     uint8_t *bytes = sample_address(image, component, x, y);
+    if (image->geometry.sample_bytes == 4)
+        value = (word_at(bytes) & ~(1023U << bits_below(image, component, x))) |
+                value << bits_below(image, component, x);
     for (uint32_t i = 0; i < image->geometry.sample_bytes; i++)
         bytes[i] = (uint8_t)(value << image->geometry.shift >> 8 * i);
 }

@@ -6,7 +6,8 @@
 #include "harness.h"
 
 #define FIRST_LAYOUT DCTILE_LAYOUT_GRAY
-#define LAST_LAYOUT DCTILE_LAYOUT_YUYV
+#define LAST_LAYOUT DCTILE_LAYOUT_XBGR /* of whole bytes; those of words follow */
+#define LAST_OF_ALL_LAYOUTS DCTILE_LAYOUT_V210
 
 /* One or more frames of one format within one allocation. */
 typedef struct canvas {
@@ -51,6 +52,9 @@ canvas scenes(dctile_format format, size_t count, padding spacing);
 canvas frame_of(const canvas *batch, size_t index);
 /* The pixels as they lie in a copy of the canvas's memory. */
 dctile_pixels pixels_at(const canvas *image, void *memory);
+
+/* The first frame, as a picture. */
+dctile_picture picture_of(const canvas *image);
 
 uint32_t peak(const canvas *image);
 uint8_t *sample_address(const canvas *image, uint32_t component, uint32_t x, uint32_t y);

@@ -96,6 +96,22 @@ static void a_graph_is_replayed_on_new_pixels_quality_and_timestamp(void) {
     }
 }
 
+static void a_graph_outlives_a_blocking_decode_of_a_larger_frame(void) {
+    const pipeline line = video_pipeline(tested, NULL, ON_DEVICE);
+    cudaStream_t stream = independent_stream();
+    begin_capture(stream);
+    const dctile_status encoding = enqueue_encode(tested, &line, stream);
+    const dctile_status decoding = enqueue_decode(tested, &line, stream);
+    cudaGraphExec_t graph = end_capture(stream);
+    assert_ok(encoding);
+    assert_ok(decoding);
+    const canvas larger =
+        scene(2 * line.image.format.width, line.image.format.width, 16, DCTILE_LAYOUT_RGBA);
+    decode(encode_on(reference, &larger, NULL), NULL);
+    assert_cuda(cudaGraphLaunch(graph, stream));
+    assert_pipeline_right(&line, NULL);
+}
+
 static void the_transform_is_captured_and_works_in_place(void) {
     planes set = random_planes(128, 96, 3, 4);
     dctile_transform_options options = transform_of(&set, 16);
@@ -279,13 +295,13 @@ static void a_graph_may_allocate_its_buffers_but_not_use_host_memory(void) {
 
 static void contexts_on_several_streams_run_side_by_side(void) {
     enum {
-        STREAMS = 4
+        MAX_STREAMS = 4
     };
-    dctile_context *contexts[STREAMS];
-    cudaStream_t streams[STREAMS];
-    pipeline lines[STREAMS];
-    dctile_encode_options options[STREAMS];
-    for (int i = 0; i < STREAMS; i++) {
+    dctile_context *contexts[MAX_STREAMS];
+    cudaStream_t streams[MAX_STREAMS];
+    pipeline lines[MAX_STREAMS];
+    dctile_encode_options options[MAX_STREAMS];
+    for (int i = 0; i < MAX_STREAMS; i++) {
         contexts[i] = open_backend(DCTILE_BACKEND_CUDA);
         streams[i] = independent_stream();
         options[i] = at_quality((float)(40 + 19 * i));
@@ -293,9 +309,9 @@ static void contexts_on_several_streams_run_side_by_side(void) {
         lines[i] = video_pipeline(contexts[i], &options[i], ON_DEVICE);
     }
     for (int round = afforded == SMALL ? 2 : 100; round > 0; round--)
-        for (int i = 0; i < STREAMS; i++)
+        for (int i = 0; i < MAX_STREAMS; i++)
             run_pipeline(contexts[i], &lines[i], streams[i]);
-    for (int i = 0; i < STREAMS; i++)
+    for (int i = 0; i < MAX_STREAMS; i++)
         assert_pipeline_right(&lines[i], &options[i]);
 }
 
@@ -494,6 +510,7 @@ static void rows_and_frames_may_lie_more_than_4_gigabytes_apart(void) {
 
 const test gpu_tests[] = {
     TEST(a_graph_is_replayed_on_new_pixels_quality_and_timestamp),
+    TEST(a_graph_outlives_a_blocking_decode_of_a_larger_frame),
     TEST(the_transform_is_captured_and_works_in_place),
     /* Not under a sanitizer, which may itself wait for each kernel. */
     TEST_FROM(LARGE, calls_return_at_once_and_keep_the_order_of_the_stream),

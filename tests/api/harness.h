@@ -38,9 +38,10 @@ typedef struct test {
 #define TEST_FROM(needs, body) {SUITE "." #body, body, needs}
 #define TEST(body) TEST_FROM(SMALL, body)
 
-extern const test argument_tests[], batch_tests[], colour_tests[], context_tests[], corpus_tests[],
-    damage_tests[], fidelity_tests[], header_tests[], layout_tests[], memory_tests[], mode_tests[],
-    rate_tests[], region_tests[], size_tests[], tile_tests[], transform_tests[];
+extern const test argument_tests[], batch_tests[], colour_tests[], context_tests[],
+    conversion_tests[], picture_tests[], corpus_tests[], damage_tests[], fidelity_tests[],
+    header_tests[], layout_tests[], memory_tests[], mode_tests[], rate_tests[], region_tests[],
+    size_tests[], tile_tests[], transform_tests[];
 /* These need a CUDA runtime, real or emulated. */
 extern const test async_tests[];
 /* These need the library linked in, with shortage.c. */

@@ -299,9 +299,9 @@ static void a_search_passes_many_long_false_headers(void) {
 
 const test header_tests[] = {
     TEST(metadata_travels_with_the_frame_and_leaves_the_samples_alone),
-    TEST_FROM(MEDIUM, each_item_of_metadata_travels_alone),
+    TEST(each_item_of_metadata_travels_alone),
     TEST(setup_copies_the_metadata),
-    TEST_FROM(MEDIUM, the_largest_metadata_fits_the_documented_header),
+    TEST(the_largest_metadata_fits_the_documented_header),
     TEST(peek_and_info_need_no_more_than_they_say),
     TEST(a_search_passes_damage_and_asks_for_what_it_lacks),
     TEST(a_search_passes_many_long_false_headers),

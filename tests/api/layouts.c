@@ -13,7 +13,7 @@ enum {
     for (dctile_layout(layout) = FIRST_LAYOUT; (layout) <= LAST_LAYOUT; (layout)++)
 
 /* The header's layouts, written out again: each plane lists the components of one repeating group,
- * 0 being grey, red or luma, and alpha coming last. */
+ * 0 being grey, red or luma, alpha coming last, and x being unused. */
 static const struct arrangement {
     const char *planes[4];
     dctile_sampling sampling;
@@ -39,6 +39,12 @@ static const struct arrangement {
     [DCTILE_LAYOUT_P210] = {{"0", "12"}, DCTILE_SAMPLING_422, false, true},
     [DCTILE_LAYOUT_UYVY] = {{"1020"}, DCTILE_SAMPLING_422, false, true},
     [DCTILE_LAYOUT_YUYV] = {{"0102"}, DCTILE_SAMPLING_422, false, true},
+    [DCTILE_LAYOUT_ARGB] = {{"3012"}, DCTILE_SAMPLING_RGB, true, false},
+    [DCTILE_LAYOUT_ABGR] = {{"3210"}, DCTILE_SAMPLING_RGB, true, false},
+    [DCTILE_LAYOUT_RGBX] = {{"012x"}, DCTILE_SAMPLING_RGB, false, false},
+    [DCTILE_LAYOUT_BGRX] = {{"210x"}, DCTILE_SAMPLING_RGB, false, false},
+    [DCTILE_LAYOUT_XRGB] = {{"x012"}, DCTILE_SAMPLING_RGB, false, false},
+    [DCTILE_LAYOUT_XBGR] = {{"x210"}, DCTILE_SAMPLING_RGB, false, false},
 };
 
 static dctile_layout usual_layout(const struct arrangement *frame) {
@@ -61,6 +67,8 @@ static size_t assert_plane(const dctile_geometry *geometry, uint32_t plane, cons
     dctile_sampling sampling = geometry->shape.sampling;
     size_t row_bytes = 0;
     for (const char *each = group; *each; each++) {
+        if (*each == 'x')
+            continue;
         const dctile_component *component = &geometry->component[*each - '0'];
         bool chroma = *each == '1' || *each == '2';
         bool narrow =
@@ -209,23 +217,26 @@ static void a_frame_decodes_into_any_layout_of_its_sampling(void) {
             }
 }
 
-static void layouts_that_do_not_suit_a_frame_are_refused(void) {
-    FOR_LAYOUTS (source)
-        FOR_LAYOUTS (target) {
-            note(CASE, "case: from layout %d to %d", source, target);
-            dctile_sampling from = arrangements[source].sampling;
-            dctile_sampling to = arrangements[target].sampling;
-            dctile_shape shape = {WIDTH, HEIGHT, usual_depth(source), from,
-                                  arrangements[source].alpha};
-            bool suits =
-                has_depth(target, shape.depth) && (to == from || to == DCTILE_SAMPLING_RGB);
-            dctile_decode_options options = into_layout(target);
-            dctile_format format, expected = format_of(WIDTH, HEIGHT, shape.depth, target);
-            assert_status(dctile_decode_format(&shape, &options, &format),
-                          suits ? DCTILE_OK : DCTILE_ERROR_LAYOUT);
-            if (suits)
-                assert_memory_equal(&format, &expected, sizeof format);
+static void an_unused_channel_is_written_as_opaque(void) {
+    static const dctile_layout twins[][2] = {{DCTILE_LAYOUT_RGBX, DCTILE_LAYOUT_RGBA},
+                                             {DCTILE_LAYOUT_BGRX, DCTILE_LAYOUT_BGRA},
+                                             {DCTILE_LAYOUT_XRGB, DCTILE_LAYOUT_ARGB},
+                                             {DCTILE_LAYOUT_XBGR, DCTILE_LAYOUT_ABGR}};
+    static const dctile_layout sources[] = {DCTILE_LAYOUT_RGB, DCTILE_LAYOUT_RGBA,
+                                            DCTILE_LAYOUT_YUVA420};
+    for (size_t i = 0; i < COUNT(sources); i++) {
+        const canvas image = scene(WIDTH, 9, 8, sources[i]);
+        const dctile_bytes frame = encode_on(reference, &image, NULL);
+        for (size_t k = 0; k < COUNT(twins); k++) {
+            dctile_decode_options options = into_layout(twins[k][0]);
+            options.scale = 1 + (i + k) % 2;
+            options.depth = k == 2 ? 12 : 8;
+            canvas filled = decode(frame, &options);
+            filled.format.layout = twins[k][1];
+            assert_ok(dctile_describe(&filled.format, &filled.geometry));
+            assert_opaque(&filled);
         }
+    }
 }
 
 static void values_above_the_depth_are_read_as_white(void) {
@@ -272,12 +283,12 @@ static void the_unused_low_bits_of_high_layouts_are_ignored(void) {
 
 const test layout_tests[] = {
     TEST(describe_places_every_sample_as_documented),
-    TEST_FROM(MEDIUM, every_layout_and_depth_is_faithful),
+    TEST(every_layout_and_depth_is_faithful),
     TEST(every_layout_and_depth_is_exact_when_lossless),
     TEST(the_bytes_depend_on_neither_layout_nor_padding),
     TEST(decoding_writes_only_samples_at_an_odd_pitch_and_address),
     TEST(a_frame_decodes_into_any_layout_of_its_sampling),
-    TEST(layouts_that_do_not_suit_a_frame_are_refused),
+    TEST(an_unused_channel_is_written_as_opaque),
     TEST(values_above_the_depth_are_read_as_white),
     TEST(deep_rgb_in_rows_of_whole_words_gives_the_same_bytes),
     TEST(the_unused_low_bits_of_high_layouts_are_ignored),

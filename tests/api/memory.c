@@ -3,7 +3,7 @@
 
 #define SUITE "memory"
 
-/* Three slices of two strips each. Only the middle one has noise, so threads must step down. */
+/* Three slices. Only the middle one has noise, so threads must step down. */
 static canvas patchy(dctile_layout layout) {
     const canvas image =
         painted(format_of(512 + 67, 2 * 704 + 3, usual_depth(layout), layout), FLAT, 0);
@@ -28,7 +28,7 @@ static void a_limit_changes_no_byte_and_no_sample(void) {
                  {DCTILE_LAYOUT_BGRA, DCTILE_SAMPLING_420, 3, 0, 0},
                  {DCTILE_LAYOUT_UYVY, DCTILE_SAMPLING_NATIVE, 2, 1, 0},
                  {DCTILE_LAYOUT_GRAY, DCTILE_SAMPLING_NATIVE, 1, 0, 45}};
-    /* One thread; several at first, and then fewer; several, in strips; one again. */
+    /* One thread; several at first, and then fewer; several; one again. */
     static const uint64_t limits[] = {1, 1 << 20, 8 << 20, 1};
     if (tested_backend != DCTILE_BACKEND_CPU)
         skip();
@@ -60,35 +60,6 @@ static void a_limit_changes_no_byte_and_no_sample(void) {
     }
 }
 
-/* The least limit gives sweeps of 64 columns, whose filter and chroma reach into their neighbours.
- */
-static void sweeps_give_the_same_pixels_in_every_view(void) {
-    static const dctile_layout layouts[] = {DCTILE_LAYOUT_NV12, DCTILE_LAYOUT_RGBA};
-    if (tested_backend != DCTILE_BACKEND_CPU)
-        skip();
-    dctile_encode_options options = dctile_encode_options_default();
-    options.effort = 3;
-    options.quality = 40;
-    for (size_t i = 0; i < COUNT(layouts); i++) {
-        const canvas image = scene(7 * 64 + 5, 70, 8, layouts[i]);
-        const dctile_bytes frame = encode_on(tested, &image, &options);
-        for (int view = 0; view < 8; view++) {
-            note(CASE, "layout %zu, view %d", i, view);
-            dctile_decode_options decoding =
-                into_layout(view & 1 ? DCTILE_LAYOUT_RGBA : layouts[i]);
-            decoding.scale = view & 2 ? 8 : 1;
-            if (view & 4)
-                decoding.region = (dctile_region){14, 2, view & 2 ? 30 : 300, 6};
-            const canvas whole = decode_on(reference, frame, &decoding);
-            decoding.max_memory = 1;
-            assert_memory_equal(decode_on(tested, frame, &decoding).memory, whole.memory,
-                                whole.bytes);
-            assert_memory_equal(decode_on(reference, frame, &decoding).memory, whole.memory,
-                                whole.bytes);
-        }
-    }
-}
-
 static void host_memory_from_a_context_serves_every_context(void) {
     const canvas image = scene(40, 24, 8, DCTILE_LAYOUT_NV12);
     void *memory = &memory;
@@ -108,6 +79,5 @@ static void host_memory_from_a_context_serves_every_context(void) {
 const test memory_tests[] = {
     TEST(host_memory_from_a_context_serves_every_context),
     TEST(a_limit_changes_no_byte_and_no_sample),
-    TEST(sweeps_give_the_same_pixels_in_every_view),
     {0},
 };

@@ -282,11 +282,11 @@ static void a_control_sets_the_quality_under_a_limit(void) {
 
 const test rate_tests[] = {
     TEST(the_byte_limit_is_never_exceeded),
-    TEST_FROM(MEDIUM, a_larger_limit_buys_a_better_picture),
+    TEST(a_larger_limit_buys_a_better_picture),
     TEST(a_frame_that_fits_keeps_its_quality),
-    TEST_FROM(MEDIUM, under_a_limit_the_default_quality_is_100),
+    TEST(under_a_limit_the_default_quality_is_100),
     TEST(a_limit_below_the_smallest_frame_is_an_error_that_gives_it),
-    TEST_FROM(MEDIUM, metadata_counts_against_the_limit),
+    TEST(metadata_counts_against_the_limit),
     TEST(a_limit_never_degrades_lossless_alpha),
     TEST(a_lossless_frame_fits_its_limit_or_fails),
     TEST(a_buffer_of_the_limit_suffices),

@@ -204,7 +204,7 @@ static void wrong_arguments_are_refused(void) {
 
 const test transform_tests[] = {
     TEST(every_size_follows_the_definition_and_inverts),
-    TEST_FROM(MEDIUM, every_row_of_a_pitched_1080p_plane_is_right),
+    TEST(every_row_of_a_pitched_1080p_plane_is_right),
     TEST(a_zero_plane_beside_a_pulse_stays_zero),
     TEST(weights_follow_the_forward_transform_and_precede_the_inverse),
     TEST(one_table_weights_1000_planes),

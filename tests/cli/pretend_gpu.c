@@ -12,8 +12,8 @@ __typeof__(dctile_device_name) __wrap_dctile_device_name;
 __typeof__(dctile_open) __wrap_dctile_open, __real_dctile_open;
 __typeof__(dctile_close) __wrap_dctile_close, __real_dctile_close;
 __typeof__(dctile_context_backend) __wrap_dctile_context_backend, __real_dctile_context_backend;
-__typeof__(dctile_encode_setup) __wrap_dctile_encode_setup, __real_dctile_encode_setup;
-__typeof__(dctile_decode) __wrap_dctile_decode, __real_dctile_decode;
+__typeof__(dctile_encode_pictures) __wrap_dctile_encode_pictures, __real_dctile_encode_pictures;
+__typeof__(dctile_decode_pictures) __wrap_dctile_decode_pictures, __real_dctile_decode_pictures;
 
 enum {
     MOST_CONTEXTS = 8,
@@ -67,18 +67,23 @@ dctile_backend __wrap_dctile_context_backend(const dctile_context *context) {
     return is_pretended(context) ? DCTILE_BACKEND_CUDA : __real_dctile_context_backend(context);
 }
 
-dctile_status __wrap_dctile_encode_setup(dctile_context *context, const dctile_format *format,
-                                         const dctile_encode_options *options, size_t batch) {
+dctile_status __wrap_dctile_encode_pictures(dctile_context *context, const dctile_picture *pictures,
+                                            size_t count, const dctile_encode_options *options,
+                                            const dctile_buffer *outputs, dctile_result *results) {
     dctile_encode_options changed = *options;
     changed.metadata.transfer += behaves(context, "bytes");
+    for (size_t i = 0; i < count; i++)
+        results[i] = (dctile_result){.status = DCTILE_ERROR_MEMORY};
     return behaves(context, "full") ? DCTILE_ERROR_MEMORY
-                                    : __real_dctile_encode_setup(context, format, &changed, batch);
+                                    : __real_dctile_encode_pictures(context, pictures, count,
+                                                                    &changed, outputs, results);
 }
 
-dctile_status __wrap_dctile_decode(dctile_context *context, const dctile_bytes *frames,
-                                   size_t count, const dctile_decode_options *options,
-                                   const dctile_pixels *pixels, dctile_result *results) {
-    dctile_status status = __real_dctile_decode(context, frames, count, options, pixels, results);
-    *(uint8_t *)pixels->data[0] ^= behaves(context, "samples");
+dctile_status __wrap_dctile_decode_pictures(dctile_context *context, const dctile_bytes *frames,
+                                            size_t count, const dctile_decode_options *options,
+                                            dctile_picture *pictures, dctile_result *results) {
+    dctile_status status =
+        __real_dctile_decode_pictures(context, frames, count, options, pictures, results);
+    *(uint8_t *)pictures->output[0] ^= behaves(context, "samples");
     return status;
 }

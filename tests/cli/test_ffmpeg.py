@@ -34,8 +34,8 @@ class Ffmpeg(CommandTest):
 
     def test_pixel_format_names_mean_what_they_do_in_ffmpeg(self):
         families = {
-            "rgb24": ["bgr24", "gbrp"],
-            "rgba": ["bgra", "gbrap"],
+            "rgb24": ["bgr24", "gbrp", "rgb0", "bgr0", "0rgb", "0bgr"],
+            "rgba": ["bgra", "gbrap", "argb", "abgr"],
             "rgb48le": ["rgb48be", "bgr48le", "gbrp16le"],
             "gbrp10le": ["gbrp10be"],
             "yuv420p": ["nv12"],
@@ -50,6 +50,44 @@ class Ffmpeg(CommandTest):
             for other in others:
                 with self.subTest(other):
                     self.assert_same(self.decode(coded, "--pix-fmt", other), self.read(other))
+
+    def test_v210_is_what_its_codec_writes(self):
+        planes = ffmpeg(*SOURCE, "-pix_fmt", "yuv422p10le", "-f", "rawvideo", "-").stdout
+        raw = "-f", "rawvideo", "-s", SIZE, "-pix_fmt", "yuv422p10le", "-i", "-"
+        words = ffmpeg(*raw, "-c:v", "v210", "-f", "rawvideo", "-", data=planes).stdout
+        coded = self.encode(words, "--lossless", "--size", SIZE, "--pix-fmt", "v210")
+        self.assert_same(self.decode(coded, "--pix-fmt", "yuv422p10le"), planes)
+        self.assert_same(self.decode(coded, "--pix-fmt", "v210"), words)
+        both = self.write("in.v210", words), self.write("in.dcti", coded)
+        self.assertIn(
+            b"average:inf", self.dctile("psnr", "--size", SIZE, "--pix-fmt", "v210", *both).stdout
+        )
+
+    def test_conversions_agree_with_its_scaler(self):
+        smooth = (
+            "-f",
+            "lavfi",
+            "-i",
+            f"gradients=size={SIZE}:seed=1:c0=red:c1=teal",
+            "-frames:v",
+            "1",
+        )
+        for source, targets in [
+            ("yuv422p10le", ["nv12", "rgb24", "x2rgb10le", "yuv444p16le", "gray"]),
+            ("rgb24", ["yuv420p", "yuvj444p", "x2bgr10le", "gray16le"]),
+        ]:
+            data = ffmpeg(*smooth, "-pix_fmt", source, "-f", "rawvideo", "-").stdout
+            coded = self.encode(data, "--lossless", "--size", SIZE, "--pix-fmt", source)
+            raw = "-f", "rawvideo", "-s", SIZE, "-pix_fmt", source, "-i", "-"
+            for target in targets:
+                exact = "-sws_flags", "bilinear+accurate_rnd+full_chroma_int", "-pix_fmt", target
+                theirs = ffmpeg(*raw, *exact, "-f", "rawvideo", "-", data=data).stdout
+                both = (
+                    self.write("a", theirs),
+                    self.write("b", self.decode(coded, "--pix-fmt", target)),
+                )
+                score = self.json("psnr", "--size", SIZE, "--pix-fmt", target, *both)["average"]
+                self.assertGreater(float(score), 42, target)
 
     def test_it_reads_every_y4m_that_we_write(self):
         spaces = [(stem, depth) for stem in ("420p", "mono") for depth in range(9, 17)]

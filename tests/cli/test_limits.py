@@ -25,7 +25,10 @@ class Limits(CommandTest):
     def test_input_past_a_limit_is_refused_and_4k_noise_keeps_the_bound(self):
         self.assert_bound("3840x2160", "noise-lossless")
 
-    def test_the_widest_slice_of_noise_keeps_the_bound(self):
+    def test_a_few_slices_of_16k_keep_the_bound(self):
+        self.assert_bound("16384x192", "noise-lossless", "noise-filtered", "mixed-clip")
+
+    def test_the_widest_slice_of_noise_keeps_its_bound(self):
         self.assert_bound("65535x64", "noise-lossless", "noise-filtered")
 
     def test_a_clip_that_outgrows_its_budget_keeps_its_frames_in_order(self):

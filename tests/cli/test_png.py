@@ -227,7 +227,7 @@ class Refusals(CommandTest):
             self.assert_same(self.dctile("encode", self.write(name, picture()), "-").stdout, coded)
         self.dctile("decode", self.write("coded.png", coded), "OUT FILE.PNG")
         self.assertEqual(Png(self.read("OUT FILE.PNG")).width, 9)
-        self.refused("this is PNG, not a .dcti", "decode", "bare", "out.png")
+        self.refused("this is a PNG file, not a .dcti", "decode", "bare", "out.png")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ class Usage(CommandTest):
             "decode --scale 1/3 a b": "--scale",
             "decode --region 4x4 a b": "--region",
             "decode a b.jpg": "--format",
-            "decode --pix-fmt nv12 a b.png": "raw output only",
+            "decode --pix-fmt x2rgb10be a b": "--pix-fmt",
             "filter a b": "--lowpass or --highpass",
             "filter --lowpass 2 a b": "--lowpass",
             "psnr - -": "only one",

@@ -201,11 +201,22 @@ class Raw(CommandTest):
         self.refused("inside frame 2, after 763 of", *raw, "-", "-", input=data)
         self.refused("needs --size and --pix-fmt", "encode", "in.yuv", "out")
 
-    def test_output_format_must_suit_the_frame(self):
-        self.write("in.dcti", self.encode(make_clip(1)))
-        self.refused("has 10 bits.*32x16 yuv420p", "decode", "--pix-fmt", "p010", "in.dcti", "o")
-        self.refused("32x16 yuv420p", "decode", "--pix-fmt", "yuv444p", "in.dcti", "o")
-        self.refused("range", "decode", "--pix-fmt", "yuvj420p", "in.dcti", "o")
+    def test_pix_fmt_converts_for_every_type_of_output(self):
+        white = bytes([235] * 8 + [128] * 4)
+        self.write("in.dcti", self.encode(make_y4m("W4 H2 C420", [white]), "--lossless"))
+        for name, start in ("p010", b"\0\xeb"), ("yuv444p", b"\xeb"), ("yuvj420p", b"\xff"):
+            self.dctile("decode", "--pix-fmt", name, "in.dcti", "out.raw")
+            self.assertTrue(self.read("out.raw").startswith(start * 8), name)
+        self.dctile("decode", "--pix-fmt", "v210", "in.dcti", "out.y4m")
+        self.assertIn(b"C422p10", self.read("out.y4m"))
+        self.dctile("decode", "--pix-fmt", "gray16", "in.dcti", "out.png")
+        self.assertEqual(self.read("out.png")[24:26], b"\x10\0")  # the depth and colour type
+        self.refused("PNG cannot hold Y'CbCr", "decode", "--pix-fmt", "nv12", "in.dcti", "new.png")
+
+    def test_the_summary_names_a_matrix_that_raw_video_cannot(self):
+        coded = self.encode(bytes(12), "--size", "2x2", "--pix-fmt", "rgb24")
+        done = self.dctile("decode", "--pix-fmt", "nv12", "-", "-", input=coded)
+        self.assertIn("matrix bt601, limited range", done.stderr)
 
 
 if __name__ == "__main__":

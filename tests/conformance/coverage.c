@@ -18,7 +18,7 @@ static uint64_t bits(uint32_t first, uint32_t last) {
 
 typedef struct count_reader {
     const slice_parts *slice;
-    size_t at[SECTIONS]; /* in symbols, or in raw bits */
+    size_t at[MAX_SECTIONS]; /* in symbols, or in raw bits */
 } count_reader;
 
 static uint32_t next_symbol(count_reader *reader, int stream) {

@@ -28,9 +28,10 @@ static void choose_span(dctile_bytes *choices, uint32_t size, uint32_t *first, u
 dctile_decode_options choose_view(dctile_bytes *choices, const dctile_shape *shape) {
     dctile_decode_options options = dctile_decode_options_default();
     dctile_format format;
-    options.layout = (dctile_layout)choose(choices, LAST_LAYOUT + 1);
+    options.layout = (dctile_layout)choose(choices, LAST_OF_ALL_LAYOUTS + 1);
     const uint32_t scale = choose(choices, 2 * SCALES);
     options.scale = scale < SCALES ? 1U << scale : 1;
+    options.depth = scale + 1 < 2 * SCALES ? 0 : shape->depth == 8 ? 11 : 8;
     if (dctile_decode_format(shape, &options, &format) != DCTILE_OK)
         options.layout = 0;
     assert_ok(dctile_decode_format(shape, &options, &format));

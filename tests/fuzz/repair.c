@@ -27,10 +27,10 @@ static void repair_adler(uint8_t *body, const section *entry) {
     inflateEnd(&z);
 }
 
-static void repair_slice(uint8_t *slice, uint32_t size, uint32_t units) {
-    section sections[SECTIONS];
-    if (read_directory(slice, size, units, true, sections))
-        for (int i = 0; i < STREAMS; i++)
+static void repair_slice(section_counts counts, uint8_t *slice, uint32_t size, uint32_t units) {
+    section sections[MAX_SECTIONS];
+    if (read_directory(counts, slice, size, units, true, sections))
+        for (int i = 0; i < MAX_STREAMS; i++)
             repair_adler(slice + sections[i].offset, &sections[i]);
     seal(slice, size);
 }
@@ -50,7 +50,8 @@ void repair_checksums(uint8_t *frame, size_t size, uint32_t spared) {
         if (length > size - at)
             return;
         if (!(spared & 1))
-            repair_slice(frame + at, length, (uint32_t)slice_units(&grid, header.slice_rows, s));
+            repair_slice(header.counts, frame + at, length,
+                         (uint32_t)slice_units(&grid, header.slice_rows, s));
         at += length;
     }
 }

@@ -1,6 +1,6 @@
 /* The core's butterflies, quantiser and filter, against their definitions in double precision. */
 #include "core/filter.h"
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 #include "suites.h"
 
 #define SUITE "unit.arithmetic"

@@ -14,7 +14,7 @@ typedef struct inventor {
     uint32_t *random;
     recipe wanted;
     int mode;
-    bit_writer to[SECTIONS];
+    bit_writer to[MAX_SECTIONS];
 } inventor;
 
 /* Every length up to `bits` is as likely as any other. */
@@ -73,8 +73,9 @@ static void invent_unit(inventor *work, int plane, bool has_offset) {
 static slice_parts invent_slice(inventor *work, int s) {
     const frame_header *header = work->header;
     const frame_grid grid = make_grid(&header->shape);
-    slice_parts slice = {.units = (uint32_t)slice_units(&grid, header->slice_rows, s)};
-    for (int i = 0; i < SECTIONS; i++)
+    slice_parts slice = {.counts = header->counts,
+                         .units = (uint32_t)slice_units(&grid, header->slice_rows, s)};
+    for (int i = 0; i < MAX_SECTIONS; i++)
         work->to[i] = (bit_writer){scratch(slice.units * UNIT_ROOM), 0};
 
     const uint32_t offsets = random_below(work->random, slice.units + 1);
@@ -83,9 +84,9 @@ static slice_parts invent_slice(inventor *work, int s) {
         for (int i = 0; i < slice_plane_units(&grid.plane[p], header->slice_rows, s); i++)
             invent_unit(work, p, unit++ < offsets);
 
-    for (int i = 0; i < SECTIONS; i++) {
+    for (int i = 0; i < MAX_SECTIONS; i++) {
         const dctile_bytes written = {work->to[i].data, written_bytes(&work->to[i])};
-        if (i < STREAMS)
+        if (is_stream(i))
             set_symbols(&slice, i, written, header->index_shift);
         else
             set_body(&slice, i, written);

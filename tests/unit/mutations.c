@@ -64,14 +64,14 @@ static verdict change_step(const site *at) {
 }
 
 static verdict misstate_bytes(const site *at) {
-    section *entry = &at->slice->entry[pick(at, SECTIONS)];
+    section *entry = &at->slice->entry[pick(at, MAX_SECTIONS)];
     entry->bytes += pick_change(at);
     return FATAL;
 }
 
 /* The sections still add up to the slice, unless one of them wraps. */
 static verdict move_section_border(const site *at) {
-    section *entry = &at->slice->entry[pick(at, SECTIONS - 1)];
+    section *entry = &at->slice->entry[pick(at, MAX_SECTIONS - 1)];
     const uint32_t change = pick_change(at);
     entry[0].bytes += change;
     entry[1].bytes -= change;
@@ -79,13 +79,13 @@ static verdict move_section_border(const site *at) {
 }
 
 static verdict misstate_symbols(const site *at) {
-    const uint32_t stream = pick(at, STREAMS);
+    const uint32_t stream = pick(at, MAX_STREAMS);
     at->slice->entry[stream].symbols += pick_change(at);
     return stream == SECTION_OFFSETS ? OPEN : FATAL;
 }
 
 static verdict misstate_form(const site *at) {
-    at->slice->entry[pick(at, STREAMS)].unindexed ^= 1;
+    at->slice->entry[pick(at, MAX_STREAMS)].unindexed ^= 1;
     at->frame->head[AT_FEATURES] |= pick(at, 2) ? FEATURE_ANY_ZLIB : 0;
     return OPEN;
 }
@@ -93,7 +93,7 @@ static verdict misstate_form(const site *at) {
 static verdict swap_sections(const site *at) {
     slice_parts *slice = at->slice;
     const slice_parts before = *slice;
-    const int other = (int)pick(at, STREAMS);
+    const int other = (int)pick(at, MAX_STREAMS);
     slice->entry[at->stream] = before.entry[other];
     slice->body[at->stream] = before.body[other];
     slice->entry[other] = before.entry[at->stream];
@@ -283,7 +283,7 @@ static verdict move_symbol(const site *at) {
 /* ---- Raw bits ---- */
 
 static int pick_raw_section(const site *at) {
-    return STREAMS + (int)pick(at, SECTIONS - STREAMS);
+    return MAX_STREAMS + (int)pick(at, MAX_SECTIONS - MAX_STREAMS);
 }
 
 static verdict flip_raw_bit(const site *at) {
@@ -329,7 +329,7 @@ mutant mutate(const frame_parts *original, size_t kind, uint32_t *random) {
     const int slice = (int)random_below(random, (uint32_t)frame.header.slices);
     site at = {.frame = &frame, .slice = &frame.slices[slice], .random = random};
     do
-        at.stream = (int)pick(&at, STREAMS);
+        at.stream = (int)pick(&at, MAX_STREAMS);
     while (at.slice->symbols[at.stream].size == 0);
     const verdict expected = kinds[kind % COUNT(kinds)].apply(&at);
     return (mutant){put_together(&frame), expected, kinds[kind % COUNT(kinds)].name, slice,

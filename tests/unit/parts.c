@@ -34,12 +34,12 @@ static dctile_bytes inflate_section(const section *entry, dctile_bytes body, int
 }
 
 static slice_parts take_slice_apart(const frame_header *header, dctile_bytes bytes, int units) {
-    slice_parts slice = {.units = (uint32_t)units};
-    assert_true(read_directory(bytes.data, (uint32_t)bytes.size, slice.units,
+    slice_parts slice = {.counts = header->counts, .units = (uint32_t)units};
+    assert_true(read_directory(slice.counts, bytes.data, (uint32_t)bytes.size, slice.units,
                                header->features & FEATURE_ANY_ZLIB, slice.entry));
-    for (int i = 0; i < SECTIONS; i++) {
+    for (int i = 0; i < MAX_SECTIONS; i++) {
         slice.body[i] = (dctile_bytes){bytes.data + slice.entry[i].offset, slice.entry[i].bytes};
-        if (i < STREAMS && slice.entry[i].symbols)
+        if (is_stream(i) && slice.entry[i].symbols)
             slice.symbols[i] = inflate_section(&slice.entry[i], slice.body[i], header->index_shift);
     }
     return slice;
@@ -96,8 +96,8 @@ void seal(uint8_t *data, size_t size) {
 }
 
 static size_t slice_size(const slice_parts *slice) {
-    size_t size = directory_bytes(slice->units) + CRC_BYTES;
-    for (int i = 0; i < SECTIONS; i++)
+    size_t size = directory_bytes(slice->counts, slice->units) + CRC_BYTES;
+    for (int i = 0; i < MAX_SECTIONS; i++)
         size += slice->body[i].size;
     return size;
 }
@@ -105,11 +105,13 @@ static size_t slice_size(const slice_parts *slice) {
 static void write_slice(const slice_parts *slice, uint8_t *out) {
     const uint32_t width = field_width(slice->units);
     bit_writer directory = {out, 0};
-    for (int field = 0; field < FIELDS; field++)
-        write_bits(&directory,
-                   (bit_string){low_bits(directory_field(slice->entry, field), width), width});
+    for (int field = 0; field < (int)field_count(slice->counts); field++)
+        write_bits(
+            &directory,
+            (bit_string){low_bits(directory_field(slice->counts, slice->entry, field), width),
+                         width});
     uint8_t *at = out + written_bytes(&directory);
-    for (int i = 0; i < SECTIONS; i++)
+    for (int i = 0; i < MAX_SECTIONS; i++)
         if (slice->body[i].size)
             at = mempcpy(at, slice->body[i].data, slice->body[i].size);
     seal(out, slice_size(slice));

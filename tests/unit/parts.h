@@ -8,10 +8,11 @@
 #include "suites.h"
 
 typedef struct slice_parts {
+    section_counts counts;
     uint32_t units;
-    section entry[SECTIONS]; /* what the directory is to say, true or not */
-    dctile_bytes body[SECTIONS];
-    dctile_bytes symbols[STREAMS];
+    section entry[MAX_SECTIONS]; /* what the directory is to say, true or not */
+    dctile_bytes body[MAX_SECTIONS];
+    dctile_bytes symbols[MAX_STREAMS];
 } slice_parts;
 
 typedef struct frame_parts {

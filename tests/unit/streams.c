@@ -13,7 +13,7 @@ static void check_frame(const canvas *image, const dctile_encode_options *option
     const dctile_bytes frame = encode_on(tested, image, options);
     const frame_parts parts = take_apart(frame);
     for (int s = 0; s < parts.header.slices; s++)
-        for (int i = 0; i < STREAMS; i++) {
+        for (int i = 0; i < MAX_STREAMS; i++) {
             slice_parts *slice = &parts.slices[s];
             if (slice->entry[i].symbols && !is_constant(&slice->entry[i])) {
                 seen->inflated++;

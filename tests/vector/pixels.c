@@ -1,8 +1,6 @@
 /* The stages that touch the caller's pixels, in every layout. */
 #include "support.h"
 
-#include "plan/layout.h"
-
 /* ---- Analysis ---- */
 
 typedef enum scene {
@@ -16,7 +14,7 @@ static void paint(const canvas *picture, const dctile_geometry *geometry, int fr
     const int peak = picture->samples.peak, unit = (peak + 1) / 256;
     const int across = between(0, 3), down = between(0, 3), grain = (int)of_any_length(6);
     const int square = 1 + (int)of_any_length(6), patch = 4 << between(0, 2);
-    for (int c = 0; c < picture->samples.channels && kind != SCENE_NOISE; c++)
+    for (int c = 0; c < (int)geometry->components && kind != SCENE_NOISE; c++)
         for (int y = 0; y < (int)geometry->component[c].height; y++)
             for (int x = 0; x < (int)geometry->component[c].width; x++) {
                 const int rough = (x / patch * 3 + y / patch * 5) % 7 == 0 ? grain * unit : 0;
@@ -43,7 +41,7 @@ static dctile_encode_options any_options(const dctile_shape *shape) {
 
 void analysis_gives_the_same_units(void **state) {
     (void)state;
-    const encode_plan *plan = &context->plan;
+    const encode_plan *plan = &context->encoding.plan;
     bool partitions[PARTITIONS] = {0};
     byte_buffer buffers[SIDES] = {0};
     for (int turn = 0; turn < 400; turn++) {
@@ -52,7 +50,7 @@ void analysis_gives_the_same_units(void **state) {
         assert_int_equal(dctile_describe(&format, &geometry), DCTILE_OK);
         const dctile_encode_options options = any_options(&geometry.shape);
         assert_int_equal(dctile_encode_setup(context, &format, &options, 1), DCTILE_OK);
-        canvas picture = make_canvas(&geometry);
+        canvas picture = make_canvas(&format);
 
         frame_job job = blank_job(&plan->grid);
         job.header = plan->header;
@@ -63,7 +61,7 @@ void analysis_gives_the_same_units(void **state) {
         job.input = plan->input;
         job.input.pixels = picture.samples;
         job.how = plan->how;
-        job.weights = ((const cpu_context *)context->self)->weights;
+        job.weights = dcti_cpu_weights(context->self, plan)->weights;
         job.frame = between(0, 1);
         paint(&picture, &geometry, job.frame, one_in(2) ? SCENE_SLOPES : between(0, SCENES - 1));
 
@@ -87,9 +85,9 @@ void analysis_gives_the_same_units(void **state) {
 
 /* ---- Delivery ---- */
 
-/* A view of some frame in the format's layout, at any scale, whole or in part. */
-static view any_view(frame_header *header, dctile_geometry *output) {
-    view see;
+/* A plan whose tiles go straight to some layout, at any scale, whole or in part. */
+static decode_plan any_plan(frame_header *header, dctile_geometry *output) {
+    decode_plan plan;
     dctile_format format;
     dctile_decode_options options = dctile_decode_options_default();
     do {
@@ -110,9 +108,9 @@ static view any_view(frame_header *header, dctile_geometry *output) {
             options.region.width = (uint32_t)between(1, width - x);
             options.region.height = (uint32_t)between(1, height - y);
         }
-    } while (dcti_make_view(&header->shape, &options, &see, &format, output) != DCTILE_OK);
-    see.measures = one_in(4) && !see.target[see.targets - 1].fills_alpha;
-    return see;
+    } while (dcti_plan_decode(&header->shape, &options, &plan) != DCTILE_OK || plan.shrinks);
+    plan.see.measures = one_in(4) && !first_target(&plan.see)->fills_alpha;
+    return plan;
 }
 
 /* Delivers every tile of a target to both sides' views. */
@@ -153,21 +151,21 @@ void delivery_writes_and_measures_the_same_pixels(void **state) {
         header.metadata.siting = between(0, DCTILE_SITING_TOP_LEFT);
         dctile_geometry output;
         view views[SIDES];
-        views[REFERENCE] = views[VECTOR] = any_view(&header, &output);
+        decode_plan plan = any_plan(&header, &output);
         header.slices = slice_count(&header.shape, header.slice_rows);
         const frame_grid grid = make_grid(&header.shape);
 
         canvas pictures[SIDES];
-        pictures[REFERENCE] = pictures[VECTOR] = make_canvas(&output);
+        pictures[REFERENCE] = pictures[VECTOR] = make_canvas(&plan.format);
         for (uint32_t p = 0; p < output.planes; p++)
             pictures[VECTOR].planes.data[p] =
                 copy_of(pictures[REFERENCE].planes.data[p], pictures[REFERENCE].bytes[p]);
         uint8_t *chroma[SIDES];
         FOR_SIDES (side) {
-            assert_int_equal(dcti_make_surface(&output, &pictures[side].planes, &views[side].out),
-                             DCTILE_OK);
-            chroma[side] = noise(dcti_chroma_bytes(&grid));
-            dcti_place_chroma(&views[side], &grid, chroma[side], 0);
+            chroma[side] = noise(dcti_surface_bytes(&plan));
+            surface_room room = {.data = chroma[side]};
+            dcti_place_surfaces(&plan, dcti_make_surface(&pictures[side].planes), &room, &room);
+            views[side] = plan.see;
         }
         const int frame = between(0, 1);
         for (int t = 0; t < views->targets; t++)

@@ -1,8 +1,6 @@
 /* Runs the tests of the vector stages, and makes their random input. */
 #include "support.h"
 
-#include "plan/layout.h"
-
 const cpu_stages *stages[SIDES];
 dctile_context *context;
 
@@ -52,21 +50,23 @@ dctile_format any_format(int longest_side) {
         format.height = (uint32_t)between(1, longest_side);
         format.depth = (uint32_t)(one_in(2) ? 8 : one_in(3) ? 16 : between(9, 15));
         format.layout = one_in(3) ? between(DCTILE_LAYOUT_RGB, DCTILE_LAYOUT_BGRA)
-                                  : between(DCTILE_LAYOUT_GRAY, DCTILE_LAYOUT_YUYV);
+                                  : between(DCTILE_LAYOUT_GRAY, DCTILE_LAYOUT_XBGR);
     } while (dctile_describe(&format, &geometry) != DCTILE_OK);
     return format;
 }
 
-canvas make_canvas(const dctile_geometry *geometry) {
-    canvas picture = {0};
+canvas make_canvas(const dctile_format *format) {
+    canvas picture = {.planes.layout = format->layout};
+    const dctile_geometry *geometry = &picture.planes.geometry;
+    assert_int_equal(dctile_describe(format, &picture.planes.geometry), DCTILE_OK);
     for (uint32_t p = 0; p < geometry->planes; p++) {
-        const size_t padding = one_in(2) ? 0 : 3;
-        picture.planes.pitch[p] = geometry->row_bytes[p] + padding;
-        picture.planes.stride[p] = picture.planes.pitch[p] * geometry->rows[p];
+        const size_t padding = one_in(2) ? 0 : 3, pitch = geometry->row_bytes[p] + padding;
+        picture.planes.pitch[p] = (ptrdiff_t)pitch;
+        picture.planes.stride[p] = pitch * geometry->rows[p];
         picture.bytes[p] = 2 * picture.planes.stride[p] - padding;
         picture.planes.data[p] = noise(picture.bytes[p]);
     }
-    assert_int_equal(dcti_make_surface(geometry, &picture.planes, &picture.samples), DCTILE_OK);
+    picture.samples = dcti_make_surface(&picture.planes);
     return picture;
 }
 
@@ -81,9 +81,8 @@ frame_job blank_job(const frame_grid *grid) {
 }
 
 unit_list make_units(byte_buffer *buffer, int count) {
-    unit_list units;
-    assert_true(dcti_reserve_units(buffer, 0, count, (size_t)count * TILE_AREA, &units));
-    return units;
+    assert_true(reserve(buffer, unit_list_bytes(count, (size_t)count * TILE_AREA)));
+    return unit_list_at(buffer->data, count);
 }
 
 unit_head any_unit(uint32_t *pairs) {
@@ -128,7 +127,9 @@ int main(void) {
         cmocka_unit_test_setup(wrong_streams_are_refused_alike, reseed),
         cmocka_unit_test_setup(a_stream_that_ends_early_is_refused, reseed),
         cmocka_unit_test_setup(a_stream_with_spare_bits_is_refused, reseed),
-        cmocka_unit_test(phases_wait_for_neighbours_and_keep_their_slots),
+        cmocka_unit_test(phases_wait_for_neighbours_and_keep_to_their_number),
+        cmocka_unit_test(frames_share_the_threads_with_their_slices),
+        cmocka_unit_test(claims_keep_within_the_limit),
         cmocka_unit_test(the_default_is_a_thread_for_each_allowed_processor),
     };
     const int skipped = 77; /* to Automake */

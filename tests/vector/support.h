@@ -10,7 +10,8 @@
 #include <cmocka.h>
 
 #include "api/context.h"
-#include "cpu/cpu.h"
+#include "cpu/context.h"
+#include "cpu/reference/reference.h"
 
 /* Tests keep what each side makes in arrays of two. */
 enum {
@@ -38,12 +39,12 @@ dctile_format any_format(int longest_side);
 
 /* Two frames of noise, with an odd pitch or none and no room after the last row. */
 typedef struct canvas {
-    dctile_pixels planes;
+    pixel_planes planes;
     size_t bytes[4];
     surface samples;
 } canvas;
 
-canvas make_canvas(const dctile_geometry *geometry);
+canvas make_canvas(const dctile_format *format);
 void free_canvas(canvas *picture);
 
 /* A job with the context's tables and nothing else. */
@@ -66,7 +67,9 @@ void streams_are_written_and_read_alike(void **state);
 void wrong_streams_are_refused_alike(void **state);
 void a_stream_that_ends_early_is_refused(void **state);
 void a_stream_with_spare_bits_is_refused(void **state);
-void phases_wait_for_neighbours_and_keep_their_slots(void **state);
+void phases_wait_for_neighbours_and_keep_to_their_number(void **state);
+void frames_share_the_threads_with_their_slices(void **state);
+void claims_keep_within_the_limit(void **state);
 void the_default_is_a_thread_for_each_allowed_processor(void **state);
 
 #endif

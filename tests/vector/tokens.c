@@ -12,7 +12,7 @@ typedef struct sample_slice {
     byte_buffer buffers[SIDES];
     unit_list units[SIDES];
     plain_slice plain[SIDES];
-    uint8_t room[SIDES][SECTIONS][SECTION_ROOM];
+    uint8_t room[SIDES][MAX_SECTIONS][SECTION_ROOM];
 } sample_slice;
 
 static sample_slice *open_slice(void) {
@@ -24,7 +24,7 @@ static sample_slice *open_slice(void) {
     slice->job.header = (frame_header){.shape = shape, .slice_rows = SLICE_ROW_STEP};
     FOR_SIDES (side) {
         slice->units[side] = make_units(&slice->buffers[side], UNITS);
-        for (int i = 0; i < SECTIONS; i++)
+        for (int i = 0; i < MAX_SECTIONS; i++)
             slice->plain[side].data[i] = slice->room[side][i];
     }
     return slice;
@@ -60,7 +60,7 @@ static void write_any_units(sample_slice *slice) {
 static bool read_alike(const frame_job *job, const plain_slice *sections) {
     plain_slice plain = *sections;
     size_t tokens = 0;
-    for (int i = 0; i < SECTIONS; i++) {
+    for (int i = 0; i < MAX_SECTIONS; i++) {
         plain.data[i] = copy_of(sections->data[i], plain.size[i] + READ_SLACK);
         tokens += i < SECTION_COUNTS ? plain.size[i] : 0;
     }
@@ -68,13 +68,14 @@ static bool read_alike(const frame_job *job, const plain_slice *sections) {
     unit_list units[SIDES];
     bool taken[SIDES];
     FOR_SIDES (side) {
-        assert_true(dcti_reserve_units(&buffers[side], 0, UNITS, tokens, &units[side]));
+        assert_true(reserve(&buffers[side], unit_list_bytes(UNITS, tokens)));
+        units[side] = unit_list_at(buffers[side].data, UNITS);
         taken[side] = stages[side]->read_tokens(job, 0, &plain, &units[side]);
     }
     assert_int_equal(taken[VECTOR], taken[REFERENCE]);
     if (taken[REFERENCE])
         assert_same_units(units, UNITS);
-    for (int i = 0; i < SECTIONS; i++)
+    for (int i = 0; i < MAX_SECTIONS; i++)
         free(plain.data[i]);
     FOR_SIDES (side)
         free(buffers[side].data);
@@ -87,7 +88,7 @@ void tokens_are_written_and_read_alike(void **state) {
     const plain_slice *wanted = &slice->plain[REFERENCE], *found = &slice->plain[VECTOR];
     for (int turn = 0; turn < 500; turn++) {
         write_any_units(slice);
-        for (int i = 0; i < SECTIONS; i++) {
+        for (int i = 0; i < MAX_SECTIONS; i++) {
             assert_int_equal(found->size[i], wanted->size[i]);
             assert_memory_equal(found->data[i], wanted->data[i], wanted->size[i]);
         }
@@ -98,7 +99,7 @@ void tokens_are_written_and_read_alike(void **state) {
 
 /* Changes a byte, or a size that the directory does not vouch for. */
 static void spoil(plain_slice *plain) {
-    const int i = between(0, SECTIONS - 1), size = (int)plain->size[i];
+    const int i = between(0, MAX_SECTIONS - 1), size = (int)plain->size[i];
     if (size > 0 && !one_in(4)) {
         uint8_t *byte = &plain->data[i][one_in(3) ? size - 1 : between(0, size - 1)];
         *byte = (uint8_t)(one_in(2) ? *byte + between(-2, 2) : (int)of_any_length(8));

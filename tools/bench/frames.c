@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "mosaic.h"
+#include "tools/io/compare.h"
 
 static const frame_kind kinds[] = {
     {"rgb", DCTILE_LAYOUT_RGB, 8, DCTILE_SAMPLING_NATIVE, "rgb", "rgb10"},
@@ -142,19 +143,17 @@ bool frame_kind_suits_jpeg(const frame_kind *kind) {
 }
 
 double frame_psnr(const frame *source, const uint8_t *decoded) {
-    const size_t samples = source->bytes / source->geometry.sample_bytes;
-    const uint8_t *original = source->data;
-    uint64_t sum = 0;
-    if (source->geometry.sample_bytes == 1) {
-        for (size_t i = 0; i < samples; i++)
-            sum += (uint16_t)((original[i] - decoded[i]) * (original[i] - decoded[i]));
-    } else {
-        for (size_t i = 0; i < source->bytes; i += 2) {
-            const int64_t error =
-                original[i] - decoded[i] + 256 * (original[i + 1] - decoded[i + 1]);
-            sum += (uint64_t)(error * error);
-        }
+    const size_t bytes = source->geometry.bytes;
+    distortion sum = {0};
+    for (size_t i = 0; i < source->count; i++) {
+        picture pair[2];
+        for (int k = 0; k < 2; k++)
+            pair[k] = (picture){
+                .format = source->format,
+                .geometry = source->geometry,
+                .pixels = dctile_packed_pixels(
+                    &source->geometry, (k ? (uint8_t *)decoded : source->data) + i * bytes)};
+        distortion_measure(&sum, &pair[0], &pair[1]);
     }
-    const double peak = ((1U << source->format.depth) - 1) << source->geometry.shift;
-    return sum ? 10 * log10(peak * peak * samples / sum) : INFINITY;
+    return average_psnr(&sum);
 }

@@ -7,10 +7,11 @@
 typedef struct host_coder {
     const frame *source;
     dctile_context *context;
-    dctile_controls controls;
+    dctile_controls *controls;
     size_t capacity;
     uint8_t *coded, *decoded;
-    dctile_result result; /* of the last encode */
+    dctile_result *results;
+    dctile_bytes *frames; /* of the last encode */
 } host_coder;
 
 host_coder host_coder_open(const frame *source, const dctile_encode_options *options,

@@ -33,7 +33,7 @@ subject job_subject(const job *task) {
 
 static double coded_size(host_coder *coder) {
     host_encode(coder);
-    return (double)coder->result.size;
+    return (double)coder->results->size;
 }
 
 static double decoded_psnr(host_coder *coder) {
@@ -51,7 +51,7 @@ static float lowest_quality(const job *task, double (*measure)(host_coder *), do
     int step = JPEG_QUALITY * STEPS_PER_POINT, last_step = step;
     double last_value = NAN;
     while (passing - failing > 1) {
-        coder.controls.quality = (float)step / STEPS_PER_POINT;
+        coder.controls->quality = (float)step / STEPS_PER_POINT;
         const double value = measure(&coder);
         if (value >= target)
             passing = step;

@@ -8,6 +8,7 @@
 void measure_cpu(const job *task);
 void measure_turbojpeg(const job *task);
 void measure_threads(const job *task);
+void measure_small_pictures(const job *task);
 void measure_workspace(const job *task);
 
 /* measure_latency.c */

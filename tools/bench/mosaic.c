@@ -1,6 +1,8 @@
 /* Reads a folder of pictures, and lays them out as a mosaic. */
 #include "mosaic.h"
 
+#include "tools/io/types.h"
+
 #include <dirent.h>
 
 #include "support.h"
@@ -17,7 +19,7 @@ static size_t cell_count;
 static uint32_t cell_width = DCTILE_MAX_SIDE, cell_height = DCTILE_MAX_SIDE;
 
 static int is_png_name(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && kind_of_name(entry->d_name).type == FILE_PNG;
+    return entry->d_name[0] != '.' && type_of_path(entry->d_name) == type_named("png");
 }
 
 static cell cell_of(const picture *source) {

@@ -89,6 +89,8 @@ static const suite suites[] = {
 #endif
     {"threads", "dctile on more and more cores", 0, measure_threads,
      {"4k,8k", "rgb", "2", "psnr", 3}},
+    {"pictures", "256 small pictures in one call, on more and more cores", 0,
+     measure_small_pictures, {"256x256", "rgb", "2", "psnr", 5}},
 };
 // clang-format on
 

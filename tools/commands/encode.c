@@ -1,14 +1,9 @@
 /* dctile encode: pictures to .dcti. */
 #include "tools/pipeline/convert.h"
 
-static dctile_status encode_frame(const void *job, coder *worker, frame_slot *slot, problem *why) {
-    const conversion_job *task = job;
-    return coder_encode(worker, task->chosen, &slot->pixels, slot, why);
-}
-
 static exit_status run(const settings *chosen) {
     const conversion encoding = {
-        .reads = SOURCE_PICTURES, .writes_coded = true, .code = encode_frame};
+        .reads = SOURCE_PICTURES, .writes_coded = true, .code = coder_encode};
     return convert_files(&encoding, chosen);
 }
 

@@ -53,16 +53,15 @@ static dctile_status filter_band(dctile_context *context, const band *work, pict
     return status;
 }
 
-static dctile_status filter_frame(const void *job, coder *worker, frame_slot *slot, problem *why) {
-    const conversion_job *task = job;
+static void filter_frame(const coder *worker, frame_slot *slot) {
     picture *frame = &slot->pixels;
     float weights[MAX_BLOCK * MAX_BLOCK];
-    fill_mask(task->chosen, weights);
+    fill_mask(worker->chosen, weights);
     size_t pitch = (frame->format.width + MAX_BLOCK - 1) / MAX_BLOCK * MAX_BLOCK * sizeof(float);
     band work = {.forward = dctile_transform_options_default(),
                  .floats = {malloc(BAND_ROWS * pitch), pitch, BAND_ROWS * pitch},
                  .row = malloc(frame->format.width * sizeof *work.row)};
-    work.forward.block = task->chosen->filter_block;
+    work.forward.block = worker->chosen->filter_block;
     work.forward.weights = weights;
     dctile_status status = work.floats.data && work.row ? DCTILE_OK : DCTILE_ERROR_MEMORY;
     for (uint32_t c = 0; c < frame->geometry.components - frame->geometry.shape.alpha; c++) {
@@ -75,10 +74,15 @@ static dctile_status filter_frame(const void *job, coder *worker, frame_slot *sl
     }
     free(work.floats.data);
     free(work.row);
-    return coder_fault(worker, slot, status, "", why);
+    coder_settle(worker, slot, status, "");
 }
 
-static file_type natural_type(const source *frames, const frame_slot *first) {
+static void filter_frames(const coder *worker, frame_slot *const *slots, int count) {
+    for (int i = 0; i < count; i++)
+        filter_frame(worker, slots[i]);
+}
+
+static const file_type *natural_type(const source *frames, const frame_slot *first) {
     (void)first;
     return frames->type;
 }
@@ -89,7 +93,7 @@ static exit_status run(const settings *chosen) {
     if (adjusted.context.backend == DCTILE_BACKEND_AUTO)
         adjusted.context.backend = DCTILE_BACKEND_CPU;
     const conversion filtering = {
-        .reads = SOURCE_PICTURES, .natural_type = natural_type, .code = filter_frame};
+        .reads = SOURCE_PICTURES, .natural_type = natural_type, .code = filter_frames};
     return convert_files(&filtering, &adjusted);
 }
 

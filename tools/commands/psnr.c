@@ -2,7 +2,7 @@
 #include "commands.h"
 #include "tools/io/compare.h"
 #include "tools/map/errors.h"
-#include "tools/pipeline/coder_pool.h"
+#include "tools/pipeline/chooser.h"
 #include "tools/pipeline/source.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 
 typedef struct comparison {
     const settings *chosen;
-    coder_pool pool;
+    chooser choice;
     source inputs[2];
     frame_slot slots[2];
     uint64_t frames;
@@ -91,13 +91,17 @@ static void print_total(const comparison *state, const problem *failure) {
 }
 
 /* Y'CbCr frames come back as RGB beside an RGB input, which is what --sampling began with. */
-static dctile_status decode_frame(const void *job, coder *worker, frame_slot *slot, problem *why) {
-    const comparison *state = job;
+static bool decode_frame(comparison *state, int side, problem *why) {
+    frame_slot *slot = &state->slots[side];
     const dctile_shape *own = &slot->info.shape;
-    const dctile_shape *other = slot_shape(&state->slots[slot == &state->slots[0]]);
+    const dctile_shape *other = slot_shape(&state->slots[!side]);
     bool to_rgb = other->sampling == DCTILE_SAMPLING_RGB && own->sampling != DCTILE_SAMPLING_GRAY;
     dctile_layout layout = usual_layout(to_rgb ? DCTILE_SAMPLING_RGB : own->sampling, own->alpha);
-    return coder_decode(worker, state->chosen, layout, slot, why);
+    if (!size_for_decoding(state->chosen, layout, 0, slot, why))
+        return false;
+    chooser_run(&state->choice, coder_decode, &slot, 1, source_frames_left(&state->inputs[side]),
+                0);
+    return slot->status == DCTILE_OK || FAIL(why, "%s", slot->why.text);
 }
 
 /* Reads frames of one number from both inputs. Under --conceal, either may pass over some. */
@@ -121,20 +125,6 @@ static read_result read_pair(comparison *state, problem *why) {
     problem_set(why, "the frame counts differ: %s has %" PRIu64 ", and %s has more", shorter->name,
                 shorter->next, longer->name);
     return READ_FAILED;
-}
-
-static bool decode_pair(comparison *state, problem *why) {
-    bool good = true;
-    for (int i = 0; i < 2 && good; i++) {
-        frame_slot *slot = &state->slots[i];
-        if (state->inputs[i].type != FILE_DCTILE)
-            continue;
-        loan lent =
-            pool_borrow(&state->pool, slot_shape(slot), source_frames_left(&state->inputs[i]));
-        good = pool_code(&state->pool, lent, decode_frame, state, slot, why);
-        pool_return(&state->pool, lent);
-    }
-    return good;
 }
 
 /* A PNG that was coded with --depth compares at that depth. */
@@ -174,8 +164,9 @@ static bool compare_inputs(comparison *state, problem *why) {
     uint64_t first_number = 0;
     read_result result;
     while ((result = read_pair(state, why)) == READ_FRAME) {
-        if (!decode_pair(state, why))
-            return false;
+        for (int side = 0; side < 2; side++)
+            if (state->inputs[side].type->coded && !decode_frame(state, side, why))
+                return false;
         if (a->lost || b->lost)
             continue;
         share_depth(a, &state->slots[1]);
@@ -200,9 +191,8 @@ static exit_status run(const settings *chosen) {
         report("only one of A and B can be standard input");
         return EXIT_USAGE;
     }
-    comparison state = {.chosen = chosen};
+    comparison state = {.chosen = chosen, .choice = chooser_open(chosen)};
     problem why;
-    pool_open(&state.pool, chosen);
     bool good = source_open(&state.inputs[0], paths[0], SOURCE_ANY, chosen, &why) &&
                 source_open(&state.inputs[1], paths[1], SOURCE_ANY, chosen, &why) &&
                 (!chosen->map || chart_open(&state.map.chart, chosen, &why)) &&
@@ -216,7 +206,7 @@ static exit_status run(const settings *chosen) {
         source_close(&state.inputs[i]);
         slot_free(&state.slots[i]);
     }
-    pool_close(&state.pool);
+    chooser_close(&state.choice);
     return good ? EXIT_DONE : EXIT_FAILED;
 }
 

@@ -35,9 +35,7 @@ typedef struct verification {
 static const char *const labels[BACKENDS] = {"reference", "CPU", "CUDA"};
 
 static bool open_trial(verification *state, int place, dctile_backend backend, problem *why) {
-    const settings *chosen = state->chosen;
-    return coder_open(&state->trials[place].worker, chosen, backend, chosen->context.threads,
-                      why) == DCTILE_OK;
+    return coder_open(&state->trials[place].worker, state->chosen, backend, why) == DCTILE_OK;
 }
 
 static bool open_backends(verification *state, problem *why) {
@@ -57,23 +55,27 @@ static bool open_backends(verification *state, problem *why) {
     return true;
 }
 
-static bool round_trip(const verification *state, trial *own, problem *why) {
-    const picture *original = &state->original.pixels;
-    frame_slot *slot = &own->slot;
-    slot->name = state->original.name;
-    slot->number = state->original.number;
+/* The original's slot does the encoding, and then trades its coded bytes for the trial's. */
+static bool round_trip(verification *state, trial *own, problem *why) {
+    frame_slot *original = &state->original, *slot = &own->slot;
+    const double start = seconds_now();
+    coder_encode(&own->worker, &original, 1);
+    const double encoded = seconds_now();
+    if (original->status != DCTILE_OK)
+        return FAIL(why, "%s", original->why.text);
+    const byte_buffer spare = slot->coded;
+    slot->coded = original->coded;
+    original->coded = spare;
+    slot->name = original->name;
+    slot->number = original->number;
     slot->info = dctile_info_default();
-    double start = seconds_now();
-    dctile_status status = coder_encode(&own->worker, state->chosen, original, slot, why);
-    double encoded = seconds_now();
-    if (status == DCTILE_OK)
-        status = frame_fault(
-            slot, dctile_read_info(slot->coded.data, slot->coded.size, &slot->info), "", why);
-    if (status == DCTILE_OK)
-        status = coder_decode(&own->worker, state->chosen, original->format.layout, slot, why);
+    dctile_read_info(slot->coded.data, slot->coded.size, &slot->info);
+    if (!size_for_decoding(state->chosen, original->pixels.format.layout, 0, slot, why))
+        return false;
+    coder_decode(&own->worker, &slot, 1);
     own->encode_seconds += encoded - start;
     own->decode_seconds += seconds_now() - encoded;
-    return status == DCTILE_OK;
+    return slot->status == DCTILE_OK || FAIL(why, "%s", slot->why.text);
 }
 
 static bool same_buffer(const byte_buffer *a, const byte_buffer *b) {

@@ -1,24 +1,44 @@
-/* What the reader and the writer need of each type of file. Private to this folder. */
+/* The functions of each type of file, which the table in types.c lists. */
 #ifndef DCTILE_IO_FORMATS_H
 #define DCTILE_IO_FORMATS_H
 
 #include "output.h"
 #include "pictures.h"
 
-/* ---- Raw frames, which are also the body of a Y4M file ---- */
-
-typedef struct raw_stream {
+/* A file that is being read. */
+typedef struct file_reading {
+    input in;
+    read_options options;
+    uint64_t index; /* of the next frame */
+    /* Where all frames are alike: */
     dctile_format format;
     dctile_metadata metadata;
-    size_t frame_bytes;
+    size_t frame_bytes, lead_bytes; /* of the samples, and of what usually comes before them */
     bool big_endian;
-} raw_stream;
+} file_reading;
 
-/* Checks the format and fills in frame_bytes. */
-bool raw_begin(const input *in, raw_stream *stream, uint64_t max_pixels, problem *why);
+/* And one that is being written. */
+typedef struct file_writing {
+    output *out;
+    uint64_t frames;          /* so far */
+    pixel_format raw;         /* for bare samples; layout 0 is each picture's own */
+    dctile_metadata metadata; /* of the first frame, for its numbers alone */
+} file_writing;
 
-/* Reads frame `index`, or passes over it if `frame` is NULL. */
-bool raw_read(input *in, raw_stream *stream, uint64_t index, picture *frame, problem *why);
+static inline bool has_text_at(dctile_bytes head, size_t offset, const char *text) {
+    return head.size >= offset + strlen(text) && !memcmp(head.data + offset, text, strlen(text));
+}
+
+/* ---- Raw frames, which are also the body of a Y4M file ---- */
+
+bool raw_begin(file_reading *file, problem *why);
+read_result raw_look_ahead(file_reading *file, problem *why);
+bool raw_read_frame(file_reading *file, picture *frame, problem *why);
+dctile_layout raw_layout(const dctile_info *info);
+bool raw_write_frame(file_writing *file, const picture *frame, uint64_t number, problem *why);
+
+/* Checks the file's format and fills in frame_bytes. */
+bool raw_check_format(file_reading *file, problem *why);
 bool raw_write(output *out, const picture *frame, bool big_endian, problem *why);
 
 /* Whether a sample is above what the depth can hold. */
@@ -26,17 +46,17 @@ bool exceeds_depth(const picture *frame);
 
 /* ---- Y4M ---- */
 
+#define Y4M_MAGIC "YUV4MPEG2"
 #define Y4M_FRAME_LINE "FRAME\n"
 
 typedef struct y4m_header {
     char text[160];
 } y4m_header;
 
-bool y4m_read_header(input *in, raw_stream *stream, problem *why);
-bool y4m_read_frame_line(input *in, uint64_t index, problem *why);
-
-/* Whether nothing is left but, at most, a few blank lines. */
-bool y4m_has_ended(input *in);
+bool y4m_begin(file_reading *file, problem *why);
+read_result y4m_look_ahead(file_reading *file, problem *why);
+bool y4m_read_frame(file_reading *file, picture *frame, problem *why);
+bool y4m_write_frame(file_writing *file, const picture *frame, uint64_t number, problem *why);
 
 /* The least depth, from the shape's own on, that other programs read in Y4M. */
 uint32_t y4m_depth(const dctile_shape *shape);
@@ -44,23 +64,14 @@ uint32_t y4m_depth(const dctile_shape *shape);
 /* False if Y4M cannot hold the picture. */
 bool y4m_make_header(const picture *frame, y4m_header *header);
 
-/* Whether ffmpeg reads a header of this length. */
-bool y4m_header_fits(const y4m_header *header);
-
-/* NULL, or what a frame with the `later` metadata would be shown wrongly by. */
-const char *y4m_conflict(const dctile_shape *shape, const dctile_metadata *first,
-                         const dctile_metadata *later);
-
 /* ---- PNG ---- */
 
-/* Reads up to the end of IEND. */
-bool read_png(input *in, const read_options *options, picture *frame, problem *why);
+#define PNG_MAGIC "\x89PNG\r\n\x1a\n"
 
-/* Reads the bytes that follow a PNG and begin no other, and says if they are a damaged one. */
-bool holds_png_remains(input *in);
-
-/* Takes grey and RGB in their usual layouts. */
-bool write_png(output *out, const picture *frame, problem *why);
+read_result png_look_ahead(file_reading *file, problem *why);
+bool png_read_frame(file_reading *file, picture *frame, problem *why); /* to the end of IEND */
+dctile_layout png_layout(const dctile_info *info);
+bool png_write_frame(file_writing *file, const picture *frame, uint64_t number, problem *why);
 
 enum {
     CHUNK_TYPE_BYTES = 4,

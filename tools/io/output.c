@@ -189,7 +189,6 @@ static bool write_fault(const output *out, problem *why) {
     return FAIL(why, "%s: cannot write: %s", out->name, strerror(errno));
 }
 
-/* A glob that matches two files makes the second one the output. */
 static bool check_replaceable(const output *out, const struct stat *old, problem *why) {
     if (out->rules.force || !S_ISREG(old->st_mode) || !old->st_size || is_standard_output(old))
         return true;
@@ -198,16 +197,8 @@ static bool check_replaceable(const output *out, const struct stat *old, problem
     const ssize_t got = file < 0 ? 0 : read(file, head, sizeof head);
     if (file >= 0)
         close(file);
-    const file_kind named = kind_of_name(out->name);
-    file_kind kind = kind_of_content((dctile_bytes){head, got > 0 ? (size_t)got : 0});
-    /* Raw samples may begin like anything, if hardly like one of our own types. */
-    if (!kind.type || (kind.type == FILE_FOREIGN && named.type == FILE_RAW))
-        kind = named;
-    return !kind.type || kind.type == out->rules.type ||
-           FAIL(why,
-                "%s: this is %s file, and would be replaced by another type; give --force to "
-                "allow that",
-                out->name, kind.phrase);
+    return out->rules.check(out->rules.type, out->name,
+                            (dctile_bytes){head, got > 0 ? (size_t)got : 0}, why);
 }
 
 output *output_open(const char *path, output_rules rules, problem *why) {

@@ -4,13 +4,21 @@
 #ifndef DCTILE_IO_OUTPUT_H
 #define DCTILE_IO_OUTPUT_H
 
-#include "kinds.h"
 #include "messages.h"
 
+#include <dctile.h>
+
 typedef struct output output;
+typedef struct file_type file_type;
+
+enum {
+    SNIFF_BYTES = 20, /* tell a file's type, and reach a PNG's IHDR even after a transfer as text */
+};
 
 typedef struct output_rules {
-    file_type type;
+    const file_type *type;
+    /* Is asked, with its first SNIFF_BYTES, whether an older file may be replaced. */
+    bool (*check)(const file_type *type, const char *path, dctile_bytes head, problem *why);
     bool recording;
     bool force; /* a file of another type may be replaced, and one that a recording follows */
 } output_rules;

@@ -63,16 +63,59 @@ void picture_free(picture *frame) {
     *frame = (picture){0};
 }
 
-static uint8_t *first_sample(const picture *frame, const dctile_component *part, uint32_t y) {
-    return (uint8_t *)frame->pixels.data[part->plane] + y * frame->pixels.pitch[part->plane] +
-           part->offset;
+dctile_picture picture_describe(const picture *frame) {
+    dctile_picture described = dctile_picture_default();
+    described.format = frame->format;
+    described.metadata = frame->metadata;
+    dctile_place_picture(&described, frame->samples.data);
+    return described;
+}
+
+static uint8_t *row_start(const picture *frame, const dctile_component *part, uint32_t y) {
+    return (uint8_t *)frame->pixels.data[part->plane] + y * frame->pixels.pitch[part->plane];
+}
+
+/* In words of three samples, sample i lies in the two bytes from word_byte(), above word_shift().
+ */
+static size_t word_byte(size_t i) {
+    return i / 3 * 4 + i % 3;
+}
+
+static uint32_t word_shift(size_t i) {
+    return i % 3 * 2;
+}
+
+enum {
+    TEN_BITS = 1023,
+    SDI_RESERVED = 4, /* codes at either end, which v210 must not hold */
+};
+
+static void get_words(const uint8_t *row, const dctile_component *part, uint16_t *values) {
+    for (size_t x = 0, i = part->offset; x < part->width; x++, i += part->step)
+        values[x] = (row[word_byte(i)] | row[word_byte(i) + 1] << 8) >> word_shift(i) & TEN_BITS;
+}
+
+static void set_words(uint8_t *row, const dctile_component *part, uint32_t least,
+                      const uint16_t *values) {
+    for (size_t x = 0, i = part->offset; x < part->width; x++, i += part->step) {
+        uint8_t *at = row + word_byte(i);
+        const uint32_t most = TEN_BITS - least, own = values[x] < least  ? least
+                                                      : values[x] > most ? most
+                                                                         : values[x];
+        const uint32_t two =
+            ((at[0] | at[1] << 8) & ~(TEN_BITS << word_shift(i))) | own << word_shift(i);
+        at[0] = two;
+        at[1] = two >> 8;
+    }
 }
 
 void picture_get_row(const picture *frame, uint32_t component, uint32_t y, uint16_t *values) {
     const dctile_component part = frame->geometry.component[component];
-    const uint8_t *at = first_sample(frame, &part, y);
+    const uint8_t *at = row_start(frame, &part, y) + part.offset;
     uint32_t shift = frame->geometry.shift;
-    if (frame->geometry.sample_bytes == 1)
+    if (frame->geometry.sample_bytes == 4)
+        get_words(row_start(frame, &part, y), &part, values);
+    else if (frame->geometry.sample_bytes == 1)
         for (uint32_t x = 0; x < part.width; x++, at += part.step)
             values[x] = *at;
     else
@@ -82,7 +125,12 @@ void picture_get_row(const picture *frame, uint32_t component, uint32_t y, uint1
 
 void picture_set_row(picture *frame, uint32_t component, uint32_t y, const uint16_t *values) {
     const dctile_component part = frame->geometry.component[component];
-    uint8_t *at = first_sample(frame, &part, y);
+    if (frame->geometry.sample_bytes == 4) {
+        set_words(row_start(frame, &part, y), &part,
+                  frame->format.layout == DCTILE_LAYOUT_V210 ? SDI_RESERVED : 0, values);
+        return;
+    }
+    uint8_t *at = row_start(frame, &part, y) + part.offset;
     uint32_t shift = frame->geometry.shift;
     bool wide = frame->geometry.sample_bytes == 2;
     for (uint32_t x = 0; x < part.width; x++, at += part.step) {

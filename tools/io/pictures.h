@@ -4,7 +4,7 @@
  *     problem why;
  *     if (!picture_load("in.png", NULL, &frame, &why))
  *         report("%s", why.text);
- *     ... dctile_encode_setup(context, &frame.format, ...), dctile_encode(context, &frame.pixels...
+ *     dctile_picture described = picture_describe(&frame); ... dctile_encode_pictures(...
  *     picture_free(&frame);
  *
  * A call that fails fills in its `problem`. Warnings go to standard error. Frames count from 0.
@@ -53,6 +53,9 @@ dctile_status picture_resize(picture *frame, const dctile_format *format);
 dctile_status picture_set_metadata(picture *frame, const dctile_metadata *metadata);
 
 void picture_free(picture *frame);
+
+/* The picture as the library takes it. */
+dctile_picture picture_describe(const picture *frame);
 
 /* Row y of a component (grey, R G B, or Y' Cb Cr; then alpha) as plain values, in any layout. */
 void picture_get_row(const picture *frame, uint32_t component, uint32_t y, uint16_t *values);
@@ -143,7 +146,7 @@ picture_reader *reader_open(const char *path, const read_options *options, probl
 /* Reads the next frame, or passes over it if `frame` is NULL. */
 read_result reader_next(picture_reader *reader, picture *frame, problem *why);
 
-file_type reader_type(const picture_reader *reader);
+const file_type *reader_type(const picture_reader *reader);
 
 /* The number of frames, judged by the file's size or by the files' names; 0 if unknown. */
 uint64_t reader_expected_frames(const picture_reader *reader);
@@ -154,7 +157,7 @@ uint64_t reader_first_number(const picture_reader *reader);
 /* Opens the next of numbered .dcti files. READ_END after the last, or if there is only one file. */
 read_result reader_next_file(picture_reader *reader, problem *why);
 
-/* The file being read. Nothing has been consumed of a FILE_DCTILE. */
+/* The file being read. Nothing has been consumed of a coded one. */
 input *reader_input(picture_reader *reader);
 
 void reader_close(picture_reader *reader); /* takes NULL */
@@ -174,7 +177,7 @@ enum {
 
 typedef struct picture_writer picture_writer;
 
-/* `raw` gives a FILE_RAW's layout and byte order; NULL writes each picture's own layout. The
+/* `raw` gives bare samples their layout and byte order; NULL writes each picture's own layout. The
  * name's path must outlast the writer. */
 picture_writer *writer_open(const numbered_name *name, output_rules rules, const pixel_format *raw,
                             problem *why);
@@ -183,11 +186,11 @@ picture_writer *writer_open(const numbered_name *name, output_rules rules, const
  * scales depths 9 to 15 up to 16 bits. */
 bool writer_put(picture_writer *writer, const picture *frame, uint64_t number, problem *why);
 
-/* The same for a FILE_DCTILE. */
+/* The same for a coded type. */
 bool writer_put_coded(picture_writer *writer, const byte_buffer *coded, uint64_t number,
                       problem *why);
 
-file_type writer_type(const picture_writer *writer);
+const file_type *writer_type(const picture_writer *writer);
 
 /* Whether its frames follow each other at a constant rate, with no number or time of their own. */
 bool writer_is_clocked(const picture_writer *writer);

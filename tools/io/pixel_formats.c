@@ -6,7 +6,8 @@
 typedef struct spelling {
     const char *shallow; /* the whole name at 8 bits, if the layout has that depth */
     const char *deep;    /* what precedes the number of bits at other depths */
-    uint32_t samples;    /* the number counts the bits of this many samples */
+    uint32_t samples;    /* the number counts the bits of this many samples; 0 for words of 10 bits,
+                            whose one name is `shallow` */
     const char *full_range;
 } spelling;
 
@@ -31,6 +32,15 @@ static const spelling spellings[] = {
     [DCTILE_LAYOUT_P210] = {NULL, "p2", 1, NULL},
     [DCTILE_LAYOUT_UYVY] = {"uyvy422", NULL, 1, NULL},
     [DCTILE_LAYOUT_YUYV] = {"yuyv422", "y2", 1, NULL},
+    [DCTILE_LAYOUT_ARGB] = {"argb", NULL, 1, NULL},
+    [DCTILE_LAYOUT_ABGR] = {"abgr", NULL, 1, NULL},
+    [DCTILE_LAYOUT_RGBX] = {"rgb0", NULL, 1, NULL},
+    [DCTILE_LAYOUT_BGRX] = {"bgr0", NULL, 1, NULL},
+    [DCTILE_LAYOUT_XRGB] = {"0rgb", NULL, 1, NULL},
+    [DCTILE_LAYOUT_XBGR] = {"0bgr", NULL, 1, NULL},
+    [DCTILE_LAYOUT_X2RGB10] = {"x2rgb10le", NULL, 0, NULL},
+    [DCTILE_LAYOUT_X2BGR10] = {"x2bgr10le", NULL, 0, NULL},
+    [DCTILE_LAYOUT_V210] = {"v210", NULL, 0, NULL}, /* to ffmpeg a codec, and no pixel format */
 };
 
 /* Empty if the format has no name. */
@@ -38,7 +48,7 @@ pixel_format_name pixel_format_spell(const pixel_format *format) {
     const spelling *names = &spellings[format->layout];
     const char *shallow = format->full_range ? names->full_range : names->shallow;
     pixel_format_name name = {""};
-    if (format->depth == 8 && shallow)
+    if (format->depth == (names->samples ? 8 : 10) && !format->big_endian && shallow)
         snprintf(name.text, sizeof name.text, "%s", shallow);
     else if (format->depth > 8 && names->deep && !format->full_range)
         snprintf(name.text, sizeof name.text, "%s%u%s", names->deep, format->depth * names->samples,

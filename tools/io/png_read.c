@@ -5,6 +5,7 @@
  */
 #include "formats.h"
 
+#include <inttypes.h>
 #include <png.h>
 #include <stdlib.h>
 #include <zlib.h>
@@ -235,7 +236,8 @@ static bool read_guarded(png_reading *state, picture *frame) {
     return read_pixels(state, frame);
 }
 
-bool holds_png_remains(input *in) {
+/* Reads the bytes that follow a PNG and begin no other, and says if they are a damaged one. */
+static bool holds_png_remains(input *in) {
     static const char *const types[] = {"IHDR", "IDAT", "IEND"};
     enum {
         WINDOW = 1 << 12 /* small, so that a live pipe is not waited on for long */
@@ -250,11 +252,34 @@ bool holds_png_remains(input *in) {
     }
 }
 
-bool read_png(input *in, const read_options *options, picture *frame, problem *why) {
-    png_reading state = {.in = in, .options = options, .why = why};
+/* A pipe may carry one PNG after another. Other bytes after IEND are no part of the picture, unless
+ * they are what is left of one. */
+read_result png_look_ahead(file_reading *file, problem *why) {
+    input *in = &file->in;
+    dctile_bytes head;
+    head.size = input_peek(in, strlen(PNG_MAGIC), &head.data);
+    if (head.size && !memcmp(head.data, PNG_MAGIC, head.size))
+        return READ_FRAME;
+    const uint64_t offset = in->position;
+    if (head.size && holds_png_remains(in)) {
+        problem_set(why,
+                    "%s: frame %" PRIu64 ", at offset %" PRIu64
+                    ": the PNG is damaged: it has no signature",
+                    in->name, file->index, offset);
+        return READ_FAILED;
+    }
+    return input_check(in, why) ? READ_END : READ_FAILED;
+}
+
+bool png_read_frame(file_reading *file, picture *frame, problem *why) {
+    input *in = &file->in;
+    const bool follows_another = in->position > 0;
+    picture passed = {0};
+    png_reading state = {.in = in, .options = &file->options, .why = why};
     state.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &state, on_error, on_warning);
     state.info = png_create_info_struct(state.png);
-    bool done = state.info ? read_guarded(&state, frame) : FAIL(why, "%s: out of memory", in->name);
+    bool done = state.info ? read_guarded(&state, frame ? frame : &passed)
+                           : FAIL(why, "%s: out of memory", in->name);
     if (done && state.warning[0])
         report("%s: warning: %s", in->name, state.warning);
     png_destroy_read_struct(&state.png, &state.info, NULL);
@@ -263,5 +288,10 @@ bool read_png(input *in, const read_options *options, picture *frame, problem *w
     free(state.compressed.data);
     free(state.icc.data);
     free(state.exif.data);
+    picture_free(&passed);
+    if (!done && file->index && follows_another) {
+        problem cause = *why;
+        problem_set(why, "%s, in frame %" PRIu64, cause.text, file->index);
+    }
     return done;
 }

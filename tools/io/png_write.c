@@ -84,9 +84,11 @@ static void write_code_points(png_writing *state, const dctile_metadata *metadat
 static void write_carried(png_writing *state, const picture *frame) {
     dctile_bytes chunks = frame->metadata.png_chunks;
     for (png_chunk chunk; take_png_chunk(&chunks, &chunk);) {
-        /* sBIT has a byte for each channel, and those may have changed. */
-        bool stale = !strcmp(chunk.type, "sBIT") &&
-                     (chunk.content.size != frame->geometry.components || frame->format.depth % 8);
+        /* sBIT has the bits of each channel, and the channels or their depth may have changed. */
+        const uint32_t depth = frame->format.depth;
+        bool stale =
+            !strcmp(chunk.type, "sBIT") && (chunk.content.size != frame->geometry.components ||
+                                            depth % 8 || chunk.content.data[0] > depth);
         if (!stale && strcmp(chunk.type, "cICP") != 0 &&
             is_carried_chunk(chunk.type, chunk.content.size))
             write_chunk(state, chunk.type, chunk.content.data, chunk.content.size);
@@ -125,9 +127,9 @@ static void write_metadata(png_writing *state, const picture *frame) {
 
 /* From a limited range, whose black and white are 16 and 235 at 8 bits, to the full one. */
 static uint32_t stretch(uint32_t sample, uint32_t depth) {
-    const uint32_t black = 16U << (depth - 8), span = 219U << (depth - 8);
+    const uint32_t unit = 1U << (depth - 8), black = 16 * unit, span = 219 * unit;
     const uint32_t above = sample < black ? 0 : sample - black < span ? sample - black : span;
-    return (above * ((1U << depth) - 1) + span / 2) / span;
+    return (above * (256 * unit - 1) + span / 2) / span;
 }
 
 /* A row as PNG has it. Deep samples are big-endian, and unless they are to stay `unscaled` they
@@ -183,7 +185,26 @@ static bool write_guarded(png_writing *state, const picture *frame) {
     return true;
 }
 
-bool write_png(output *out, const picture *frame, problem *why) {
+/* The library expands limited-range grey on the way to RGB. That of a PNG came with a cICP which
+ * says so, and goes back as it was. */
+dctile_layout png_layout(const dctile_info *info) {
+    png_chunk points;
+    const bool stays_gray = info->shape.sampling == DCTILE_SAMPLING_GRAY &&
+                            (info->metadata.range != DCTILE_RANGE_LIMITED ||
+                             find_png_chunk(&info->metadata, "cICP", &points));
+    return stays_gray ? info->format.layout : usual_layout(DCTILE_SAMPLING_RGB, info->shape.alpha);
+}
+
+bool png_write_frame(file_writing *file, const picture *frame, uint64_t number, problem *why) {
+    output *out = file->out;
+    (void)number;
+    if (frame->geometry.shape.sampling >= DCTILE_SAMPLING_444)
+        return FAIL(why, "%s: PNG cannot hold Y'CbCr; write Y4M or raw video", output_name(out));
+    if (file->frames && !output_is_stream(out))
+        return FAIL(why,
+                    "%s: a PNG holds one frame and there are more; write numbered files, such as "
+                    "out%%04d.png, or choose one with --frames",
+                    output_name(out));
     png_writing state = {.out = out, .why = why};
     state.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &state, on_error, NULL);
     state.info = png_create_info_struct(state.png);

@@ -1,6 +1,7 @@
 /* Frames as bare samples: the planes one after another, without padding. */
 #include "formats.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -18,15 +19,46 @@ bool check_picture_size(const char *name, uint32_t width, uint32_t height, uint6
     return true;
 }
 
-bool raw_begin(const input *in, raw_stream *stream, uint64_t max_pixels, problem *why) {
-    if (!check_picture_size(in->name, stream->format.width, stream->format.height, max_pixels, why))
+/* Words of 16 bits take the depth that the options state. */
+bool raw_check_format(file_reading *file, problem *why) {
+    dctile_format *format = &file->format;
+    if (format->depth == 16 && file->options.depth > 8)
+        format->depth = file->options.depth;
+    if (!check_picture_size(file->in.name, format->width, format->height, file->options.max_pixels,
+                            why))
         return false;
     dctile_geometry geometry;
-    dctile_status status = dctile_describe(&stream->format, &geometry);
+    dctile_status status = dctile_describe(format, &geometry);
     if (status != DCTILE_OK)
-        return FAIL(why, "%s: %s", in->name, dctile_status_text(status));
-    stream->frame_bytes = geometry.bytes;
+        return FAIL(why, "%s: %s", file->in.name, dctile_status_text(status));
+    file->frame_bytes = geometry.bytes;
     return true;
+}
+
+bool raw_begin(file_reading *file, problem *why) {
+    const read_options *options = &file->options;
+    const input *in = &file->in;
+    file->format =
+        (dctile_format){options->width, options->height, options->raw.depth, options->raw.layout};
+    file->metadata.range = options->raw.full_range ? DCTILE_RANGE_FULL : DCTILE_RANGE_UNSPECIFIED;
+    file->big_endian = options->raw.big_endian;
+    if (!raw_check_format(file, why))
+        return false;
+    size_t bytes = file->frame_bytes;
+    assert(bytes);
+    if (in->size % bytes && !input_is_recorded(in))
+        return FAIL(why,
+                    "%s: not a whole number of frames: frame %" PRIu64 " has %" PRIu64
+                    " of its %zu bytes; check --size and --pix-fmt",
+                    in->name, in->size / bytes, in->size % bytes, bytes);
+    return true;
+}
+
+read_result raw_look_ahead(file_reading *file, problem *why) {
+    const uint8_t *next;
+    return input_peek(&file->in, 1, &next) ? READ_FRAME
+           : input_check(&file->in, why)   ? READ_END
+                                           : READ_FAILED;
 }
 
 static bool is_green_first(dctile_layout layout) {
@@ -53,7 +85,7 @@ static void swap_bytes(const uint8_t *from, uint8_t *to, size_t size) {
 
 bool exceeds_depth(const picture *frame) {
     const uint32_t depth = frame->format.depth;
-    if (depth % 8 == 0 || frame->geometry.shift)
+    if (depth % 8 == 0 || frame->geometry.shift || frame->geometry.sample_bytes == 4)
         return false;
     const uint8_t *data = frame->samples.data;
     const size_t size = frame->samples.size, whole = size - size % sizeof(uint64_t);
@@ -77,20 +109,22 @@ static size_t read_planes(input *in, picture *frame) {
     return got;
 }
 
-bool raw_read(input *in, raw_stream *stream, uint64_t index, picture *frame, problem *why) {
-    size_t size = stream->frame_bytes;
+bool raw_read_frame(file_reading *file, picture *frame, problem *why) {
+    input *in = &file->in;
+    const uint64_t index = file->index;
+    size_t size = file->frame_bytes;
     if (!frame) {
         uint64_t skipped = input_skip(in, size);
         return skipped == size || input_cut_short(in, index, skipped, size, why);
     }
-    dctile_status status = picture_resize(frame, &stream->format);
+    dctile_status status = picture_resize(frame, &file->format);
     if (status != DCTILE_OK)
         return FAIL(why, "%s: %s", in->name, dctile_status_text(status));
-    frame->metadata = stream->metadata;
+    frame->metadata = file->metadata;
     size_t got = read_planes(in, frame);
     if (got < size)
         return input_cut_short(in, index, got, size, why);
-    if (stream->big_endian)
+    if (file->big_endian)
         swap_bytes(frame->samples.data, frame->samples.data, size);
     frame->overflows = exceeds_depth(frame);
     return true;
@@ -117,4 +151,13 @@ bool raw_write(output *out, const picture *frame, bool big_endian, problem *why)
             return false;
     }
     return true;
+}
+
+dctile_layout raw_layout(const dctile_info *info) {
+    return pixel_format_of_shape(&info->shape).layout;
+}
+
+bool raw_write_frame(file_writing *file, const picture *frame, uint64_t number, problem *why) {
+    (void)number;
+    return raw_write(file->out, frame, file->raw.big_endian, why);
 }

@@ -87,7 +87,7 @@ static bool parse_ratio(const char *text, dctile_ratio *ratio) {
     return true;
 }
 
-static bool parse_colour_space(const char *text, raw_stream *stream) {
+static bool parse_colour_space(const char *text, file_reading *file) {
     for (const colour_space *space = colour_spaces; space < colour_spaces + COLOUR_SPACES;
          space++) {
         if (strncasecmp(text, space->name, strlen(space->name)) != 0)
@@ -99,9 +99,9 @@ static bool parse_colour_space(const char *text, raw_stream *stream) {
             if (!take_number(&rest, 16, &depth) || depth < 8 || *rest)
                 return false;
         }
-        stream->format.layout = space->layout;
-        stream->format.depth = (uint32_t)depth;
-        stream->metadata.siting = space->siting;
+        file->format.layout = space->layout;
+        file->format.depth = (uint32_t)depth;
+        file->metadata.siting = space->siting;
         return true;
     }
     return false;
@@ -136,13 +136,13 @@ static bool parse_own_tag(const char *text, dctile_metadata *metadata) {
 }
 
 /* Returns NULL, or what the tag should have been. Unknown tags are for other programs. */
-static const char *parse_tag(const char *tag, raw_stream *stream) {
-    dctile_metadata *metadata = &stream->metadata;
+static const char *parse_tag(const char *tag, file_reading *file) {
+    dctile_metadata *metadata = &file->metadata;
     switch (tag[0]) {
     case 'W':
-        return parse_side(tag + 1, &stream->format.width) ? NULL : "a width of at least 1";
+        return parse_side(tag + 1, &file->format.width) ? NULL : "a width of at least 1";
     case 'H':
-        return parse_side(tag + 1, &stream->format.height) ? NULL : "a height of at least 1";
+        return parse_side(tag + 1, &file->format.height) ? NULL : "a height of at least 1";
     case 'F':
         return parse_ratio(tag + 1, &metadata->frame_rate) ? NULL : "a frame rate such as F25:1";
     case 'A':
@@ -150,7 +150,7 @@ static const char *parse_tag(const char *tag, raw_stream *stream) {
     case 'I':
         return parse_interlacing(tag + 1, &metadata->interlacing) ? NULL : "Ip, It, Ib, Im or I?";
     case 'C':
-        return parse_colour_space(tag + 1, stream)
+        return parse_colour_space(tag + 1, file)
                    ? NULL
                    : "a supported colour space: 420, 422, 444, 444alpha or mono, at 8 to 16 bits";
     default:
@@ -162,7 +162,8 @@ static const char *parse_tag(const char *tag, raw_stream *stream) {
     }
 }
 
-bool y4m_read_header(input *in, raw_stream *stream, problem *why) {
+bool y4m_begin(file_reading *file, problem *why) {
+    input *in = &file->in;
     const uint8_t *line;
     size_t length = peek_line(in, &line);
     if (!length)
@@ -173,12 +174,12 @@ bool y4m_read_header(input *in, raw_stream *stream, problem *why) {
     if (strlen(text) != length - 1)
         return FAIL(why, "%s: the Y4M header holds a zero byte", in->name);
 
-    *stream = (raw_stream){0};
+    file->lead_bytes = strlen(Y4M_FRAME_LINE);
     const char *older = colour_spaces[0].name; /* old files have XYSCSS in place of C */
     const char *own = "";
     char *rest = text + strlen(Y4M_MAGIC);
     for (char *tag; (tag = strsep(&rest, SEPARATORS));) {
-        const char *wanted = parse_tag(tag, stream);
+        const char *wanted = parse_tag(tag, file);
         if (wanted)
             return FAIL(why, "%s: the Y4M tag '%.40s' is not %s", in->name, tag, wanted);
         if (!strncmp(tag, "XYSCSS=", strlen("XYSCSS=")))
@@ -186,27 +187,28 @@ bool y4m_read_header(input *in, raw_stream *stream, problem *why) {
         if (!strncmp(tag, OWN_TAG, strlen(OWN_TAG)))
             own = tag + strlen(OWN_TAG);
     }
-    if (!stream->format.layout && !parse_colour_space(older, stream))
+    if (!file->format.layout && !parse_colour_space(older, file))
         return FAIL(why, "%s: the Y4M colour space '%.40s' is not supported", in->name, older);
-    if (!parse_own_tag(own, &stream->metadata))
+    if (!parse_own_tag(own, &file->metadata))
         return FAIL(why, "%s: the Y4M tag '" OWN_TAG "%.40s' is damaged", in->name, own);
-    if (!stream->format.width || !stream->format.height)
+    if (!file->format.width || !file->format.height)
         return FAIL(why, "%s: the Y4M header lacks the width (W) or the height (H)", in->name);
-    return true;
+    return raw_check_format(file, why);
 }
 
-bool y4m_has_ended(input *in) {
+/* A few blank lines may follow the last frame. */
+read_result y4m_look_ahead(file_reading *file, problem *why) {
     const uint8_t *rest;
     for (size_t length = 1; length <= MAX_TRAILING_BLANKS; length++) {
-        if (input_peek(in, length, &rest) < length)
-            return true;
+        if (input_peek(&file->in, length, &rest) < length)
+            return input_check(&file->in, why) ? READ_END : READ_FAILED;
         if (!isspace(rest[length - 1]))
             break;
     }
-    return false;
+    return READ_FRAME;
 }
 
-bool y4m_read_frame_line(input *in, uint64_t index, problem *why) {
+static bool read_frame_line(input *in, uint64_t index, problem *why) {
     const size_t word = strlen(Y4M_FRAME_LINE) - 1;
     const uint8_t *line;
     size_t got = input_peek(in, word + 1, &line);
@@ -222,6 +224,10 @@ bool y4m_read_frame_line(input *in, uint64_t index, problem *why) {
     char what[64];
     snprintf(what, sizeof what, "the FRAME line of frame %" PRIu64, index);
     return line_fault(in, what, why);
+}
+
+bool y4m_read_frame(file_reading *file, picture *frame, problem *why) {
+    return read_frame_line(&file->in, file->index, why) && raw_read_frame(file, frame, why);
 }
 
 static const colour_space *colour_space_for(const picture *frame) {
@@ -297,16 +303,13 @@ bool y4m_make_header(const picture *frame, y4m_header *header) {
     return true;
 }
 
-bool y4m_header_fits(const y4m_header *header) {
-    return strlen(header->text) <= MAX_HEADER;
-}
-
 static bool both_differ(uint64_t a, uint64_t b) {
     return a && b && a != b;
 }
 
-const char *y4m_conflict(const dctile_shape *shape, const dctile_metadata *first,
-                         const dctile_metadata *later) {
+/* NULL, or what a frame with the `later` metadata would be shown wrongly by. */
+static const char *find_conflict(const dctile_shape *shape, const dctile_metadata *first,
+                                 const dctile_metadata *later) {
     const uint8_t assumed = dctile_assumed_matrix(shape->width, shape->height);
     if (has_limited_range(shape, first) != has_limited_range(shape, later))
         return "range";
@@ -324,4 +327,36 @@ const char *y4m_conflict(const dctile_shape *shape, const dctile_metadata *first
     /* A progressive frame is shown rightly as two fields too. */
     const bool fields = later->interlacing != DCTILE_INTERLACING_PROGRESSIVE;
     return fields && both_differ(first->interlacing, later->interlacing) ? "interlacing" : NULL;
+}
+
+static bool write_header(file_writing *file, const picture *frame, problem *why) {
+    const char *name = output_name(file->out);
+    y4m_header header;
+    if (!y4m_make_header(frame, &header)) {
+        pixel_format format = pixel_format_of_shape(&frame->geometry.shape);
+        return FAIL(why,
+                    "%s: Y4M cannot hold %s; write PNG or raw video, or decode with a --pix-fmt "
+                    "such as yuv444p",
+                    name, pixel_format_spell(&format).text);
+    }
+    if (strlen(header.text) > MAX_HEADER)
+        return FAIL(why,
+                    "%s: the rate and aspect make the Y4M header too long for ffmpeg; give a "
+                    "simpler --frame-rate, or write raw video",
+                    name);
+    file->metadata = frame->metadata;
+    return output_write(file->out, header.text, strlen(header.text), why);
+}
+
+bool y4m_write_frame(file_writing *file, const picture *frame, uint64_t number, problem *why) {
+    if (!file->frames && !write_header(file, frame, why))
+        return false;
+    const char *conflict = find_conflict(&frame->geometry.shape, &file->metadata, &frame->metadata);
+    if (conflict)
+        return FAIL(why,
+                    "%s: the %s changes at frame %" PRIu64 ", which Y4M cannot record; write "
+                    "numbered files, or choose frames with --frames",
+                    output_name(file->out), conflict, number);
+    return output_write(file->out, Y4M_FRAME_LINE, strlen(Y4M_FRAME_LINE), why) &&
+           raw_write(file->out, frame, false, why);
 }

@@ -26,8 +26,8 @@ bool chart_open(chart *map, const settings *chosen, problem *why) {
         !check_none_spared(&name, why))
         return false;
     map->for_each_frame = name.suffix != NULL;
-    map->writer =
-        writer_open(&name, (output_rules){.type = FILE_PNG, .force = chosen->force}, NULL, why);
+    map->writer = writer_open(
+        &name, (output_rules){.type = type_named("png"), .force = chosen->force}, NULL, why);
     return map->writer != NULL;
 }
 

@@ -98,10 +98,13 @@ static bool draw_tiles(chart *map, const frame_slot *slot, problem *why) {
 }
 
 bool tile_map_write(tile_map *map, const settings *chosen, frame_slot *slot, problem *why) {
-    if ((!map->worker.context && coder_open(&map->worker, chosen, DCTILE_BACKEND_CPU,
-                                            chosen->context.threads, why) != DCTILE_OK) ||
-        coder_decode(&map->worker, chosen, slot->info.format.layout, slot, why) != DCTILE_OK)
+    if ((!map->worker.context &&
+         coder_open(&map->worker, chosen, DCTILE_BACKEND_CPU, why) != DCTILE_OK) ||
+        !size_for_decoding(chosen, slot->info.format.layout, 0, slot, why))
         return false;
+    coder_decode(&map->worker, &slot, 1);
+    if (slot->status != DCTILE_OK)
+        return FAIL(why, "%s", slot->why.text);
     if (slot->lost)
         return true;
     if (!chart_begin(&map->chart, slot, PANELS, &SCALE, why))

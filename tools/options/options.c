@@ -105,7 +105,7 @@ static const option_entry entries[OPTION_COUNT] = {
     [ERROR_MAP] = {"map", "OUT.png", FOR_PSNR, "draw a heat map of the error"},
     [TILE_MAP] = {"map", "OUT.png", FOR_INFO, "draw the blocks, and the bits of each tile"},
     [SIZE] = {"size", "WxH", FOR_PICTURES, "raw video's size, 1 to 65535 a side"},
-    [PIX_FMT] = {"pix-fmt", "NAME", FOR_COMPUTING, "as in ffmpeg: rgb24, nv12, yuv422p10le..."},
+    [PIX_FMT] = {"pix-fmt", "NAME", FOR_COMPUTING, "as in ffmpeg: rgb24, nv12, v210, bgr0..."},
     [DEPTH] = {"depth", "BITS", FOR_PICTURES, "8 to 16: what 16-bit samples really have"},
     [STRIP] = {"strip", NULL, FOR_PICTURES, "leave out a PNG's text and Exif"},
     [FORCE] = {"force", NULL, FOR_CONVERTING | FOR_PSNR | FOR_INFO,
@@ -137,7 +137,7 @@ static void set_flag(option_id id, settings *chosen) {
 }
 
 /* Choices stand in the order of their enumerations. */
-static void set_choice(option_id id, int place, settings *chosen) {
+static void set_choice(option_id id, int place, const char *text, settings *chosen) {
     static const uint8_t matrices[] = {6, 1, 9}; /* H.273 code points */
     switch (id) {
     case TUNE:
@@ -162,7 +162,7 @@ static void set_choice(option_id id, int place, settings *chosen) {
         chosen->filter_block = 8U << place;
         break;
     case FORMAT:
-        chosen->format = (file_type)(FILE_PNG + place);
+        chosen->format = type_named(text);
         break;
     case SCALE:
         chosen->decode.scale = 1U << place;
@@ -195,8 +195,8 @@ static bool set_float(const char *text, double least, double most, float *field)
 
 /* Standard output takes the report, and another type's name is likelier a slip than a wish. */
 static bool is_map_name(const char *text) {
-    file_type type = kind_of_name(text).type;
-    return *text && strcmp(text, "-") != 0 && (type == FILE_PNG || type == FILE_UNKNOWN);
+    const file_type *type = type_of_path(text);
+    return *text && strcmp(text, "-") != 0 && (!type || type == type_named("png"));
 }
 
 static bool set_depth(const char *text, settings *chosen) {
@@ -269,7 +269,7 @@ static bool set_option(option_id id, const char *text, settings *chosen, problem
     int place = find_choice(text, entry->value);
     if (place < 0)
         return FAIL(why, "--%s takes %s, not '%s'", entry->name, entry->value, text);
-    set_choice(id, place, chosen);
+    set_choice(id, place, text, chosen);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #ifndef DCTILE_OPTIONS_OPTIONS_H
 #define DCTILE_OPTIONS_OPTIONS_H
 
-#include "tools/io/pictures.h"
+#include "tools/io/types.h"
 
 /* The subcommands, as bits, so that an option can say which of them take it. */
 enum {
@@ -20,7 +20,7 @@ typedef struct settings {
     dctile_decode_options decode;
     read_options read;
     uint64_t first_frame, end_frame;
-    file_type format;
+    const file_type *format; /* or NULL */
     double min_psnr, min_frame_psnr;
     double max_gap;           /* in seconds */
     const char *map;          /* or NULL */

@@ -53,11 +53,11 @@ static bool check_folder_inputs(const settings *chosen, problem *why) {
     return distinct;
 }
 
-file_type requested_type(const settings *chosen) {
+const file_type *requested_type(const settings *chosen) {
     if (chosen->format || target_is_folder(chosen))
         return chosen->format;
-    const file_type type = kind_of_name(last_operand(chosen)).type;
-    return type == FILE_FOREIGN ? FILE_UNKNOWN : type;
+    const file_type *type = type_of_path(last_operand(chosen));
+    return type && type->name ? type : NULL;
 }
 
 bool check_targets(const settings *chosen, bool writes_coded, problem *why) {
@@ -68,25 +68,23 @@ bool check_targets(const settings *chosen, bool writes_coded, problem *why) {
         return FAIL(
             why, "%s: with several inputs OUT must be a folder; end it with / to create one", path);
     /* `dctile encode *.png` must not overwrite the second of two pictures. */
-    file_type type = requested_type(chosen);
+    const file_type *type = requested_type(chosen);
     if (writes_coded)
-        return !type || type == FILE_DCTILE ||
+        return !type || type->coded ||
                FAIL(why, "%s: encode writes .dcti, and this name is that of a picture", path);
-    if (type == FILE_DCTILE || (!type && name[stem_length(name)] && !chosen->read.raw.layout))
-        return FAIL(why, "%s: end the name in .png, .y4m, .yuv, .rgb or .raw, or give --format",
-                    path);
+    if (type ? type->coded : name[stem_length(name)] && !chosen->read.raw.layout)
+        return FAIL(why, "%s: end the name in " EXTENSIONS_WRITTEN ", or give --format", path);
     return true;
 }
 
-bool target_path(const settings *chosen, const char *input_path, file_type type, bool many_frames,
-                 char path[PATH_MAX], numbered_name *target, problem *why) {
-    static const char *const extensions[] = {
-        [FILE_PNG] = ".png", [FILE_Y4M] = ".y4m", [FILE_RAW] = ".raw", [FILE_DCTILE] = ".dcti"};
+bool target_path(const settings *chosen, const char *input_path, const file_type *type,
+                 bool many_frames, char path[PATH_MAX], numbered_name *target, problem *why) {
+    const int extension = 1 + (int)strcspn(type->extensions + 1, ".");
     const char *out = last_operand(chosen), *name = basename(input_path);
-    const bool folder = target_is_folder(chosen), numbers = type == FILE_PNG && many_frames;
-    int length = folder ? snprintf(path, PATH_MAX, "%s%s%.*s%s%s", out, *basename(out) ? "/" : "",
+    const bool folder = target_is_folder(chosen), numbers = type->one_frame && many_frames;
+    int length = folder ? snprintf(path, PATH_MAX, "%s%s%.*s%s%.*s", out, *basename(out) ? "/" : "",
                                    (int)stem_length(name), name, numbers ? "-" FRAME_NUMBER : "",
-                                   extensions[type])
+                                   extension, type->extensions)
                         : snprintf(path, PATH_MAX, "%s", out);
     if (length >= PATH_MAX)
         return FAIL(why, "%s: the name is too long", out);

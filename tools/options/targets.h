@@ -10,12 +10,12 @@ bool target_is_folder(const settings *chosen);
 /* Checks the operands before anything is written. A failure is wrong usage. */
 bool check_targets(const settings *chosen, bool writes_coded, problem *why);
 
-/* The type of picture file that --format or OUT's name asks for, or FILE_UNKNOWN. */
-file_type requested_type(const settings *chosen);
+/* The type of picture file that --format or OUT's name asks for, or NULL. */
+const file_type *requested_type(const settings *chosen);
 
 /* OUT itself, or in a folder the input's name with the type's extension. `target` points into
  * `path`. */
-bool target_path(const settings *chosen, const char *input_path, file_type type, bool many_frames,
-                 char path[PATH_MAX], numbered_name *target, problem *why);
+bool target_path(const settings *chosen, const char *input_path, const file_type *type,
+                 bool many_frames, char path[PATH_MAX], numbered_name *target, problem *why);
 
 #endif

@@ -70,7 +70,7 @@ frame_clock clock_open(source *frames, const frame_slot *first, picture_writer *
     clock.rate = chosen->encode.metadata.frame_rate.numerator ? chosen->encode.metadata.frame_rate
                                                               : first->info.metadata.frame_rate;
     if (!clock.rate.numerator && is_stamped(&first->info) && !chosen->ignore_times &&
-        writer_type(writer) == FILE_Y4M) {
+        writer_type(writer)->has_rate) {
         clock.rate = infer_rate(frames, first);
         if (!clock.rate.numerator)
             clock.rate = (dctile_ratio){USUAL_FRAME_RATE, 1};

@@ -7,15 +7,14 @@ enum {
     DETAIL_BYTES = 160,
 };
 
-dctile_status coder_open(coder *worker, const settings *chosen, dctile_backend backend, int threads,
+dctile_status coder_open(coder *worker, const settings *chosen, dctile_backend backend,
                          problem *why) {
+    *worker = (coder){.chosen = chosen};
     dctile_context_options options = chosen->context;
     options.backend = backend;
-    options.threads = threads;
     options.cause = &worker->cause;
     dctile_status status = dctile_open(&options, &worker->context);
-    /* Nothing of ours touches the pixels on any stream, and the other coder is not to be awaited.
-     */
+    /* Nothing of ours touches the pixels on any stream. */
     dctile_wait_for_stream(worker->context, DCTILE_NO_STREAM);
     if (status == DCTILE_OK)
         return status;
@@ -31,7 +30,6 @@ dctile_status coder_open(coder *worker, const settings *chosen, dctile_backend b
 
 void coder_close(coder *worker) {
     dctile_close(worker->context);
-    picture_free(&worker->set_up);
     *worker = (coder){0};
 }
 
@@ -48,10 +46,9 @@ bool is_device_fault(dctile_status status) {
            status == DCTILE_ERROR_MEMORY;
 }
 
-dctile_status coder_fault(const coder *worker, const frame_slot *slot, dctile_status status,
-                          const char *detail, problem *why) {
+void coder_settle(const coder *worker, frame_slot *slot, dctile_status status, const char *detail) {
     const char *cause = is_device_fault(status) ? dctile_cause(worker->context) : NULL;
-    return frame_fault(slot, status, cause ? cause : detail, why);
+    slot->status = frame_fault(slot, status, cause ? cause : detail, &slot->why);
 }
 
 shape_text describe_shape(const dctile_shape *shape) {
@@ -62,21 +59,7 @@ shape_text describe_shape(const dctile_shape *shape) {
     return result;
 }
 
-static bool same_bytes(dctile_bytes a, dctile_bytes b) {
-    return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
-}
-
-static bool same_ratio(dctile_ratio a, dctile_ratio b) {
-    return a.numerator == b.numerator && a.denominator == b.denominator;
-}
-
-static bool same_metadata(const dctile_metadata *a, const dctile_metadata *b) {
-    return a->range == b->range && a->siting == b->siting && a->interlacing == b->interlacing &&
-           a->matrix == b->matrix && a->primaries == b->primaries && a->transfer == b->transfer &&
-           same_ratio(a->frame_rate, b->frame_rate) && same_ratio(a->aspect, b->aspect) &&
-           same_ratio(a->time_base, b->time_base) && same_bytes(a->icc, b->icc) &&
-           same_bytes(a->exif, b->exif) && same_bytes(a->png_chunks, b->png_chunks);
-}
+/* ---- Encoding ---- */
 
 /* The input's metadata, except for what the options give. */
 static dctile_metadata merge_metadata(dctile_metadata found, const dctile_metadata *given) {
@@ -88,42 +71,11 @@ static dctile_metadata merge_metadata(dctile_metadata found, const dctile_metada
     return found;
 }
 
-static dctile_status set_up(coder *worker, const settings *chosen, const picture *frame) {
-    dctile_encode_options options = chosen->encode;
-    options.metadata = merge_metadata(frame->metadata, &chosen->encode.metadata);
-    options.max_memory = worker->max_memory;
-    if (worker->bound && worker->set_up_memory == options.max_memory &&
-        !memcmp(&worker->set_up.format, &frame->format, sizeof frame->format) &&
-        same_metadata(&worker->set_up.metadata, &options.metadata))
-        return DCTILE_OK;
-    worker->bound = 0;
-    worker->set_up_memory = options.max_memory;
-    worker->set_up.format = frame->format;
-    dctile_status status = picture_set_metadata(&worker->set_up, &options.metadata);
-    if (status == DCTILE_OK)
-        status = dctile_encode_setup(worker->context, &frame->format, &options, 1);
-    if (status == DCTILE_OK)
-        status = dctile_encode_bound(&frame->format, &options, &worker->bound);
-    return status;
-}
-
-dctile_status coder_encode(coder *worker, const settings *chosen, const picture *frame,
-                           frame_slot *slot, problem *why) {
-    /* The library would take that range for the one to convert to. */
-    if (chosen->encode.sampling && frame->geometry.shape.sampling == DCTILE_SAMPLING_RGB &&
-        frame->metadata.range == DCTILE_RANGE_LIMITED)
-        return frame_fault(slot, DCTILE_ERROR_LAYOUT, "--sampling needs RGB of full range", why);
-    dctile_result result = {0};
-    dctile_status status = set_up(worker, chosen, frame);
-    /* The pages that the frame does not reach take no memory. */
-    if (status == DCTILE_OK && !buffer_resize(&slot->coded, worker->bound))
-        status = DCTILE_ERROR_MEMORY;
-    if (status == DCTILE_OK)
-        status = dctile_encode(worker->context, &frame->pixels, NULL, 1, slot->coded.data,
-                               worker->bound, &result);
-    slot->coded.size = status == DCTILE_OK ? result.size : 0;
-
+static void settle_encoding(const coder *worker, frame_slot *slot, dctile_result result) {
+    const dctile_status status = (dctile_status)result.status;
+    const picture *frame = &slot->pixels;
     char detail[DETAIL_BYTES] = "";
+    slot->coded.size = status == DCTILE_OK ? result.size : 0;
     if (status == DCTILE_ERROR_BUDGET && result.size)
         snprintf(detail, sizeof detail, "--max-bytes must be at least %" PRIu64, result.size);
     if (status == DCTILE_ERROR_PSNR)
@@ -132,70 +84,126 @@ dctile_status coder_encode(coder *worker, const settings *chosen, const picture 
         snprintf(detail, sizeof detail,
                  "they are read as %u bits; check --pix-fmt and its byte order",
                  frame->format.depth);
-    if (status == DCTILE_ERROR_LAYOUT && chosen->encode.sampling)
+    if (status == DCTILE_ERROR_LAYOUT && frame->geometry.shape.sampling == DCTILE_SAMPLING_RGB &&
+        frame->metadata.range == DCTILE_RANGE_LIMITED)
+        snprintf(detail, sizeof detail, "--sampling needs RGB of full range");
+    else if (status == DCTILE_ERROR_LAYOUT && worker->chosen->encode.sampling)
         snprintf(detail, sizeof detail, "--sampling is for RGB, and this is %s",
                  describe_shape(&frame->geometry.shape).text);
-    return coder_fault(worker, slot, status, detail, why);
+    coder_settle(worker, slot, status, detail);
 }
+
+/* The pages of the output that the frame does not reach take no memory. */
+static dctile_status make_room(const dctile_encode_options *options, frame_slot *slot,
+                               dctile_picture *described, dctile_buffer *room) {
+    /* The library would take that range for the one to convert to. */
+    if (options->sampling && slot->pixels.geometry.shape.sampling == DCTILE_SAMPLING_RGB &&
+        slot->pixels.metadata.range == DCTILE_RANGE_LIMITED)
+        return DCTILE_ERROR_LAYOUT;
+    *described = picture_describe(&slot->pixels);
+    described->metadata = merge_metadata(described->metadata, &options->metadata);
+    const dctile_status status = dctile_picture_bound(described, options, &room->capacity);
+    if (status == DCTILE_OK && !buffer_resize(&slot->coded, room->capacity))
+        return DCTILE_ERROR_MEMORY;
+    room->data = slot->coded.data;
+    return status;
+}
+
+void coder_encode(const coder *worker, frame_slot *const *slots, int count) {
+    dctile_encode_options options = worker->chosen->encode;
+    dctile_picture pictures[MAX_BATCH];
+    dctile_buffer outputs[MAX_BATCH];
+    dctile_result results[MAX_BATCH];
+    frame_slot *taken[MAX_BATCH];
+    size_t good = 0;
+    options.max_memory = worker->max_memory;
+    for (int i = 0; i < count; i++) {
+        const dctile_status status = make_room(&options, slots[i], &pictures[good], &outputs[good]);
+        if (status == DCTILE_OK)
+            taken[good++] = slots[i];
+        else
+            settle_encoding(worker, slots[i], (dctile_result){.status = status});
+    }
+    if (good)
+        dctile_encode_pictures(worker->context, pictures, good, &options, outputs, results);
+    for (size_t i = 0; i < good; i++)
+        settle_encoding(worker, taken[i], results[i]);
+}
+
+/* ---- Decoding ---- */
 
 static bool is_damage(dctile_status status) {
     return status == DCTILE_ERROR_TRUNCATED || status == DCTILE_ERROR_CHECKSUM ||
            status == DCTILE_ERROR_CORRUPT;
 }
 
+static const char *explain_decoding(const frame_slot *slot, dctile_status status, char *detail) {
+    *detail = 0;
+    if (status == DCTILE_ERROR_REGION || status == DCTILE_ERROR_LAYOUT)
+        snprintf(detail, DETAIL_BYTES, "the frame is %s", describe_shape(&slot->info.shape).text);
+    return detail;
+}
+
 static dctile_status describe_pixels(const dctile_decode_options *options, frame_slot *slot) {
-    const dctile_format *format = &slot->pixels.format;
-    dctile_metadata metadata;
-    dctile_status status = dctile_decoded_metadata(&slot->info, options, &metadata);
+    dctile_picture found = dctile_picture_default();
+    dctile_status status = dctile_read_picture(slot->coded.data, slot->coded.size, options, &found);
+    if (status == DCTILE_OK)
+        status = picture_resize(&slot->pixels, &found.format);
     if (status != DCTILE_OK)
         return status;
     /* A guess stays one for as long as the next reader will make the same. */
-    if (!is_stated(slot->info.metadata.matrix) &&
-        metadata.matrix == dctile_assumed_matrix(format->width, format->height))
-        metadata.matrix = 0;
-    slot->pixels.metadata = metadata;
-    if (options->scale > 1 &&
-        (status = picture_set_metadata(&slot->pixels, &metadata)) == DCTILE_OK)
+    if (slot->info.shape.sampling != DCTILE_SAMPLING_RGB &&
+        !is_stated(slot->info.metadata.matrix) &&
+        found.metadata.matrix == dctile_assumed_matrix(found.format.width, found.format.height))
+        found.metadata.matrix = 0;
+    slot->pixels.metadata = found.metadata;
+    if (options->scale == 1)
+        return DCTILE_OK;
+    status = picture_set_metadata(&slot->pixels, &found.metadata);
+    if (status == DCTILE_OK)
         scale_png_density(&slot->pixels, options->scale);
     return status;
 }
 
-static dctile_status decode_pixels(coder *worker, const dctile_decode_options *options,
-                                   frame_slot *slot, dctile_result *result) {
-    dctile_format format;
-    dctile_bytes frame = {slot->coded.data, slot->coded.size};
-    dctile_status status = dctile_decode_format(&slot->info.shape, options, &format);
-    if (status == DCTILE_OK)
-        status = picture_resize(&slot->pixels, &format);
-    if (status == DCTILE_OK)
-        status = describe_pixels(options, slot);
-    if (status == DCTILE_OK)
-        status = dctile_decode(worker->context, &frame, 1, options, &slot->pixels.pixels, result);
-    return status;
+bool size_for_decoding(const settings *chosen, dctile_layout layout, uint32_t depth,
+                       frame_slot *slot, problem *why) {
+    dctile_decode_options options = chosen->decode;
+    char detail[DETAIL_BYTES];
+    options.layout = layout;
+    options.depth = depth;
+    const dctile_status status = describe_pixels(&options, slot);
+    return frame_fault(slot, status, explain_decoding(slot, status, detail), why) == DCTILE_OK;
 }
 
-dctile_status coder_decode(coder *worker, const settings *chosen, dctile_layout layout,
-                           frame_slot *slot, problem *why) {
-    dctile_decode_options options = chosen->decode;
-    options.layout = layout;
-    options.max_memory = worker->max_memory;
-    dctile_result result = {0};
-    dctile_status status = decode_pixels(worker, &options, slot, &result);
+static void settle_decoding(const coder *worker, frame_slot *slot, dctile_result result) {
+    const dctile_status status = (dctile_status)result.status;
+    char detail[DETAIL_BYTES];
+    slot->status = DCTILE_OK;
     if (status == DCTILE_CONCEALED) {
         report("%s: warning: frame %" PRIu64 ": concealed %u damaged slice%s in rows %u to %u",
                slot->name, slot->number, result.damaged_slices,
                result.damaged_slices == 1 ? "" : "s", result.damaged_top,
                result.damaged_bottom - 1);
-        return DCTILE_OK;
-    }
-    if (options.conceal && is_damage(status)) {
+    } else if (worker->chosen->decode.conceal && is_damage(status)) {
         report("%s: warning: frame %" PRIu64 " is lost: %s", slot->name, slot->number,
                dctile_status_text(status));
         slot->lost = true;
-        return DCTILE_OK;
+    } else {
+        coder_settle(worker, slot, status, explain_decoding(slot, status, detail));
     }
-    char detail[DETAIL_BYTES] = "";
-    if (status == DCTILE_ERROR_REGION || status == DCTILE_ERROR_LAYOUT)
-        snprintf(detail, sizeof detail, "the frame is %s", describe_shape(&slot->info.shape).text);
-    return coder_fault(worker, slot, status, detail, why);
+}
+
+void coder_decode(const coder *worker, frame_slot *const *slots, int count) {
+    dctile_decode_options options = worker->chosen->decode;
+    dctile_picture pictures[MAX_BATCH];
+    dctile_bytes frames[MAX_BATCH] = {{0}};
+    dctile_result results[MAX_BATCH];
+    options.max_memory = worker->max_memory;
+    for (int i = 0; i < count; i++) {
+        pictures[i] = picture_describe(&slots[i]->pixels);
+        frames[i] = (dctile_bytes){slots[i]->coded.data, slots[i]->coded.size};
+    }
+    dctile_decode_pictures(worker->context, frames, (size_t)count, &options, pictures, results);
+    for (int i = 0; i < count; i++)
+        settle_decoding(worker, slots[i], results[i]);
 }

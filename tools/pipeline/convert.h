@@ -5,17 +5,13 @@
 #include "pipeline.h"
 #include "tools/commands/commands.h"
 
-/* What a conversion's step is given as its job. */
-typedef struct conversion_job {
-    const settings *chosen;
-    file_type output_type;
-} conversion_job;
-
 typedef struct conversion {
     source_kind reads;
     bool writes_coded;
     /* For pictures: the type to write where neither --format nor OUT's name gives one. */
-    file_type (*natural_type)(const source *frames, const frame_slot *first);
+    const file_type *(*natural_type)(const source *frames, const frame_slot *first);
+    /* NULL, or what sizes a frame's pixels for that type. */
+    bool (*prepare)(const settings *chosen, const file_type *type, frame_slot *slot, problem *why);
     coding_step *code;
 } conversion;
 

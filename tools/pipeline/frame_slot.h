@@ -15,9 +15,11 @@ typedef struct frame_slot {
     uint64_t number;  /* in the input */
     picture pixels;
     byte_buffer coded;
-    dctile_info info; /* from a .dcti file only; its metadata points into `coded` */
-    uint64_t offset;  /* likewise: where the frame begins */
-    bool lost;        /* --conceal could make nothing of it */
+    dctile_info info;     /* from a .dcti file only; its metadata points into `coded` */
+    uint64_t offset;      /* likewise: where the frame begins */
+    bool lost;            /* --conceal could make nothing of it */
+    dctile_status status; /* of its coding */
+    problem why;          /* if that failed */
 } frame_slot;
 
 static inline const dctile_shape *slot_shape(const frame_slot *slot) {

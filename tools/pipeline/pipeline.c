@@ -1,208 +1,267 @@
-/* A lane is a thread with one slot. It reads a frame, codes it, waits for that frame's turn, and
- * writes it. One lane reads at a time and one writes, so the stages overlap without queues.
+/* One thread reads, one writes, and between them the caller's hands the library all the frames that
+ * are ready as a batch. The library shares those among its own threads.
  *
- * The lanes run under a budget that was made for the frames so far. When a frame outgrows it, they
- * finish what they hold, and start again under a new one. */
+ * The command may hold three raw frames and 64 MB. Frames under way count for what they really
+ * take, and the library gets the rest as its max_memory. */
 #include "pipeline.h"
 
+#include <math.h>
+#include <pthread.h>
+
+static const double FRAMES_ALLOWED = 3, BYTES_ALLOWED = 64e6;
+static const double PROGRAM_BYTES = 8e6;  /* code, stacks, tables, zlib and the input's buffer */
+static const double LIBRARY_BYTES = 24e6; /* that reading ahead leaves to the library */
+static const double NOISE = 1.25;         /* coded bytes to raw bytes, at worst */
+
 enum {
-    FRAMES_TO_PIN = 16, /* fewer do not repay the pinning of the lanes' memory */
+    MOST_UNDER_WAY = 2 * MAX_BATCH,
+    UNDER_WAY_ON_CUDA = 4,
+    FRAMES_TO_PIN = 16, /* fewer do not repay the pinning of their memory */
 };
+
+/* A slot, which goes round for frame after frame. */
+typedef struct carrier {
+    frame_slot slot;
+    uint64_t frames_left;
+    size_t raw_bytes, coded_bytes; /* the most that it has held */
+    void *pinned;                  /* lent to the slot's pixels, or NULL */
+    struct carrier *next;          /* of the idle ones */
+} carrier;
 
 typedef struct run {
     const pipeline *stages;
-    budget plan;
-    atomic_bool outgrown;
-    pthread_mutex_t reading; /* guards the source, and the next three */
-    uint64_t next_ticket;
-    bool ended;
-    frame_slot *waiting; /* holds a frame that is read and not yet coded, if has_waiting */
-    bool has_waiting;
-    pthread_mutex_t writing; /* guards the rest */
-    pthread_cond_t turned;
-    uint64_t turn;
-    frame_load heaviest;
-    bool failed;
+    dctile_context *pinner; /* the reader's; it outlasts a return to the CPU */
+    pthread_mutex_t lock;   /* guards the rest */
+    pthread_cond_t changed;
+    carrier *ring[MOST_UNDER_WAY], *idle;
+    uint64_t read, coded, written; /* frames so far */
+    int carriers;
+    double held;           /* by all of them */
+    double raw, last_size; /* the largest raw frame, and all that the last one took */
+    bool on_cuda, ended, failed;
     problem *why;
 } run;
 
-/* A frame's claim to its turn and to a coder. */
-typedef struct ticket {
-    uint64_t number, frames_left;
-    read_result result;
-    loan coder;
-} ticket;
+/* ---- Memory ---- */
 
-static bool fits(const budget *plan, const frame_load *frame) {
-    return frame->raw_bytes <= plan->raw_bytes && frame->coded_bytes <= plan->coded_bytes;
+static double size_of(const carrier *own) {
+    return (double)(own->raw_bytes + own->coded_bytes + own->slot.pixels.metadata_bytes.capacity);
 }
 
-static void swap_slots(frame_slot *a, frame_slot *b) {
-    frame_slot spare = *a;
-    *a = *b;
-    *b = spare;
+/* What is left beside the frames under way. */
+static double spare_bytes(const run *shared) {
+    return (FRAMES_ALLOWED - shared->stages->held_frames) * shared->raw + BYTES_ALLOWED -
+           PROGRAM_BYTES - shared->held;
 }
 
-/* The frame that waits, or the source's next. One that outgrows the budget is left to wait. */
-static read_result fetch_frame(run *shared, frame_slot *slot, problem *why) {
-    source *frames = shared->stages->frames;
-    if (shared->ended || shared->outgrown || atomic_load(&frames->cancel))
-        return READ_END;
-    if (shared->has_waiting) {
-        swap_slots(slot, shared->waiting);
-        shared->has_waiting = false;
-        return READ_FRAME;
-    }
-    slot->coded.size = 0;
-    read_result result = source_next(frames, slot, why);
-    shared->ended = result != READ_FRAME;
-    if (shared->ended)
-        return result;
-    const frame_load load = measure_load(slot);
-    if (fits(&shared->plan, &load))
-        return READ_FRAME;
-    swap_slots(slot, shared->waiting);
-    shared->has_waiting = shared->outgrown = true;
-    return READ_END;
+/* The next frame to be coded, or to be read, may always be noise. The bound is not for CUDA. */
+static bool has_room_for(const run *shared, double bytes) {
+    return shared->on_cuda || spare_bytes(shared) - bytes >= NOISE * shared->raw + LIBRARY_BYTES;
 }
 
-/* Coders are lent in the order of the frames, so a lane may keep one while it awaits its turn. */
-static ticket take_frame(run *shared, frame_slot *slot, problem *why) {
+/* `before` is what the carrier took when it was last counted. */
+static void count_again(run *shared, carrier *own, double before) {
+    const frame_slot *slot = &own->slot;
+    own->raw_bytes = (size_t)fmax((double)own->raw_bytes, (double)slot->pixels.samples.size);
+    own->coded_bytes = (size_t)fmax((double)own->coded_bytes, (double)slot->coded.size);
+    shared->held += size_of(own) - before;
+    shared->last_size = size_of(own);
+    shared->raw = fmax(shared->raw, (double)own->raw_bytes);
+}
+
+static void free_carrier(run *shared, carrier *own) {
+    shared->held -= size_of(own);
+    shared->carriers--;
+    slot_free(&own->slot);
+    if (own->pinned)
+        dctile_host_free(shared->pinner, own->pinned);
+    free(own);
+}
+
+/* Memory that cannot be pinned costs only speed. */
+static void pin(run *shared, carrier *own, size_t bytes) {
+    dctile_context_options options = shared->stages->choice->chosen->context;
+    options.backend = DCTILE_BACKEND_CUDA;
+    if (own->pinned || source_frames_left(shared->stages->frames) < FRAMES_TO_PIN ||
+        (!shared->pinner && dctile_open(&options, &shared->pinner) != DCTILE_OK))
+        return;
+    if (dctile_host_alloc(shared->pinner, bytes, &own->pinned) == DCTILE_OK)
+        picture_borrow(&own->slot.pixels, own->pinned, bytes);
+}
+
+/* ---- The steps. Each begins and ends under the lock. ---- */
+
+static bool may_read(const run *shared) {
+    const int threads = shared->stages->choice->chosen->context.threads;
+    const uint64_t under_way = shared->read - shared->written;
+    const uint64_t most =
+        shared->on_cuda ? UNDER_WAY_ON_CUDA : (uint64_t)fmin(8 * threads, MOST_UNDER_WAY);
+    const double growth = shared->last_size - (shared->idle ? size_of(shared->idle) : 0);
+    return under_way == 0 || (under_way < most && has_room_for(shared, fmax(growth, 0)));
+}
+
+/* A frame that cannot be read goes down the ring too, so that it fails in its turn. */
+static void add_frame(run *shared, carrier *own, read_result result, double before) {
     const pipeline *stages = shared->stages;
-    pthread_mutex_lock(&shared->reading);
-    ticket own = {.result = fetch_frame(shared, slot, why)};
-    if (own.result != READ_END)
-        own.number = shared->next_ticket++;
-    if (own.result == READ_FRAME) {
-        uint64_t left = own.frames_left = source_frames_left(stages->frames);
-        own.coder = pool_borrow(stages->pool, slot_shape(slot),
-                                left == FRAMES_UNKNOWN ? left : left + stages->later_inputs);
-    }
-    pthread_mutex_unlock(&shared->reading);
-    return own;
+    frame_slot *slot = &own->slot;
+    const bool good = result == READ_FRAME &&
+                      (!stages->prepare || stages->prepare(stages->job, slot, &slot->why));
+    slot->status = good ? DCTILE_OK : DCTILE_ERROR_ARGUMENT;
+    own->frames_left = good ? source_frames_left(stages->frames) : 0;
+    pthread_mutex_lock(&shared->lock);
+    count_again(shared, own, before);
+    if (result == READ_END)
+        free_carrier(shared, own);
+    else
+        shared->ring[shared->read++ % MOST_UNDER_WAY] = own;
+    shared->ended = !good;
 }
 
-/* `why` says what went wrong so far, unless the frame is `good`. */
-static void write_in_turn(run *shared, const ticket *own, const frame_slot *slot, bool good,
-                          problem *why) {
-    const pipeline *stages = shared->stages;
-    pthread_mutex_lock(&shared->writing);
-    while (shared->turn != own->number)
-        pthread_cond_wait(&shared->turned, &shared->writing);
-    if (!shared->failed &&
-        !(good && (slot->lost || stages->write(stages->job, slot, own->frames_left, why)))) {
-        shared->failed = true;
-        *shared->why = *why;
-        atomic_store(&stages->frames->cancel, true);
-    }
-    if (good && slot->coded.size >= shared->heaviest.coded_bytes)
-        shared->heaviest = measure_load(slot);
-    shared->turn++;
-    pthread_cond_broadcast(&shared->turned);
-    pthread_mutex_unlock(&shared->writing);
+static void fail(run *shared, const problem *why) {
+    shared->failed = true;
+    *shared->why = *why;
+    atomic_store(&shared->stages->frames->cancel, true);
 }
 
-/* Takes one frame through all three stages. False when there is no more to do. */
-static bool carry_frame(run *shared, frame_slot *slot) {
-    const pipeline *stages = shared->stages;
-    problem why;
-    const ticket own = take_frame(shared, slot, &why);
-    if (own.result == READ_FAILED)
-        write_in_turn(shared, &own, slot, false, &why);
-    if (own.result != READ_FRAME)
+static bool read_frame(run *shared) {
+    if (shared->ended || !may_read(shared))
         return false;
-    bool good = pool_code(stages->pool, own.coder, stages->code, stages->job, slot, &why);
-    /* Bytes beyond the lane's share lie in the coder's, which is therefore not yet free. */
-    bool heavy = slot->coded.size > shared->plan.coded_bytes;
-    if (heavy || pool_backend(stages->pool) != shared->plan.backend)
-        shared->outgrown = true;
-    if (!heavy)
-        pool_return(stages->pool, own.coder);
-    write_in_turn(shared, &own, slot, good, &why);
-    if (heavy) {
-        free(slot->coded.data);
-        slot->coded = (byte_buffer){0};
-        pool_return(stages->pool, own.coder);
+    carrier *own = shared->idle ? shared->idle : calloc(1, sizeof *own);
+    if (!own && shared->read == shared->written)
+        fail(shared, &(problem){"out of memory"});
+    if (!own)
+        return shared->failed;
+    shared->carriers += !shared->idle;
+    shared->idle = own->next;
+    const double before = size_of(own), to_pin = shared->on_cuda ? shared->raw : 0;
+    pthread_mutex_unlock(&shared->lock);
+    if (to_pin > 0)
+        pin(shared, own, (size_t)to_pin);
+    own->slot.coded.size = 0;
+    add_frame(shared, own, source_next(shared->stages->frames, &own->slot, &own->slot.why), before);
+    return true;
+}
+
+/* The library counts the bytes that it writes, but not those of a frame that is still to arrive. */
+static double library_bytes(const run *shared) {
+    const bool more_arrive = shared->stages->frames->type->coded && !shared->ended;
+    return fmax(spare_bytes(shared) - more_arrive * NOISE * shared->raw, 1);
+}
+
+/* Half of the carriers at most, so that the others are read and written meanwhile, and only as many
+ * as would leave the library a third of LIBRARY_BYTES if all were to be encoded as noise. */
+static int batch_size(const run *shared) {
+    const double noise = shared->stages->frames->type->coded ? 0 : NOISE * shared->raw;
+    const double fitting =
+        noise > 0 ? (library_bytes(shared) - LIBRARY_BYTES / 3) / noise : MAX_BATCH;
+    return (int)fmax(fmin(fmin(fitting, ceil(shared->carriers / 2.0)), MAX_BATCH), 1);
+}
+
+static bool code_frames(run *shared) {
+    const pipeline *stages = shared->stages;
+    frame_slot *slots[MAX_BATCH];
+    const uint64_t first = shared->coded,
+                   end = (uint64_t)fmin((double)shared->read, (double)first + batch_size(shared));
+    const uint64_t limit = (uint64_t)library_bytes(shared);
+    uint64_t left = 0;
+    int count = 0;
+    if (first == end)
+        return false;
+    for (uint64_t i = first; i < end; i++) {
+        carrier *own = shared->ring[i % MOST_UNDER_WAY];
+        left = own->frames_left;
+        if (own->slot.status == DCTILE_OK)
+            slots[count++] = &own->slot;
+    }
+    pthread_mutex_unlock(&shared->lock);
+    if (count)
+        chooser_run(stages->choice, stages->code, slots, count,
+                    left == FRAMES_UNKNOWN ? left : left + stages->later_inputs, limit);
+    pthread_mutex_lock(&shared->lock);
+    shared->on_cuda = stages->choice->backend == DCTILE_BACKEND_CUDA;
+    for (; shared->coded < end; shared->coded++) {
+        carrier *own = shared->ring[shared->coded % MOST_UNDER_WAY];
+        count_again(shared, own, size_of(own));
     }
     return true;
 }
 
-typedef struct lane {
+static bool write_frame(run *shared) {
+    const pipeline *stages = shared->stages;
+    if (shared->written == shared->coded)
+        return false;
+    carrier *own = shared->ring[shared->written % MOST_UNDER_WAY];
+    frame_slot *slot = &own->slot;
+    pthread_mutex_unlock(&shared->lock);
+    const bool good =
+        slot->status == DCTILE_OK &&
+        (slot->lost || stages->write(stages->job, slot, own->frames_left, &slot->why));
+    pthread_mutex_lock(&shared->lock);
+    if (!good)
+        fail(shared, &slot->why);
+    shared->written++;
+    /* The pinning context is the reader's, so pinned memory stays to the end. */
+    if (own->pinned || has_room_for(shared, 0)) {
+        own->next = shared->idle;
+        shared->idle = own;
+    } else {
+        free_carrier(shared, own);
+    }
+    return true;
+}
+
+/* ---- The threads ---- */
+
+typedef struct worker {
     run *shared;
+    bool reads, codes, writes;
     pthread_t thread;
-    frame_slot slot;
-    void *pinned; /* lent to the slot's pixels, or NULL */
-} lane;
+} worker;
 
-static void *run_lane(void *argument) {
-    lane *own = argument;
-    while (carry_frame(own->shared, &own->slot))
-        continue;
+static void *work(void *argument) {
+    const worker *own = argument;
+    run *shared = own->shared;
+    pthread_mutex_lock(&shared->lock);
+    while (!shared->failed && !(shared->ended && shared->written == shared->read))
+        if ((own->writes && write_frame(shared)) || (own->codes && code_frames(shared)) ||
+            (own->reads && read_frame(shared)))
+            pthread_cond_broadcast(&shared->changed);
+        else
+            pthread_cond_wait(&shared->changed, &shared->lock);
+    pthread_mutex_unlock(&shared->lock);
     return NULL;
-}
-
-/* A context to pin memory with, or NULL. It outlasts the coders, which may return to the CPU. */
-static dctile_context *open_for_pinning(const run *shared) {
-    dctile_context_options options = shared->stages->pool->chosen->context;
-    dctile_context *context = NULL;
-    options.backend = shared->plan.backend;
-    if (options.backend == DCTILE_BACKEND_CUDA &&
-        source_frames_left(shared->stages->frames) >= FRAMES_TO_PIN)
-        dctile_open(&options, &context);
-    return context;
-}
-
-/* This thread is the first lane, and takes over the memory in `slot`. Threads that fail to start,
- * and memory that cannot be pinned, cost only speed. */
-static void run_lanes(run *shared, frame_slot *slot, size_t raw_bytes) {
-    lane lanes[MAX_LANES] = {0};
-    const int count = shared->plan.lanes;
-    dctile_context *pinner = open_for_pinning(shared);
-    swap_slots(slot, &lanes[0].slot);
-    for (int i = 0; i < count; i++) {
-        lanes[i].shared = shared;
-        if (pinner && dctile_host_alloc(pinner, raw_bytes, &lanes[i].pinned) == DCTILE_OK)
-            picture_borrow(&lanes[i].slot.pixels, lanes[i].pinned, raw_bytes);
-    }
-    int started = 1;
-    while (started < count &&
-           !pthread_create(&lanes[started].thread, NULL, run_lane, &lanes[started]))
-        started++;
-    run_lane(&lanes[0]);
-    while (--started)
-        pthread_join(lanes[started].thread, NULL);
-    for (int i = 0; i < count; i++) {
-        slot_free(&lanes[i].slot);
-        dctile_host_free(pinner, lanes[i].pinned);
-    }
-    dctile_close(pinner);
 }
 
 bool pipeline_run(const pipeline *stages, frame_slot *first, problem *why) {
     run shared = {.stages = stages,
-                  .reading = PTHREAD_MUTEX_INITIALIZER,
-                  .waiting = first,
-                  .has_waiting = true,
-                  .writing = PTHREAD_MUTEX_INITIALIZER,
-                  .turned = PTHREAD_COND_INITIALIZER,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .changed = PTHREAD_COND_INITIALIZER,
+                  .carriers = 1,
                   .why = why};
-    frame_slot slot = {0};
-    while (!shared.ended && !shared.failed) {
-        /* A frame that waits goes alone: its size and time settle the lanes and the back end. */
-        const bool more = source_frames_left(stages->frames) != 0;
-        frame_load load = shared.has_waiting ? measure_load(first) : shared.heaviest;
-        load.held_frames = stages->held_frames;
-        shared.plan = pool_budget(stages->pool, &load, shared.has_waiting || !more, more);
-        if (shared.has_waiting)
-            slot_free(&slot);
-        pool_follow(stages->pool, &shared.plan);
-        shared.outgrown = false;
-        shared.heaviest.coded_bytes = 0;
-        if (shared.plan.lanes > 1)
-            run_lanes(&shared, &slot, load.raw_bytes);
-        else
-            carry_frame(&shared, &slot);
-    }
-    slot_free(&slot);
+    carrier *own = calloc(1, sizeof *own);
+    if (!own)
+        return FAIL(why, "%s: out of memory", stages->frames->name);
+    own->slot = *first;
+    *first = (frame_slot){0};
+    add_frame(&shared, own, READ_FRAME, 0);
+    const bool alone = own->frames_left == 0;
+    pthread_mutex_unlock(&shared.lock);
+
+    /* This thread also takes the steps of any that fails to start, or that one frame is not worth.
+     */
+    worker reader = {&shared, .reads = true}, writer = {&shared, .writes = true};
+    worker caller = {&shared, .codes = true};
+    caller.reads = alone || pthread_create(&reader.thread, NULL, work, &reader) != 0;
+    caller.writes = alone || pthread_create(&writer.thread, NULL, work, &writer) != 0;
+    work(&caller);
+    if (!caller.reads)
+        pthread_join(reader.thread, NULL);
+    if (!caller.writes)
+        pthread_join(writer.thread, NULL);
+    while (shared.written < shared.read)
+        free_carrier(&shared, shared.ring[shared.written++ % MOST_UNDER_WAY]);
+    for (carrier *next = shared.idle; (own = next); free_carrier(&shared, own))
+        next = own->next;
+    dctile_close(shared.pinner);
     return !shared.failed;
 }

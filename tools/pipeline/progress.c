@@ -21,7 +21,14 @@ progress progress_begin(const settings *chosen) {
                       .big_endian = chosen->read.raw.big_endian};
 }
 
-/* Notes a matrix that nothing states, and a range that raw video cannot. */
+static const char *matrix_name(uint8_t code_point) {
+    static const char *const names[] = {
+        [1] = "bt709", [4] = "fcc", [7] = "smpte240m", [9] = "bt2020"};
+    return code_point < sizeof names / sizeof *names && names[code_point] ? names[code_point]
+                                                                          : "bt601";
+}
+
+/* Notes a matrix that nothing states, and a range or a new matrix that raw video cannot. */
 static void describe_colour(progress *done, const frame_slot *slot) {
     const bool decoded = slot->info.frame_size != 0;
     const dctile_shape *coded = slot_shape(slot), *shape = &slot->pixels.geometry.shape;
@@ -31,10 +38,14 @@ static void describe_colour(progress *done, const frame_slot *slot) {
     const bool limited = has_limited_range(shape, &slot->pixels.metadata);
     if (untagged &&
         (decoded ? shape->sampling == DCTILE_SAMPLING_RGB || slot->pixels.metadata.matrix
-                 : done->output_type == FILE_DCTILE))
+                 : done->output_type->coded))
         snprintf(done->colour, sizeof done->colour, "matrix %s is a guess from the size, ",
-                 dctile_assumed_matrix(coded->width, coded->height) == 1 ? "bt709" : "bt601");
-    else if (done->output_type == FILE_RAW && limited != (shape->sampling >= DCTILE_SAMPLING_444))
+                 matrix_name(dctile_assumed_matrix(coded->width, coded->height)));
+    else if (done->output_type->bare && coded->sampling == DCTILE_SAMPLING_RGB &&
+             shape->sampling >= DCTILE_SAMPLING_444)
+        snprintf(done->colour, sizeof done->colour, "matrix %s, %s range, ",
+                 matrix_name(slot->pixels.metadata.matrix), limited ? "limited" : "full");
+    else if (done->output_type->bare && limited != (shape->sampling >= DCTILE_SAMPLING_444))
         snprintf(done->colour, sizeof done->colour, "%s range, ", limited ? "limited" : "full");
 }
 

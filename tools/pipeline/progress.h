@@ -14,7 +14,7 @@ typedef struct progress {
 
     /* For what the summary has to own up to. */
     const settings *chosen;
-    file_type output_type;
+    const file_type *output_type;
     char colour[80];
     uint64_t repeated;     /* frames that were added to keep time */
     uint64_t first_number; /* of the numbered file that became frame 0 */

@@ -5,8 +5,6 @@
 
 bool source_open(source *frames, const char *path, source_kind kind, const settings *chosen,
                  problem *why) {
-    static const char *const types[] = {
-        [FILE_PNG] = "PNG", [FILE_Y4M] = "Y4M", [FILE_RAW] = "raw video"};
     *frames = (source){
         .chosen = chosen, .kind = kind, .name = strcmp(path, "-") ? path : "standard input"};
     bool needs_coded = kind == SOURCE_CODED || kind == SOURCE_HEADERS;
@@ -20,9 +18,10 @@ bool source_open(source *frames, const char *path, source_kind kind, const setti
     frames->coded = (coded_reader){.in = reader_input(frames->reader),
                                    .max_pixels = chosen->decode.max_pixels,
                                    .conceal = chosen->decode.conceal};
-    if (needs_coded && frames->type != FILE_DCTILE)
-        return FAIL(why, "%s: this is %s, not a .dcti file", frames->name, types[frames->type]);
-    if (kind == SOURCE_PICTURES && frames->type == FILE_DCTILE)
+    if (needs_coded && !frames->type->coded)
+        return FAIL(why, "%s: this is %s file, not a .dcti file", frames->name,
+                    frames->type->phrase);
+    if (kind == SOURCE_PICTURES && frames->type->coded)
         return FAIL(why, "%s: this is a .dcti file; decode it first", frames->name);
     return true;
 }
@@ -65,7 +64,7 @@ read_result source_next(source *frames, frame_slot *slot, problem *why) {
         slot->number = frames->next;
         slot->lost = false;
         read_result result =
-            frames->type == FILE_DCTILE
+            frames->type->coded
                 ? next_coded(frames, wanted && frames->kind != SOURCE_HEADERS, slot, why)
                 : reader_next(frames->reader, wanted ? &slot->pixels : NULL, why);
         if (result == READ_FAILED)

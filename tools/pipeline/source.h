@@ -17,7 +17,7 @@ typedef struct source {
     source_kind kind;
     const char *name;
     picture_reader *reader;
-    file_type type;
+    const file_type *type;
     coded_reader coded;
     uint64_t next;      /* the number of the frame that follows */
     uint64_t delivered; /* the frames handed out */

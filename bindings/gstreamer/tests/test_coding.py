@@ -20,10 +20,10 @@ FORMATS = dict(
     P010_10LE:p010 P012_LE:p012 P016_LE:p016 YUY2:yuyv422 UYVY:uyvy422 Y210:y210 Y212_LE:y212
     RGB:rgb24 BGR:bgr24 RGBA:rgba BGRA:bgra RGBA64_LE:rgba64 BGRA64_LE:bgra64 GBR:gbrp
     GBR_10LE:gbrp10 GBR_12LE:gbrp12 GBRA:gbrap GBRA_10LE:gbrap10 GBRA_12LE:gbrap12 GRAY8:gray
-    GRAY16_LE:gray16
+    GRAY16_LE:gray16 ARGB:argb ABGR:abgr RGBx:rgb0 BGRx:bgr0 xRGB:0rgb xBGR:0bgr v210:v210
     """.split()  # noqa: SIM905
 )
-REPACKED = ["BGRx", "xRGB", "ARGB", "AYUV", "ARGB64", "v210", "r210", "NV21", "Y410", "I422_10BE"]
+REPACKED = ["AYUV", "ARGB64", "BGR10A2_LE", "r210", "NV21", "Y410", "I422_10BE"]
 DECODER = "dctileparse ! dctiledec"
 
 
@@ -54,8 +54,10 @@ class Formats(PluginCase):
             with self.subTest(name):
                 source = camera(1, name, (37, 19))
                 common = "videoconvert dither=none chroma-mode=none ! video/x-raw,format=AYUV64"
+                # The source has codes that SDI reserves, which only planes give back.
+                back = "I422_10LE" if name == "v210" else name
                 both = (
-                    f"videoconvert ! dctileenc lossless=1 ! dctiledec ! video/x-raw,format={name}"
+                    f"videoconvert ! dctileenc lossless=1 ! dctiledec ! video/x-raw,format={back}"
                 )
                 self.assertEqual(
                     pixels(self.run_pipeline(f"{source} ! {both} ! {common}")),
@@ -96,10 +98,26 @@ class Formats(PluginCase):
         frame = self.decode(coded, f"{DECODER} ! video/x-raw,format=BGRx")[0]
         self.assertEqual(frame.data, self.dctile("decode --format raw --pix-fmt bgra - -", coded))
         self.assertRegex(frame.caps["colorimetry"], "^1:1:")  # full range, no matrix
-        source = self.reading(coded)
-        self.assertIn(
-            "videoconvert", self.failure(f"{source} ! {DECODER} ! video/x-raw,format=Y444")
-        )
+
+    def test_any_frame_decodes_to_the_format_asked_for_and_says_what_it_is(self):
+        for source, name, colorimetry in [
+            ("I422_10LE", "NV12", "bt601"),
+            ("I422_10LE", "GRAY8", "^1:"),
+            ("I420", "I420_12LE", "bt601"),
+            ("RGB", "v210", "^2:4:"),  # limited range, BT.601
+            ("RGBA64_LE", "xRGB", "sRGB"),
+        ]:
+            coded = self.encode(f"{camera(1, source)} ! dctileenc")
+            frame = self.decode(coded, f"{DECODER} ! video/x-raw,format={name}")[0]
+            raw = self.dctile(f"decode --format raw --pix-fmt {FORMATS[name]} - -", coded)
+            self.assertEqual(frame.data, raw, name)
+            self.assertRegex(frame.caps["colorimetry"], colorimetry, name)
+
+    def test_of_formats_that_lose_the_decoder_takes_the_one_that_loses_least(self):
+        coded = self.encode(f"{camera(1, 'I422_10LE')} ! dctileenc")
+        for offered, name in ("GRAY16_LE,NV12,P010_10LE", "P010_10LE"), ("NV12,UYVY", "UYVY"):
+            frame = self.decode(coded, f"{DECODER} ! video/x-raw,format={{{offered}}}")[0]
+            self.assertEqual(frame.caps["format"], name)
 
     def test_a_source_with_a_choice_gives_what_y4m_holds(self):
         coded = self.encode("videotestsrc num-buffers=1 ! dctileenc")

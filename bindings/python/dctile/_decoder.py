@@ -52,19 +52,19 @@ def _output(
         layout = "gray_alpha" if alpha else "gray"
     layout = layout or ("rgba" if alpha else "rgb")
     settings = dict(options, layout=CODES[layout])
-    status, columns, rows = _native.decode_format(shape, settings)
+    status, columns, rows, bits = _native.decode_format(shape, settings)
     if status:
         frame = f"the frame is {width}x{height}, {depth}-bit {SAMPLINGS[sampling]}"
         details = {
-            Status.LAYOUT: f"and layout is {layout!r}",
+            Status.LAYOUT: f"and {layout} cannot hold {settings.get('depth')}-bit samples",
             Status.REGION: f"at scale 1/{settings.get('scale', 1)}",
             Status.LIMIT: f"and max_pixels is {settings.get('max_pixels', _native.MAX_PIXELS)}",
         }
         raise error(status, f"{frame}, {details.get(Status(status), 'which no frame can be')}")
-    shapes = array_shapes(columns, rows, depth, layout, order)
+    shapes = array_shapes(columns, rows, bits, layout, order)
     shapes = tuple((count,) * batched + each for each in shapes)
-    placement = place_packed(shapes, layout, order, depth, batched)
-    return _Output(layout, shapes, sample_type(depth), placement)
+    placement = place_packed(shapes, layout, order, bits, batched, columns)
+    return _Output(layout, shapes, sample_type(bits, layout), placement)
 
 
 def _input(memory: Memory, data: Array, offsets: Array) -> tuple[int, int, int, int, bool]:
@@ -195,7 +195,8 @@ class Decoder(Coder):
             made = arrays[0] if layout in CHANNELS else tuple(arrays)
             if packed.planes:
                 return arrays, addresses, packed, made
-        used, addresses, placement = place(memory, arrays, layout, order, shape[2], batched)
+        width, _, depth, _ = packed.format
+        used, addresses, placement = place(memory, arrays, layout, order, depth, batched, width)
         if placement.format[:2] != packed.format[:2] or placement.count != count:
             found = ", ".join(str(tuple(array.shape)) for array in arrays)
             raise ValueError(f"out must have the shape {', '.join(map(str, shapes))}, not {found}")
@@ -253,7 +254,7 @@ def decode(data: Bytes, *, out: Array = None, **options: Unpack[DecodeOptions]) 
     """Decodes the frame at the start of `data`; frames() splits a file that has several.
 
     The result is grey (H, W) or RGB (H, W, 3), with a further channel for alpha, as uint8 or
-    uint16. to="torch" or "cupy" decodes on the GPU. DecodeOptions lists the options.
+    uint16. Any other layout and depth can be asked for. to="torch" or "cupy" decodes on the GPU. DecodeOptions lists the options.
     """
     decoder = Decoder.__new__(Decoder)
     decoder._configure(_options.checked(options, _options.DECODING), THREAD.decoding)

@@ -70,6 +70,11 @@ class Encoder(Coder):
 
     def _configure(self, options: dict[str, Any], pool: Pool) -> None:
         self._depth: int | None = options.pop("depth", None)
+        self._width: int | None = options.pop("width", None)
+        if (self._width is None) == (options.get("layout") == "v210"):
+            raise ValueError(
+                "v210 needs the width, which its padded rows hide; no other layout does"
+            )
         options["whole_range"] = self._depth is not None
         if options.get("lossless") and "psnr" in options:
             raise ValueError("lossless and psnr exclude each other")
@@ -129,7 +134,7 @@ class Encoder(Coder):
         if batched and isinstance(image, list | tuple) and (layout is None or layout in CHANNELS):
             arrays = [_stack(memory, arrays)]
         used, addresses, placement = place(
-            memory, arrays, layout, self._order, self._depth, batched
+            memory, arrays, layout, self._order, self._depth, batched, self._width
         )
         if used is not arrays:
             copy(memory, used, arrays)

@@ -30,6 +30,15 @@ Layout: TypeAlias = Literal[
     "p210",
     "uyvy",
     "yuyv",
+    "argb",
+    "abgr",
+    "rgbx",
+    "bgrx",
+    "xrgb",
+    "xbgr",
+    "x2rgb10",
+    "x2bgr10",
+    "v210",
 ]
 Order: TypeAlias = Literal["hwc", "chw"]
 Shape: TypeAlias = tuple[int, int, int, int, int]
@@ -40,16 +49,22 @@ Planes: TypeAlias = tuple[tuple[int, int, int, int], ...]
 NAMES: tuple[Layout, ...] = get_args(Layout)
 # dctile_layout. Its two planar RGB layouts have no name here: strides choose them.
 _PLANAR_CODES = {3: 7, 4: 8}
-CODES: dict[Layout, int] = dict(zip(NAMES, [*range(1, 7), *range(9, 21)], strict=True))
+CODES: dict[Layout, int] = dict(zip(NAMES, [*range(1, 7), *range(9, 30)], strict=True))
 MAX_BATCH = 65535
 
 _USUAL: dict[int, Layout] = {1: "gray", 2: "gray_alpha", 3: "rgb", 4: "rgba"}
 _PAIRED = ("uyvy", "yuyv")
 _SEMI_PLANAR = ("nv12", "nv16", "p010", "p210")
-CHANNELS = {"bgr": 3, "bgra": 4, "uyvy": 2, "yuyv": 2} | {n: c for c, n in _USUAL.items()}
+_WORDS: tuple[Layout, ...] = ("x2rgb10", "x2bgr10", "v210")
+CHANNELS: dict[Layout, int] = {"gray": 1, "gray_alpha": 2, "uyvy": 2, "yuyv": 2}
+CHANNELS |= {
+    name: 1 if name in _WORDS else len(name)
+    for name in NAMES
+    if "rgb" in name or "bgr" in name or name in _WORDS
+}
 """Of the layouts that are one array. The others are an array for each plane."""
 _REVERSED: dict[Layout, Layout] = {"rgb": "bgr", "bgr": "rgb"}
-_SAMPLE_BYTES = {"B": 1, "H": 2}
+_SAMPLE_BYTES = {"B": 1, "H": 2, "I": 4}
 _CACHED = 256
 
 
@@ -89,15 +104,19 @@ def describe(
 
 
 def usual_depth(sample_bytes: int, layout: Layout | None, depth: int | None) -> int:
+    if layout in _WORDS:
+        if sample_bytes != 4:
+            raise TypeError(f"an array in {layout} must be uint32")
+        return depth or 10
     if depth is None:
         return 10 if sample_bytes == 2 and layout in ("p010", "p210") else 8 * sample_bytes
     if (depth > 8) != (sample_bytes == 2):
-        raise TypeError(f"{depth}-bit samples must be {sample_type(depth)}")
+        raise TypeError(f"{depth}-bit samples must be {sample_type(depth, layout)}")
     return depth
 
 
-def sample_type(depth: int) -> str:
-    return "uint16" if depth > 8 else "uint8"
+def sample_type(depth: int, layout: Layout | None) -> str:
+    return "uint32" if layout in _WORDS else "uint16" if depth > 8 else "uint8"
 
 
 def array_shapes(
@@ -107,7 +126,7 @@ def array_shapes(
     *_, planes = describe(width, height, depth, layout)
     if layout in _SEMI_PLANAR:
         return planes[0], (planes[1][0], planes[1][1] // 2, 2)
-    if layout not in CHANNELS:
+    if layout not in CHANNELS or layout in _WORDS:
         return planes
     if order == "chw":
         return ((CHANNELS[layout], height, width),)
@@ -163,14 +182,26 @@ def _place_channels(
     if None in planes and layout in _REVERSED and step.channels == -item:
         code = CODES[_REVERSED[layout]]
         planes = [_plane(0, -2 * item, size, step._replace(channels=item), item)]
-    if None in planes and size.channels in _PLANAR_CODES:
+    if None in planes and size.channels in _PLANAR_CODES and "x" not in layout:
         code, single = _PLANAR_CODES[size.channels], size._replace(channels=1)
-        channels = (2, 1, 0, 3) if layout.startswith("bgr") else (0, 1, 2, 3)
+        channels = map(layout.index, "rgba"[: size.channels])
         planes = [_plane(0, c * step.channels, single, step, item) for c in channels]
-        del planes[size.channels :]
     return Placement(
         (size.columns, size.rows, depth, code), size.frames, _all(planes), shape, first
     )
+
+
+def _place_words(
+    form: Form, layout: Layout, depth: int, batched: bool, width: int | None
+) -> Placement:
+    """One array of 32-bit words. A row of v210 has more of them than its width needs."""
+    size, step = _axes(form, batched)
+    width = width if layout == "v210" and width else size.columns
+    shape, _, [(_, words)] = describe(width, size.rows, depth, layout)
+    if (size.columns, size.channels) != (words, 1):
+        raise ValueError(f"{width} pixels in {layout} are rows of {words} words, not {form[1]}")
+    planes = _all([_plane(0, 0, size, step, 4)])
+    return Placement((width, size.rows, depth, CODES[layout]), size.frames, planes, shape, False)
 
 
 def _place_stacked(form: Form, layout: Layout, depth: int, batched: bool) -> Placement:
@@ -221,14 +252,19 @@ def _place(
     order: Order | None,
     depth: int | None,
     batched: bool,
+    width: int | None,
 ) -> Placement:
-    if forms[0][0] not in _SAMPLE_BYTES or any(form[0] != forms[0][0] for form in forms):
+    kinds = tuple(_SAMPLE_BYTES) if layout in _WORDS else ("B", "H")
+    if forms[0][0] not in kinds or any(form[0] != forms[0][0] for form in forms):
         raise _SampleTypeError
     depth = usual_depth(_SAMPLE_BYTES[forms[0][0]], layout, depth)
     if layout is None or layout in CHANNELS:
         if len(forms) > 1:
             raise ValueError("separate planes need a layout that has them, such as 'yuv420'")
-        placement = _place_channels(forms[0], layout, order, depth, batched)
+        if layout in _WORDS:
+            placement = _place_words(forms[0], layout, depth, batched, width)
+        else:
+            placement = _place_channels(forms[0], layout, order, depth, batched)
     elif len(forms) == 1 and layout in (*_SEMI_PLANAR, "yuv420"):
         placement = _place_stacked(forms[0], layout, depth, batched)
     else:
@@ -243,9 +279,10 @@ def place_packed(
     order: Order | None,
     depth: int,
     batched: bool,
+    width: int,
 ) -> Placement:
     """Where the planes will lie in new arrays of these shapes."""
-    kind = "H" if depth > 8 else "B"
+    kind = "I" if layout in _WORDS else "H" if depth > 8 else "B"
     forms = tuple(
         (
             kind,
@@ -254,7 +291,7 @@ def place_packed(
         )
         for shape in shapes
     )
-    return _place(forms, layout, order, depth, batched)
+    return _place(forms, layout, order, depth, batched, width)
 
 
 def check_count(count: int) -> None:
@@ -269,6 +306,7 @@ def place(
     order: Order | None,
     depth: int | None,
     batched: bool,
+    width: int | None,
 ) -> tuple[list[Array], list[int], Placement]:
     """The arrays that the library will use, their addresses, and where the planes lie in them.
 
@@ -280,21 +318,22 @@ def place(
         addresses.append(address)
         forms.append(form)
     try:
-        placement = _place(tuple(forms), layout, order, depth, batched)
+        placement = _place(tuple(forms), layout, order, depth, batched, width)
     except _SampleTypeError:
         found = " and ".join(sorted({type_name(array) for array in arrays}))
-        raise TypeError(f"samples must be all uint8 or all uint16, not {found}") from None
+        wanted = "uint32" if layout in _WORDS else "all uint8 or all uint16"
+        raise TypeError(f"samples must be {wanted}, not {found}") from None
     if placement.planes:
         return arrays, addresses, placement
 
-    dtype = sample_type(placement.format[2])
-    if placement.channels_first:  # two channels have no planar layout
+    dtype = sample_type(placement.format[2], layout)
+    if placement.channels_first:  # two channels, or an unused one, have no planar layout
         *frames, channels, rows, columns = forms[0][1]
         last = memory.empty((*frames, rows, columns, channels), dtype)
         staged = [last.swapaxes(-1, -2).swapaxes(-2, -3)]
     else:
         staged = [memory.empty(shape, dtype) for _, shape, _ in forms]
-    return place(memory, staged, layout, order, depth, batched)
+    return place(memory, staged, layout, order, depth, batched, width)
 
 
 def copy(memory: Memory, to: list[Array], arrays: list[Array]) -> None:

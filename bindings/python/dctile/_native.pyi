@@ -47,8 +47,8 @@ def read_shape(data: Bytes, /) -> tuple[int, _Shape, int, bool]:
 def read_info(data: Bytes, /) -> tuple[int, _Shape, int, tuple[Any, ...], tuple[Any, ...]]:
     """The shape, the usual layout, the further fields of Info, and those of Metadata."""
 
-def decode_format(shape: _Shape, options: _Options, /) -> tuple[int, int, int]:
-    """The width and height."""
+def decode_format(shape: _Shape, options: _Options, /) -> tuple[int, int, int, int]:
+    """The width, height and depth."""
 
 def open(backend: int, device: int, threads: int, /) -> tuple[int, _Context]: ...
 def cause(context: _Context, /) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from . import _native
-from ._info import SAMPLINGS, Metadata, choice, integer
+from ._info import SAMPLINGS, Metadata, Range, choice, integer
 from ._layouts import NAMES, Layout, Order
 
 Backend: TypeAlias = Literal["auto", "cuda", "cpu", "reference"]
@@ -42,6 +42,7 @@ class EncodeOptions(_CommonOptions, total=False):
     lossy_alpha: bool | None
     pack: Literal["huffman", "zlib"] | None
     depth: int | None
+    width: int | None
     metadata: Metadata | None
 
 
@@ -53,6 +54,8 @@ class DecodeOptions(_CommonOptions, total=False):
     region: tuple[int, int, int, int] | None
     conceal: bool | None
     max_pixels: int | None
+    depth: int | None
+    range: Range | None
 
 
 _Check: TypeAlias = Callable[[str, Any], Any]
@@ -143,6 +146,7 @@ ENCODING: dict[str, _Check] = _COMMON | {
     "lossy_alpha": _flag,
     "pack": _index_in("huffman", "zlib"),
     "depth": _between(8, 16),
+    "width": _between(1, _native.MAX_SIDE),
     "metadata": _metadata,
 }
 DECODING: dict[str, _Check] = _COMMON | {
@@ -151,6 +155,8 @@ DECODING: dict[str, _Check] = _COMMON | {
     "region": _region,
     "conceal": _flag,
     "max_pixels": _between(1, _MAX_SIZE),
+    "depth": _between(8, 16),
+    "range": lambda name, value: 1 + choice(name, value, ("limited", "full")),
 }
 
 

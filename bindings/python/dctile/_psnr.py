@@ -57,11 +57,15 @@ def psnr(a: Any, b: Any, *, depth: int | None = None, layout: Layout | None = No
     """The PSNR in decibels over all samples, or inf if they are equal.
 
     `a` and `b` are arrays, or lists or tuples of frames or planes. The peak is 2**depth - 1, by
-    default that of the type. `layout` matters only where samples lie in the high bits, as in p010.
+    default that of the type. `layout` matters only where samples lie in the high bits, as in p010,
+    or beside an unused channel.
     """
     given = _options.checked({"depth": depth, "layout": layout}, _options.ENCODING)
     error, samples, peaks = 0, 0, set()
     for memory, first, second in _pairs(a, b):
+        if layout and "x" in layout and first.shape[-1] == second.shape[-1] == 4:
+            colours = slice(1, 4) if layout.startswith("x") else slice(3)
+            first, second = first[..., colours], second[..., colours]
         forms = [(memory.view(each)[1][1], type_name(each)) for each in (first, second)]
         shape, dtype = forms[0]
         if forms[0] != forms[1]:

@@ -75,7 +75,7 @@ class _FrameDecoder(ImageFile.PyDecoder):
     def decode(self, buffer: Any) -> tuple[int, int]:
         assert self.fd is not None
         header: Info = self.args[0]
-        samples = _read_samples(cast(IO[bytes], self.fd), header, ImageFile.LOAD_TRUNCATED_IMAGES)
+        samples = _read_samples(self.fd, header, ImageFile.LOAD_TRUNCATED_IMAGES)
         dtype = np.uint16 if self.mode == "I;16" else np.uint8
         if dtype is np.uint8 or not _png_chunks.is_unscaled(header.metadata.png_chunks):
             # Pillow's modes have the full range, which Y'CbCr has been given already.
@@ -200,7 +200,7 @@ def _from_cmyk(image: Image.Image, profile: bytes) -> Image.Image:
     try:
         converted = ImageCms.profileToProfile(
             image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
-        )  # type: ignore[arg-type]
+        )
     except ImageCms.PyCMSError as failure:
         raise OSError(f"cannot convert CMYK by its ICC profile: {failure}") from failure
     return cast(Image.Image, converted)

@@ -87,10 +87,11 @@ int to_encode_options(PyObject *dict, void *options) {
 }
 
 int to_decode_options(PyObject *dict, void *options) {
-    static char *names[] = {"layout", "scale", "region", "conceal", "max_pixels", NULL};
+    static char *names[] = {"layout",     "scale", "region", "conceal",
+                            "max_pixels", "depth", "range",  NULL};
     dctile_decode_options *to = options;
     *to = dctile_decode_options_default();
-    return parse_members(dict, "|II(IIII)pK", names, &to->layout, &to->scale, &to->region.x,
+    return parse_members(dict, "|II(IIII)pKII", names, &to->layout, &to->scale, &to->region.x,
                          &to->region.y, &to->region.width, &to->region.height, &to->conceal,
-                         &to->max_pixels);
+                         &to->max_pixels, &to->depth, &to->range);
 }

@@ -122,5 +122,5 @@ PyObject *native_decode_format(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&O&", to_shape, &shape, to_decode_options, &options))
         return NULL;
     const dctile_status status = dctile_decode_format(&shape, &options, &format);
-    return Py_BuildValue("iII", status, format.width, format.height);
+    return Py_BuildValue("iIII", status, format.width, format.height, format.depth);
 }

@@ -44,7 +44,7 @@ static const char *dlpack_type(const dlpack_tensor *tensor) {
     if (tensor->kind == DLPACK_SIGNED)
         return tensor->bits == 64 ? "l" : "";
     if (tensor->kind == DLPACK_UNSIGNED)
-        return tensor->bits == 8 ? "B" : tensor->bits == 16 ? "H" : "";
+        return tensor->bits == 8 ? "B" : tensor->bits == 16 ? "H" : tensor->bits == 32 ? "I" : "";
     return tensor->kind == DLPACK_FLOAT && tensor->bits == 32 ? "f" : "";
 }
 

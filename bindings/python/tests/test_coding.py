@@ -145,7 +145,7 @@ def test_wrong_encoding_options_name_the_cause(options, kind, cause):
         (DATA, {"region": (60, 0, 11, 1)}, ValueError, "region leaves.*70x45"),
         (DATA, {"region": (0, 0, 0, 0)}, ValueError, "region's width"),
         (DATA, {"scale": 2}, ValueError, "1/2"),
-        (DATA, {"layout": "nv12"}, ValueError, "8-bit rgb.*'nv12'"),
+        (DATA, {"layout": "nv12", "depth": 9}, ValueError, "8-bit rgb.*nv12 cannot hold 9"),
     ],
     ids=lambda value: "data" if isinstance(value, bytes) else None,
 )

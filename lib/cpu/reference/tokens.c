@@ -1,12 +1,12 @@
 /* The reference: between a slice's units and its sections. */
-#include "cpu/cpu.h"
+#include "cpu/reference/reference.h"
 #include "host/bit_writer.h"
 
 /* ---- Writing ---- */
 
 typedef struct slice_writer {
     plain_slice *out;
-    bit_writer raw[SECTIONS];
+    bit_writer raw[MAX_SECTIONS];
 } slice_writer;
 
 static void put_symbol(slice_writer *to, int stream, uint32_t symbol) {
@@ -50,7 +50,7 @@ static void write_blocks(slice_writer *to, const frame_header *header, int plane
 void dcti_reference_write_tokens(const frame_job *job, int plane, const unit_list *units, span next,
                                  plain_slice *out) {
     slice_writer to = {.out = out};
-    for (int i = STREAMS; i < SECTIONS; i++)
+    for (int i = MAX_STREAMS; i < MAX_SECTIONS; i++)
         to.raw[i] = (bit_writer){out->data[i], 8 * out->size[i] - out->spare[i]};
     for (int unit = next.begin; unit < next.end; unit++) {
         const unit_head *head = &units->heads[unit];
@@ -60,7 +60,7 @@ void dcti_reference_write_tokens(const frame_job *job, int plane, const unit_lis
         put_value(&to, SECTION_DC, SECTION_DC_BITS, code_dc(head->dc, unit ? head[-1].dc : 0));
         write_blocks(&to, &job->header, plane, head, units->pairs + units->first[unit]);
     }
-    for (int i = STREAMS; i < SECTIONS; i++) {
+    for (int i = MAX_STREAMS; i < MAX_SECTIONS; i++) {
         out->size[i] = written_bytes(&to.raw[i]);
         out->spare[i] = (uint8_t)(-to.raw[i].bits % 8);
     }
@@ -70,13 +70,14 @@ void dcti_reference_write_tokens(const frame_job *job, int plane, const unit_lis
 
 typedef struct slice_reader {
     const plain_slice *in;
-    uint32_t taken[SECTIONS]; /* symbols, or bits */
+    uint32_t taken[MAX_SECTIONS]; /* symbols, or bits */
     bool wrong;
 } slice_reader;
 
-static uint32_t take_symbol(slice_reader *from, int stream, uint32_t limit) {
+static uint32_t take_symbol(slice_reader *from, int stream) {
     const uint32_t at = from->taken[stream]++;
-    from->wrong |= at >= from->in->size[stream] || from->in->data[stream][at] >= limit;
+    from->wrong |=
+        at >= from->in->size[stream] || from->in->data[stream][at] >= symbol_limit(stream);
     return from->wrong ? 0 : from->in->data[stream][at];
 }
 
@@ -89,7 +90,7 @@ static uint32_t take_bits(slice_reader *from, int i, uint32_t count) {
 static uint32_t read_block(slice_reader *from, const frame_job *job, int plane, int cell, int size,
                            uint32_t *pairs) {
     const span block = block_positions(cell, size);
-    const uint32_t symbol = take_symbol(from, count_section(plane), COUNT_CLASSES);
+    const uint32_t symbol = take_symbol(from, count_section(plane));
     const uint32_t count =
         count_base(symbol) + take_bits(from, SECTION_COUNT_BITS, count_raw_bits(symbol));
     const uint32_t contexts = block_contexts(count, size, is_lossless(&job->header, plane));
@@ -98,7 +99,7 @@ static uint32_t read_block(slice_reader *from, const frame_job *job, int plane, 
         const int stream = SECTION_TOKENS + (int)segment_stream(&job->header, contexts, segment);
         for (uint32_t i = segment_begin(count, segment); i < segment_begin(count, segment + 1);
              i++) {
-            const uint32_t entry = job->rules->token[take_symbol(from, stream, TOKENS)];
+            const uint32_t entry = job->rules->token[take_symbol(from, stream)];
             const uint32_t raw = take_bits(from, SECTION_TOKEN_BITS, token_raw_bits(entry));
             position += token_run(entry, raw);
             from->wrong |= position >= (uint32_t)block.end;
@@ -119,11 +120,11 @@ bool dcti_reference_read_tokens(const frame_job *job, int slice, const plain_sli
                  count = slice_plane_units(&job->grid->plane[p], job->header.slice_rows, slice);
              i < count; i++, unit++) {
             unit_head *head = &units->heads[unit];
-            head->mode = (uint8_t)take_symbol(&from, SECTION_MODES, MODES);
+            head->mode = (uint8_t)take_symbol(&from, SECTION_MODES);
             head->offset = (int8_t)((uint32_t)unit < in->size[SECTION_OFFSETS]
-                                        ? signed_byte(take_symbol(&from, SECTION_OFFSETS, 256))
+                                        ? signed_byte(take_symbol(&from, SECTION_OFFSETS))
                                         : 0);
-            const uint32_t symbol = take_symbol(&from, SECTION_DC, DC_CLASSES);
+            const uint32_t symbol = take_symbol(&from, SECTION_DC);
             dc += dc_difference(symbol, take_bits(&from, SECTION_DC_BITS, symbol));
             head->dc = wrap_dc(dc);
             units->first[unit] = used;
@@ -132,10 +133,9 @@ bool dcti_reference_read_tokens(const frame_job *job, int slice, const plain_sli
                 used += read_block(&from, job, p, cell, size, units->pairs + used);
             }
             head->pairs = (uint16_t)(used - units->first[unit]);
-            used = is_swept(job, p, i) ? used : units->first[unit];
         }
     /* Every section is used up. */
-    for (int i = 0; i < SECTIONS; i++)
-        from.wrong |= (i < STREAMS ? from.taken[i] : divide_up(from.taken[i], 8)) != in->size[i];
+    for (int i = 0; i < MAX_SECTIONS; i++)
+        from.wrong |= (is_stream(i) ? from.taken[i] : divide_up(from.taken[i], 8)) != in->size[i];
     return !from.wrong;
 }

@@ -3,12 +3,12 @@
 
 #include "cpu/vector/vector.h"
 
-typedef enum recipe {
-    RECIPE_CHANNEL,
-    RECIPE_AXES,
-    RECIPE_REVERSIBLE,
-    RECIPE_YCBCR,
-} recipe;
+typedef enum tile_colour {
+    COLOUR_CHANNEL,
+    COLOUR_AXES,
+    COLOUR_REVERSIBLE,
+    COLOUR_YCBCR,
+} tile_colour;
 
 enum {
     /* Where a `step` is passed it is a constant: that of words which the target fills, in a tile
@@ -165,10 +165,10 @@ static void widen_columns(const writer *w, int x, span rows, widened_chroma *wid
                  centre = spread((float)-mid_grey(&see->chroma) / TAP_WHOLE);
     for (int c = 0; c < 2; c++) {
         const uint8_t *from = sample_address(&see->chroma, c, w->out->frame, first, rows.begin);
-        const size_t pitch = see->chroma.channel[c].pitch;
+        const ptrdiff_t pitch = see->chroma.channel[c].pitch;
         for (int y = 0; y < rows.end - rows.begin; y++) {
-            const floats a = to_floats(pick_bytes(from + (size_t)y * pitch, own));
-            const floats b = to_floats(pick_bytes(from + (size_t)y * pitch, other));
+            const floats a = to_floats(pick_bytes(from + y * pitch, own));
+            const floats b = to_floats(pick_bytes(from + y * pitch, other));
             store_floats(wide->rows[y][c] + x, multiply_add(a, near, multiply_add(b, far, centre)));
         }
     }
@@ -237,9 +237,9 @@ SHARED void gather_row(const colour_matrix *matrix, int peak, const float *luma,
 }
 
 /* The samples of the output's channels for a vector of pixels. */
-SHARED void make_samples(recipe how, const colour_matrix *matrix, int peak, const float *planes,
-                         int apart, ints *samples) {
-    const int channels = how == RECIPE_CHANNEL ? 1 : 3;
+SHARED void make_samples(tile_colour how, const colour_matrix *matrix, int peak,
+                         const float *planes, int apart, ints *samples) {
+    const int channels = how == COLOUR_CHANNEL ? 1 : 3;
     const floats first = load_floats(planes);
     const floats second = channels > 1 ? load_floats(planes + apart) : first;
     const floats third = channels > 1 ? load_floats(planes + 2 * apart) : first;
@@ -247,27 +247,27 @@ SHARED void make_samples(recipe how, const colour_matrix *matrix, int peak, cons
     for (int c = 0; c < channels; c++) {
         floats values;
         FOR_LANES (i)
-            values[i] = how == RECIPE_CHANNEL ? first[i]
-                        : how == RECIPE_REVERSIBLE
+            values[i] = how == COLOUR_CHANNEL ? first[i]
+                        : how == COLOUR_REVERSIBLE
                             ? unreversed(c, first[i], second[i], third[i])
                             : mix(matrix->to_rgb[c], first[i], second[i], third[i]);
         samples[c] = round_samples(values, peak);
     }
 }
 
-SHARED uint64_t write_rows(const writer *shared, recipe how, int step, const float *tiles,
+SHARED uint64_t write_rows(const writer *shared, tile_colour how, int step, const float *tiles,
                            const widened_chroma *wide) {
     /* Copies, which stores to the pixels cannot be suspected of changing. */
     colour_matrix matrix = *shared->out->matrix;
     const writer w = *shared;
-    if (how == RECIPE_YCBCR) /* so they are already, and the compiler then multiplies luma once */
+    if (how == COLOUR_YCBCR) /* so they are already, and the compiler then multiplies luma once */
         matrix.to_rgb[1][0] = matrix.to_rgb[2][0] = matrix.to_rgb[0][0];
-    const int peak = w.pixels->peak, channels = how == RECIPE_CHANNEL ? 1 : 3;
+    const int peak = w.pixels->peak, channels = how == COLOUR_CHANNEL ? 1 : 3;
     const span xs = step == ANY_STEP ? make_span(w.x.begin & -LANES, w.x.end) : make_span(0, TILE);
     uint64_t error = 0;
     for (int y = w.y.begin; y < w.y.end; y++) {
         floats gathered[TILE / LANES][3];
-        if (how == RECIPE_YCBCR)
+        if (how == COLOUR_YCBCR)
             gather_row(&matrix, peak, tiles + y * TILE, chroma_under(&w, wide, y), gathered);
         ALIGNED int32_t row[3][TILE];
         for (int k = 0; k < (w.interleaved || step ? 1 : channels); k++)
@@ -276,7 +276,7 @@ SHARED uint64_t write_rows(const writer *shared, recipe how, int step, const flo
         uint8_t *start = step ? word_address(&w.field[0], w.origin_x, w.origin_y + y) : NULL;
         for (int x = xs.begin; x < xs.end; x += LANES) {
             ints samples[3];
-            if (how == RECIPE_YCBCR)
+            if (how == COLOUR_YCBCR)
                 make_samples(how, &matrix, peak, (const float *)gathered[x / LANES], LANES,
                              samples);
             else
@@ -298,10 +298,10 @@ SHARED uint64_t write_rows(const writer *shared, recipe how, int step, const flo
     return error;
 }
 
-/* The recipe's two commonest steps get loops of their own. */
-SHARED uint64_t write_tile(const writer *w, recipe how, const float *tiles,
+/* The two commonest steps get loops of their own. */
+SHARED uint64_t write_tile(const writer *w, tile_colour how, const float *tiles,
                            const widened_chroma *wide) {
-    const int usual = how == RECIPE_CHANNEL ? 1 : 3, step = constant_step(w);
+    const int usual = how == COLOUR_CHANNEL ? 1 : 3, step = constant_step(w);
     return step == usual       ? write_rows(w, how, usual, tiles, wide)
            : step == usual + 1 ? write_rows(w, how, usual + 1, tiles, wide)
                                : write_rows(w, how, ANY_STEP, tiles, wide);
@@ -312,10 +312,10 @@ uint64_t dcti_vector_deliver(const sink *out, int column, int row, const float *
     if (out->to->kind == TARGET_LUMA) {
         widened_chroma wide;
         widen_chroma(&w, &wide);
-        return write_tile(&w, RECIPE_YCBCR, tiles, &wide);
+        return write_tile(&w, COLOUR_YCBCR, tiles, &wide);
     }
     if (out->to->kind != TARGET_RGB)
-        return write_tile(&w, RECIPE_CHANNEL, tiles, NULL);
-    return out->lossless ? write_tile(&w, RECIPE_REVERSIBLE, tiles, NULL)
-                         : write_tile(&w, RECIPE_AXES, tiles, NULL);
+        return write_tile(&w, COLOUR_CHANNEL, tiles, NULL);
+    return out->lossless ? write_tile(&w, COLOUR_REVERSIBLE, tiles, NULL)
+                         : write_tile(&w, COLOUR_AXES, tiles, NULL);
 }

@@ -18,25 +18,19 @@ enum {
 
 typedef struct packing {
     uint8_t *corner; /* the frame's first word */
-    size_t pitch;
+    ptrdiff_t pitch;
     int step;  /* the bytes in a word */
     int shift; /* the bits below the sample's value */
 } packing;
 
 SHARED packing packing_of(const surface *pixels, int c, int frame) {
     const channel *own = &pixels->channel[c];
-    size_t before = 0;
-    for (int other = 0; other < pixels->channels; other++) {
-        const size_t distance = (uintptr_t)own->data - (uintptr_t)pixels->channel[other].data;
-        if (distance < own->step && distance > before)
-            before = distance;
-    }
-    return (packing){sample_address(pixels, c, frame, 0, 0) - before, own->pitch, (int)own->step,
-                     8 * (int)before + pixels->shift};
+    return (packing){sample_address(pixels, c, frame, 0, 0) - own->offset, own->pitch, own->step,
+                     8 * own->offset + pixels->shift};
 }
 
 SHARED uint8_t *word_address(const packing *field, int x, int y) {
-    return field->corner + (size_t)y * field->pitch + (size_t)x * (size_t)field->step;
+    return field->corner + (y * field->pitch + x * field->step);
 }
 
 /* Asks for the part of row y that the tile a little to the right of x will need. */

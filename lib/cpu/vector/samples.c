@@ -2,6 +2,7 @@
  * that come from RGB are made together, so that each pixel is read once. */
 #include "cpu/vector/packing.h"
 
+#include "cpu/reference/reference.h"
 #include "cpu/vector/vector.h"
 
 /* Where a `step` is passed it is a constant: that of 8-bit words in a tile that is wholly inside
@@ -203,6 +204,7 @@ typedef struct slice_job {
     const frame_job *job;
     int slice;
     const unit_list *units;
+    int done; /* units */
     uint32_t pairs;
 } slice_job;
 
@@ -214,6 +216,7 @@ static void add_unit(slice_job *work, int p, int column, int row, const float *s
         dcti_vector_analyse_tile(work->job, p, linear_offset(work->job, p, column, row), samples,
                                  units->pairs + work->pairs);
     work->pairs += units->heads[unit].pairs;
+    watch_pairs(units, ++work->done, work->pairs);
 }
 
 static void analyse_channel(slice_job *work, int p) {
@@ -266,7 +269,7 @@ static void analyse_rgb(slice_job *work) {
 }
 
 void dcti_vector_analyse(const frame_job *job, int slice, const unit_list *units) {
-    slice_job work = {job, slice, units, 0};
+    slice_job work = {job, slice, units, 0, 0};
     const bool converts = job->input.model != MODEL_DIRECT;
     if (converts)
         analyse_rgb(&work);

@@ -1,4 +1,4 @@
-/* The table of vector stages, and the two that need no file of their own. */
+/* The table of vector stages, and those that need no file of their own. */
 #include "cpu/vector/passes.h"
 
 #include "core/filter.h"
@@ -52,6 +52,7 @@ static void transform(int size, bool inverse, float *tile) {
 }
 
 const cpu_stages dcti_vector_stages = {
+    .unpack = unpack_row,
     .analyse = dcti_vector_analyse,
     .write_tokens = dcti_vector_write_tokens,
     .deflate = dcti_vector_deflate,
@@ -60,5 +61,6 @@ const cpu_stages dcti_vector_stages = {
     .synthesise = dcti_vector_synthesise,
     .filter = filter,
     .deliver = dcti_vector_deliver,
+    .convert = convert_row,
     .transform = transform,
 };

@@ -259,7 +259,7 @@ static bool decode_last(stream_reader *in, const decoding_table *table, uint32_t
 dctile_status dcti_vector_inflate(const tables *rules, const uint8_t *data, const section *entry,
                                   int index_shift, uint8_t *symbols) {
     if (is_constant(entry) || entry->unindexed)
-        return dcti_reference_inflate(rules, data, entry, index_shift, symbols);
+        return dcti_host_inflate(rules, data, entry, index_shift, symbols);
     stream_index index;
     uint32_t bytes;
     if (!read_index(data, entry->bytes, entry->symbols, index_shift, &index, &bytes))

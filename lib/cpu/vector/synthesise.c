@@ -7,13 +7,11 @@
 /* Puts the pairs' coefficients in their places. At full scale, returns the strips that have one. */
 SHARED uint32_t place_pairs(const frame_job *job, int plane, const unit_head *head,
                             const uint32_t *pairs, int shift, float *restrict coefficients) {
-    const frame_header *header = &job->header;
-    const float step = unit_step(header->step, head->offset);
     const int partition = partition_of(head->mode);
     float steps[BANDS];
     IN_PARALLEL
     for (int band = 0; band < BANDS; band++)
-        steps[band] = step * band_weight(header, plane, band);
+        steps[band] = band_step(&job->header, plane, head->offset, band);
     const destination *by_quarter[4];
     for (int q = 0; q < 4; q++)
         by_quarter[q] = job->lookup->destination[scan_of(head->mode)][quarter_size(partition, q)];
@@ -27,7 +25,7 @@ SHARED uint32_t place_pairs(const frame_job *job, int plane, const unit_head *he
     for (size_t i = 0; i < count; i++) {
         const size_t position = pair_position(pairs[i]), q = position / QUARTER_AREA;
         const destination *to = by_quarter[q] + position;
-        const float coefficient = levels[i] * steps[to->band] * to->norm;
+        const float coefficient = dequantise(levels[i], steps[to->band], to->norm);
         if (shift == 0) {
             coefficients[to->place] = coefficient;
             strips |= to->strip;

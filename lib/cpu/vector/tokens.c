@@ -24,7 +24,7 @@ SHARED void copy_segment(uint8_t *to, const uint8_t *from, uint32_t count) {
 typedef struct slice_writer {
     const frame_header *header;
     const shortcuts *lookup;
-    uint8_t *next[STREAMS];
+    uint8_t *next[MAX_STREAMS];
     bit_sink token_bits, count_bits, dc_bits;
 } slice_writer;
 
@@ -147,7 +147,7 @@ void dcti_vector_write_tokens(const frame_job *job, int plane, const unit_list *
                        .token_bits = resume_bits(out, SECTION_TOKEN_BITS),
                        .count_bits = resume_bits(out, SECTION_COUNT_BITS),
                        .dc_bits = resume_bits(out, SECTION_DC_BITS)};
-    for (int i = 0; i < STREAMS; i++)
+    for (int i = 0; i < MAX_STREAMS; i++)
         to.next[i] = out->data[i] + out->size[i];
     for (int unit = next.begin; unit < next.end; unit++) {
         const unit_head *head = &units->heads[unit];
@@ -159,7 +159,7 @@ void dcti_vector_write_tokens(const frame_job *job, int plane, const unit_list *
         put_bits(&to.dc_bits, coded.raw);
         write_blocks(&to, plane, head, units->pairs + units->first[unit]);
     }
-    for (int i = 0; i < STREAMS; i++)
+    for (int i = 0; i < MAX_STREAMS; i++)
         out->size[i] = (uint32_t)(to.next[i] - out->data[i]);
     suspend_bits(&to.token_bits, out, SECTION_TOKEN_BITS);
     suspend_bits(&to.count_bits, out, SECTION_COUNT_BITS);
@@ -172,23 +172,18 @@ void dcti_vector_write_tokens(const frame_job *job, int plane, const unit_list *
 typedef struct slice_reader {
     const frame_job *job;
     plain_slice in;
-    uint32_t taken[SECTIONS]; /* symbols, or bits */
+    uint32_t taken[MAX_SECTIONS]; /* symbols, or bits */
 } slice_reader;
 
 /* A slice must use every symbol, so all can be checked beforehand. */
 static bool symbols_are_valid(const plain_slice *in) {
     bool valid = true;
-    for (int i = 0; i < STREAMS; i++) {
-        const int limit = i < SECTION_COUNTS   ? TOKENS
-                          : i < SECTION_MODES  ? COUNT_CLASSES
-                          : i == SECTION_MODES ? MODES
-                          : i == SECTION_DC    ? DC_CLASSES
-                                               : UINT8_MAX + 1;
+    for (int i = 0; i < MAX_STREAMS; i++) {
         const uint8_t *symbols = in->data[i];
         uint8_t highest = 0;
         for (size_t at = 0; at < in->size[i]; at++)
             highest = symbols[at] > highest ? symbols[at] : highest;
-        valid &= highest < limit;
+        valid &= highest < symbol_limit(i);
     }
     return valid;
 }
@@ -289,13 +284,13 @@ bool dcti_vector_read_tokens(const frame_job *job, int slice, const plain_slice 
             dc += dc_difference(symbol, raw);
             head->dc = wrap_dc(dc);
             units->first[unit] = used;
-            used += is_swept(job, p, i) ? head->pairs : 0;
+            used += head->pairs;
         }
     /* Every section is used up. The directory has vouched for those with a symbol a unit. */
     bool exact = true;
     for (int i = 0; i < SECTION_MODES; i++)
         exact &= from.taken[i] == in->size[i];
-    for (int i = STREAMS; i < SECTIONS; i++)
+    for (int i = MAX_STREAMS; i < MAX_SECTIONS; i++)
         exact &= divide_up(from.taken[i], 8) == in->size[i];
     return exact;
 }

@@ -6,7 +6,7 @@
 #ifndef DCTILE_CPU_VECTOR_VECTOR_H
 #define DCTILE_CPU_VECTOR_VECTOR_H
 
-#include "cpu/cpu.h"
+#include "cpu/stages.h"
 
 enum {
     /* Nearly all tokens have a run, and a pair's bits below its position, under this. */

@@ -145,7 +145,7 @@ static frame_parts four_tokens(void) {
     put_symbols(&parts, SECTION_COUNTS, BYTES(4));
     put_symbols(&parts, SECTION_TOKENS, repeated(0, 4));
     put_symbols(&parts, SECTION_DC, BYTES(8));
-    for (int raw = STREAMS; raw < SECTIONS; raw++)
+    for (int raw = MAX_STREAMS; raw < MAX_SECTIONS; raw++)
         set_body(parts.slices, raw, repeated(0, 1));
     return parts;
 }
@@ -190,7 +190,7 @@ static void add_units(void) {
     add("four-tokens", &parts, "The frame that the vectors named unit-* differ from.");
     for (size_t i = 0; i < COUNT(cases); i++) {
         parts = four_tokens();
-        if (cases[i].section < STREAMS)
+        if (cases[i].section < MAX_STREAMS)
             put_symbols(&parts, cases[i].section, cases[i].content);
         else
             set_body(parts.slices, cases[i].section, cases[i].content);
@@ -211,7 +211,7 @@ static void add_units(void) {
 /* A decoder that wants few of a slice's samples must still find what is wrong with the rest. */
 static void add_hidden_fault(void) {
     frame_parts parts = coded(format_of(2 * TILE, TILE, 8, DCTILE_LAYOUT_GRAY), at_quality(20));
-    *parts.slices = (slice_parts){.units = 2};
+    *parts.slices = (slice_parts){.counts = parts.header.counts, .units = 2};
     put_symbols(&parts, SECTION_MODES, BYTES(WHOLE, WHOLE));
     put_symbols(&parts, SECTION_DC, BYTES(0, 0));
     put_symbols(&parts, SECTION_COUNTS, BYTES(1, 1));

@@ -81,7 +81,7 @@ static void add_dc_classes(void) {
         classes[i] = (uint8_t)i;
         write_bits(&raw, (bit_string){low_bits(next_random(&random) << 1, i), i});
     }
-    *parts.slices = (slice_parts){.units = DC_CLASSES};
+    *parts.slices = (slice_parts){.counts = parts.header.counts, .units = DC_CLASSES};
     put_symbols(&parts, SECTION_DC, (dctile_bytes){classes, DC_CLASSES});
     put_symbols(&parts, SECTION_MODES, (dctile_bytes){zeros, DC_CLASSES});
     put_symbols(&parts, SECTION_COUNTS, (dctile_bytes){zeros, DC_CLASSES});
@@ -167,8 +167,8 @@ static void add_spare_bits(void) {
     set_body(parts.slices, SECTION_COUNT_BITS, BYTES(0xFE));
     set_body(parts.slices, SECTION_DC_BITS, BYTES(0xFF));
     const dctile_bytes frame = rebuilt(&parts);
-    const dctile_bytes padded =
-        with_flipped_bit(frame, 8 * (parts.header.header_size + directory_bytes(1)) - 1);
+    const dctile_bytes padded = with_flipped_bit(
+        frame, 8 * (parts.header.header_size + directory_bytes(parts.header.counts, 1)) - 1);
     uint8_t *bytes = scratch_copy(padded.data, padded.size);
     seal(bytes + parts.header.header_size, frame.size - parts.header.header_size);
     add_vector("spare-bits", (dctile_bytes){bytes, frame.size}, DCTILE_OK,

@@ -1,12 +1,10 @@
-/* The reference: between samples and units. Tiles here have a pitch of TILE. */
-#include "core/filter.h"
-#include "core/lossless.h"
-#include "cpu/cpu.h"
+/* The reference: from samples to units. */
+#include "cpu/reference/reference.h"
 
-/* ---- Transforms ---- */
+#include "core/lossless.h"
 
 /* Columns first, and then rows. */
-static void forward_tile(int size, float *tile) {
+void dcti_reference_forward_tile(int size, float *tile) {
     for (int x = 0; x < TILE; x++) {
         float column[TILE];
         for (int y = 0; y < TILE; y++)
@@ -18,109 +16,6 @@ static void forward_tile(int size, float *tile) {
     for (int y = 0; y < TILE; y++)
         forward_line(size, tile + y * TILE);
 }
-
-/* Rows first, and then columns. */
-static void inverse_tile(int partition, int shift, float *tile) {
-    const int side = TILE >> shift;
-    for (int y = 0; y < side; y++) {
-        const int left = quarter_at(0, y << shift);
-        inverse_line(shift, quarter_size(partition, left), quarter_size(partition, left + 1),
-                     tile + y * TILE);
-    }
-    for (int x = 0; x < side; x++) {
-        const int top = quarter_at(x << shift, 0);
-        float column[TILE] = {0};
-        for (int y = 0; y < side; y++)
-            column[y] = tile[y * TILE + x];
-        inverse_line(shift, quarter_size(partition, top), quarter_size(partition, top + 2), column);
-        for (int y = 0; y < side; y++)
-            tile[y * TILE + x] = column[y];
-    }
-}
-
-static void transform(int size, bool inverse, float *tile) {
-    if (inverse)
-        inverse_tile(uniform_partition(size), 0, tile);
-    else
-        forward_tile(size, tile);
-}
-
-static uint32_t entry_at(const frame_job *job, int mode, uint32_t position) {
-    return job->rules
-        ->scan[scan_of(mode)][cell_size(partition_of(mode), (int)position / CELL_AREA)][position];
-}
-
-static float *place_of(float *tile, uint32_t entry) {
-    return tile + scan_y(entry) * TILE + scan_x(entry);
-}
-
-/* ---- Decoding ---- */
-
-static void synthesise_lossless(const frame_job *job, const unit_head *head, const uint32_t *pairs,
-                                int shift, float *tile) {
-    tile[0] = (float)head->dc;
-    for (int i = 0; i < head->pairs; i++)
-        *place_of(tile, entry_at(job, head->mode, pair_position(pairs[i]))) =
-            (float)pair_level(pairs[i]);
-    for (int y = 0; y < TILE; y++)
-        for (int x = 0; x < TILE; x++)
-            restore_sample(tile, TILE, x, y);
-    for (int y = 0; y < TILE >> shift; y++)
-        for (int x = 0; x < TILE >> shift; x++)
-            tile[y * TILE + x] = shrink_sample(tile, TILE, shift, x, y);
-}
-
-static void synthesise_lossy(const frame_job *job, int plane, const unit_head *head,
-                             const uint32_t *pairs, int shift, float *tile) {
-    const frame_header *header = &job->header;
-    const int partition = partition_of(head->mode);
-    tile[0] = dequantise_dc(header, plane, head->dc);
-    for (int i = 0; i < head->pairs; i++) {
-        const uint32_t position = pair_position(pairs[i]),
-                       entry = entry_at(job, head->mode, position);
-        const int size = cell_size(partition, (int)position / CELL_AREA);
-        const int x = shrink_coordinate(scan_x(entry), size, shift),
-                  y = shrink_coordinate(scan_y(entry), size, shift);
-        const float step =
-            unit_step(header->step, head->offset) * band_weight(header, plane, scan_band(entry));
-        if (x >= 0 && y >= 0)
-            tile[y * TILE + x] = dequantise(pairs[i], step, inverse_norm(size, scan_zeros(entry)));
-    }
-    if (partition != WHOLE)
-        haar(tile, TILE, 16 >> shift);
-    for (int quarter = 0; quarter < 4; quarter++)
-        spread_dc(tile, TILE, shift, partition, quarter);
-    inverse_tile(partition, shift, tile);
-}
-
-void dcti_reference_synthesise(const frame_job *job, int plane, const unit_head *head,
-                               const uint32_t *pairs, int shift, float *tile) {
-    memset(tile, 0, TILE_AREA * sizeof *tile);
-    if (is_lossless(&job->header, plane))
-        synthesise_lossless(job, head, pairs, shift, tile);
-    else
-        synthesise_lossy(job, plane, head, pairs, shift, tile);
-}
-
-static void filter(const float *window, float resistance, float *tile) {
-    for (int x = 0; x < TILE; x++)
-        filter_column(window, WINDOW, x, resistance, tile, TILE);
-}
-
-static uint64_t deliver_tile(const sink *out, int column, int row, const float *tiles) {
-    const int side = TILE >> out->see->shift;
-    uint64_t error = 0;
-    for (int y = 0; y < side; y++)
-        for (int x = 0; x < side; x++) {
-            float values[3] = {0};
-            for (int k = 0; k < target_planes(out->to); k++)
-                values[k] = tiles[k * TILE_AREA + y * TILE + x];
-            error += deliver(out, column * side + x, row * side + y, values);
-        }
-    return error;
-}
-
-/* ---- Encoding ---- */
 
 static unit_head analyse_lossless(const frame_job *job, const float *samples, uint32_t *pairs) {
     float residuals[TILE_AREA];
@@ -157,7 +52,7 @@ static int pick_offset(const tactics *how, float *samples) {
 /* A tile of samples to its coefficients in blocks of one size, with one DC for each quarter. */
 static void try_size(const frame_job *job, int plane, int size, float *tile,
                      partition_costs *costs) {
-    forward_tile(size, tile);
+    dcti_reference_forward_tile(size, tile);
     for (int i = 0; i < TILE_AREA; i++)
         tile[i] *= job->weights[plane][size][i % TILE * TILE + i / TILE];
     int sums[4] = {0};
@@ -254,7 +149,7 @@ void dcti_reference_load_tile(const frame_job *job, int p, int column, int row, 
                                 row * TILE + i / TILE);
 }
 
-static void analyse(const frame_job *job, int slice, const unit_list *units) {
+void dcti_reference_analyse(const frame_job *job, int slice, const unit_list *units) {
     uint32_t unit = 0, used = 0;
     for (int p = 0; p < job->grid->planes; p++) {
         const plane_grid *plane = &job->grid->plane[p];
@@ -270,18 +165,7 @@ static void analyse(const frame_job *job, int slice, const unit_list *units) {
                                      : analyse_lossy(job, p, linear_offset(job, p, column, row),
                                                      samples, units->pairs + used);
             used += units->heads[unit].pairs;
+            watch_pairs(units, (int)unit + 1, used);
         }
     }
 }
-
-const cpu_stages dcti_reference_stages = {
-    .analyse = analyse,
-    .write_tokens = dcti_reference_write_tokens,
-    .deflate = dcti_reference_deflate,
-    .inflate = dcti_reference_inflate,
-    .read_tokens = dcti_reference_read_tokens,
-    .synthesise = dcti_reference_synthesise,
-    .filter = filter,
-    .deliver = deliver_tile,
-    .transform = transform,
-};

@@ -1,8 +1,9 @@
 /* From the caller's encoding options to a plan. */
-#include "plan/plan.h"
+#include "plan/encode_plan.h"
 
 #include "core/deflate.h"
-#include "plan/layout.h"
+#include "plan/light.h"
+#include "plan/tuning.h"
 
 static bool valid_options(const dctile_encode_options *options) {
     const bool quality = options->quality == DCTILE_QUALITY_DEFAULT ||
@@ -58,8 +59,12 @@ float dcti_coefficient_weight(const encode_plan *plan, int plane, int size, int 
            (halves && grid->shift_x ? sharpening(u, size) : 1) * (down ? sharpening(v, size) : 1);
 }
 
-int dcti_step_code(double step) {
-    return STEP_ONE + (int)lround(OCTAVE * log2(step));
+bool dcti_same_weights(const encode_plan *a, const encode_plan *b) {
+    const frame_header *one = &a->header, *other = &b->header;
+    return one->shape.sampling == other->shape.sampling && one->shape.alpha == other->shape.alpha &&
+           a->input.model == b->input.model && a->input.matrix.fields == b->input.matrix.fields &&
+           memcmp(one->axes, other->axes, sizeof one->axes) == 0 &&
+           memcmp(one->weights, other->weights, sizeof one->weights) == 0;
 }
 
 static void plan_survey(const dctile_geometry *geometry, const dctile_encode_options *options,
@@ -75,7 +80,7 @@ static void plan_survey(const dctile_geometry *geometry, const dctile_encode_opt
     watch->colours = plan->grid.colour_planes;
     watch->ranged = watch->colours + (shape->alpha && options->lossy_alpha);
     watch->has_marks = dcti_light_of(&options->metadata) == LIGHT_UNSTATED;
-    watch->from_zero = shape->sampling >= DCTILE_SAMPLING_444;
+    watch->from_zero = is_ycbcr(shape);
 }
 
 static void plan_rate(const dctile_geometry *geometry, const dctile_encode_options *options,
@@ -113,15 +118,35 @@ static void plan_rate(const dctile_geometry *geometry, const dctile_encode_optio
     }
 }
 
-dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry *geometry,
-                             const dctile_encode_options *options, encode_plan *plan) {
+/* The decode is compared with the planes that the encoder reads, and so with no filler. */
+static dctile_status plan_check(const dctile_shape *input, encode_plan *plan) {
+    dctile_decode_options whole = dctile_decode_options_default();
+    whole.layout = dcti_usual_layout(input);
+    whole.max_pixels = UINT64_MAX;
+    const dctile_status status = dcti_plan_decode(&plan->header.shape, &whole, &plan->check);
+    plan->check.see.measures = 1;
+    return status;
+}
+
+dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_options *options,
+                               dctile_bytes timecode, encode_plan *plan) {
     const dctile_metadata *metadata = &options->metadata;
+    dctile_geometry geometry;
+    dctile_status status = dctile_describe(format, &geometry);
+    if (status != DCTILE_OK)
+        return status;
     if (!valid_options(options) || (metadata->icc.size && !metadata->icc.data) ||
         (metadata->exif.size && !metadata->exif.data) ||
         (metadata->png_chunks.size && !metadata->png_chunks.data))
         return DCTILE_ERROR_ARGUMENT;
-    *plan = (encode_plan){.header = {.shape = geometry->shape, .metadata = *metadata}};
-    dctile_status status = check_metadata(metadata);
+    *plan = (encode_plan){.header = {.version = DCTILE_FORMAT_VERSION,
+                                     .counts = counts_of_version(DCTILE_FORMAT_VERSION),
+                                     .shape = geometry.shape,
+                                     .metadata = *metadata,
+                                     .timecode = timecode},
+                          .pixels = make_grid(&geometry.shape),
+                          .unpacks = is_packed_in_words(&geometry)};
+    status = check_metadata(metadata);
     if (status == DCTILE_OK)
         status = plan_colour(options, plan);
     if (status != DCTILE_OK)
@@ -136,20 +161,27 @@ dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry 
     header->slice_rows = usual_slice_rows(&header->shape);
     header->slices = slice_count(&header->shape, header->slice_rows);
     plan->grid = make_grid(&header->shape);
-    dcti_tune(options, plan);
+    dcti_tune(options, &plan->grid, plan->input.model == MODEL_YCBCR, header, &plan->how,
+              &plan->goal);
     memcpy(plan->input.axes, header->axes, sizeof header->axes);
     header->header_size = dcti_write_header(header, NULL);
-    plan_rate(geometry, options, plan);
-    plan_survey(geometry, options, plan);
+    plan_rate(&geometry, options, plan);
+    plan_survey(&geometry, options, plan);
+    return plan_check(&geometry.shape, plan);
+}
 
-    dctile_decode_options whole = dctile_decode_options_default();
-    dctile_format same_format;
-    dctile_geometry same_geometry;
-    whole.layout = format->layout;
-    whole.max_pixels = UINT64_MAX;
-    status = dcti_make_view(&header->shape, &whole, &plan->check, &same_format, &same_geometry);
-    plan->check.measures = 1;
-    return status;
+surface_pair dcti_plan_unpacking(const encode_plan *plan, surface words, surface_room *room) {
+    return (surface_pair){.from = words,
+                          .to = dcti_add_surface(room, &plan->pixels, make_span(0, 3)),
+                          .from_grid = plan->pixels,
+                          .to_grid = plan->pixels};
+}
+
+size_t dcti_unpacked_bytes(const encode_plan *plan) {
+    surface_room room = {0};
+    if (plan->unpacks)
+        dcti_plan_unpacking(plan, (surface){0}, &room);
+    return room.used;
 }
 
 /* The transform keeps energy, so at the finest step that an offset can give, the levels of a unit
@@ -158,9 +190,11 @@ dctile_status dcti_make_plan(const dctile_format *format, const dctile_geometry 
  * common. */
 static size_t slice_bound(const encode_plan *plan, int units) {
     const size_t depth = plan->header.shape.depth, raw_bits = depth + (depth > 10 ? 6 : 3);
+    const section_counts counts = plan->header.counts;
     const size_t unit_raw_bytes = TILE_AREA * raw_bits / 8 + CELLS;
     return MAX_DIRECTORY_BYTES + stream_bound((size_t)units * MAX_UNIT_SYMBOLS) +
-           STREAMS * stream_bound(1) + (size_t)units * unit_raw_bytes + SECTIONS + CRC_BYTES;
+           (size_t)counts.streams * stream_bound(1) + (size_t)units * unit_raw_bytes +
+           (size_t)counts.sections + CRC_BYTES;
 }
 
 size_t dcti_frame_bound(const encode_plan *plan) {

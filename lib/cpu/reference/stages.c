@@ -1,0 +1,44 @@
+/* The table of the reference's stages, and those that only loop over a rule of the core. */
+#include "cpu/reference/reference.h"
+
+#include "core/filter.h"
+#include "host/streams.h"
+
+static void filter(const float *window, float resistance, float *tile) {
+    for (int x = 0; x < TILE; x++)
+        filter_column(window, WINDOW, x, resistance, tile, TILE);
+}
+
+static uint64_t deliver_tile(const sink *out, int column, int row, const float *tiles) {
+    const int side = TILE >> out->see->shift;
+    uint64_t error = 0;
+    for (int y = 0; y < side; y++)
+        for (int x = 0; x < side; x++) {
+            float values[3] = {0};
+            for (int k = 0; k < target_planes(out->to); k++)
+                values[k] = tiles[k * TILE_AREA + y * TILE + x];
+            error += deliver(out, column * side + x, row * side + y, values);
+        }
+    return error;
+}
+
+static void transform(int size, bool inverse, float *tile) {
+    if (inverse)
+        dcti_reference_inverse_tile(uniform_partition(size), 0, tile);
+    else
+        dcti_reference_forward_tile(size, tile);
+}
+
+const cpu_stages dcti_reference_stages = {
+    .analyse = dcti_reference_analyse,
+    .write_tokens = dcti_reference_write_tokens,
+    .deflate = dcti_host_deflate,
+    .inflate = dcti_host_inflate,
+    .read_tokens = dcti_reference_read_tokens,
+    .synthesise = dcti_reference_synthesise,
+    .filter = filter,
+    .deliver = deliver_tile,
+    .convert = convert_row,
+    .unpack = unpack_row,
+    .transform = transform,
+};

@@ -1,0 +1,56 @@
+/* The table of stages that the two CPU back ends differ in. The reference's are plain and scalar,
+ * and the vector ones must give the same results. */
+#ifndef DCTILE_CPU_STAGES_H
+#define DCTILE_CPU_STAGES_H
+
+#include "core/convert.h"
+#include "core/deliver.h"
+#include "cpu/units.h"
+#include "host/slices.h"
+
+enum {
+    CHUNK_NOTE_BYTES = 2
+};
+
+/* Behind the longest section, deflate() may note each chunk's length until it writes the index. */
+static inline size_t chunk_notes_offset(size_t symbols) {
+    return stream_bound(symbols) + BUFFER_SLACK;
+}
+
+static inline size_t deflate_room(size_t symbols) {
+    return chunk_notes_offset(symbols) + (symbols >> MIN_INDEX_SHIFT) * CHUNK_NOTE_BYTES;
+}
+
+/* Lists of pairs, and sections that are being written, have BUFFER_SLACK behind them. */
+typedef struct cpu_stages {
+    /* A row of a layout of words to planes. */
+    void (*unpack)(const surface_pair *job, int frame, int y);
+    /* Pixels to units. */
+    void (*analyse)(const frame_job *job, int slice, const unit_list *units);
+    /* Appends the next units, all of one plane, to sections that have room for the most. */
+    void (*write_tokens)(const frame_job *job, int plane, const unit_list *units, span next,
+                         plain_slice *out);
+    /* Symbols to a section of at most stream_bound() bytes, whose size it returns. `out` has
+     * deflate_room(). */
+    uint32_t (*deflate)(const uint8_t *symbols, uint32_t count, int index_shift, uint8_t *out);
+
+    /* A section to its symbols. */
+    inflater *inflate;
+    /* Sections to units, with room for a pair a token; false if they contradict each other. */
+    bool (*read_tokens)(const frame_job *job, int slice, const plain_slice *in,
+                        const unit_list *units);
+    /* A unit to a tile of centred samples at scale 1 / 2^shift, with a pitch of TILE. */
+    void (*synthesise)(const frame_job *job, int plane, const unit_head *head,
+                       const uint32_t *pairs, int shift, float *tile);
+    /* A window with a pitch of WINDOW to a tile. */
+    void (*filter)(const float *window, float resistance, float *tile);
+    /* A target's tiles, one after another, to the output. Returns what deliver() adds up to. */
+    uint64_t (*deliver)(const sink *out, int column, int row, const float *tiles);
+    /* The frame's own planes to a row of another format. */
+    void (*convert)(const surface_pair *job, const recipe *how, int frame, int y);
+
+    /* A tile of floats to its unnormalised block DCTs, or back, in place. */
+    void (*transform)(int size, bool inverse, float *tile);
+} cpu_stages;
+
+#endif

@@ -1,0 +1,78 @@
+/* The table of file types. */
+#include "types.h"
+
+#include <strings.h>
+
+#define FOREIGN(what, at, signature, endings)                                                      \
+    {.phrase = (what), .extensions = (endings), .magic = (signature), .offset = (at)}
+
+static const file_type types[] = {
+    {"a PNG", ".png.", PNG_MAGIC, .name = "png", .one_frame = true, .look_ahead = png_look_ahead,
+     .read = png_read_frame, .layout_for = png_layout, .write = png_write_frame},
+    {"a Y4M", ".y4m.", Y4M_MAGIC, .name = "y4m", .has_rate = true, .begin = y4m_begin,
+     .look_ahead = y4m_look_ahead, .read = y4m_read_frame, .depth_for = y4m_depth,
+     .write = y4m_write_frame},
+    {"a raw video", ".raw.yuv.rgb.", .name = "raw", .bare = true, .begin = raw_begin,
+     .look_ahead = raw_look_ahead, .read = raw_read_frame, .layout_for = raw_layout,
+     .write = raw_write_frame},
+    {"a .dcti", ".dcti.", DCTILE_MAGIC, .name = "dcti", .coded = true},
+    FOREIGN("a JPEG", 0, "\xff\xd8\xff", ".jpg.jpeg.mjpeg."),
+    FOREIGN("a GIF", 0, "GIF8", ".gif."),
+    FOREIGN("a WebP", 8, "WEBP", ".webp."),
+    FOREIGN("a TIFF", 0, "II*", ".tif.tiff."),
+    FOREIGN("an MP4, QuickTime, HEIF or AVIF", 4, "ftyp", ".mp4.m4v.mov.heic.heif.avif."),
+    FOREIGN("a Matroska or WebM", 0, "\x1a\x45\xdf\xa3", ".mkv.webm."),
+    FOREIGN("an AVI", 8, "AVI ", ".avi."),
+    FOREIGN("an MXF", 0, "\x06\x0e\x2b\x34", ".mxf."),
+    FOREIGN("an OpenEXR", 0, "\x76\x2f\x31\x01", ".exr."),
+    FOREIGN("a DPX", 0, "SDPX", ".dpx."),
+    FOREIGN("a DPX", 0, "XPDS", ""),
+    FOREIGN("a JPEG XL", 4, "JXL ", ".jxl."),
+    FOREIGN("a JPEG 2000", 4, "jP  ", ".jp2.j2k."),
+    FOREIGN("a Photoshop", 0, "8BPS", ".psd."),
+    FOREIGN("a gzip", 0, "\x1f\x8b\x08", ".gz."),
+    FOREIGN("another program's picture", 0, NULL,
+            ".bmp.tga.pbm.pgm.ppm.pnm.pam.pfm.hdr.qoi.ico.svg.apng.dcm.fits.xcf.dng.cr2.cr3.nef."
+            "arw.raf."),
+    FOREIGN("another program's video", 0, NULL,
+            ".ts.mts.m2ts.mpg.mpeg.m2v.vob.flv.wmv.ogv.nut.ivf.dv.h264.264.hevc.h265.265."),
+};
+#define FOR_TYPES(type)                                                                            \
+    for (const file_type *(type) = types; (type) < types + sizeof types / sizeof *types; (type)++)
+
+const file_type *type_named(const char *name) {
+    FOR_TYPES (type)
+        if (type->name && !strcasecmp(type->name, name))
+            return type;
+    return NULL;
+}
+
+const file_type *type_of_path(const char *path) {
+    const char *extension = strrchr(path, '.');
+    char wanted[16];
+    if (extension && snprintf(wanted, sizeof wanted, "%s.", extension) < (int)sizeof wanted)
+        FOR_TYPES (type)
+            if (strcasestr(type->extensions, wanted))
+                return type;
+    return NULL;
+}
+
+const file_type *type_of_content(dctile_bytes head) {
+    FOR_TYPES (type)
+        if (type->magic && has_text_at(head, type->offset, type->magic))
+            return type;
+    return NULL;
+}
+
+/* A glob that matches two files makes the second one the output. */
+bool check_same_type(const file_type *type, const char *path, dctile_bytes head, problem *why) {
+    const file_type *named = type_of_path(path), *found = type_of_content(head);
+    /* Raw samples may begin like anything, if hardly like one of our own types. */
+    if (!found || (!found->name && named && named->bare))
+        found = named;
+    return !found || found == type ||
+           FAIL(why,
+                "%s: this is %s file, and would be replaced by another type; give --force to "
+                "allow that",
+                path, found->phrase);
+}
