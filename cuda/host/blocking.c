@@ -37,26 +37,43 @@ static dctile_status finish(errand *run) {
     return CUDA_STEP(run, error);
 }
 
+/* ---- Pixels ---- */
+
+/* Frames that go through the stages together: those of one set, or of several alike. */
+typedef struct frame_group {
+    size_t count, per_set;
+} frame_group;
+
+/* Whether one more set may join a group. Past this size, launches no longer matter. */
+static bool may_join(const pixel_planes *first, const pixel_planes *next, const frame_grid *whole,
+                     size_t frames) {
+    const size_t most_samples = 32 << 20;
+    bool alike =
+        first->layout == next->layout && same_shape(&first->geometry.shape, &next->geometry.shape);
+    for (uint32_t p = 0; p < first->geometry.planes; p++)
+        alike &= (first->pitch[p] < 0) == (next->pitch[p] < 0);
+    return alike && frames * (size_t)whole->units * TILE_AREA <= most_samples;
+}
+
 /* From the top row to the one at the lowest address, which a copy begins with. */
 static ptrdiff_t to_lowest_row(const pixel_planes *planes, uint32_t p) {
     return planes->pitch[p] < 0 ? planes->pitch[p] * (ptrdiff_t)(planes->geometry.rows[p] - 1) : 0;
 }
 
-/* The caller's planes where they are on the device, and room of our own for the others. The
- * caller's work on them has ended afterwards. */
-static pixel_planes stage_pixels(errand *run, const pixel_planes *given, size_t count) {
+/* The planes of a lone set where they are on the device, and room of our own for all others. */
+static pixel_planes stage_pixels(errand *run, const pixel_planes *given, frame_group frames) {
     const dctile_geometry *geometry = &given->geometry;
     pixel_planes staged = *given;
     size_t offsets[MAX_PLANES + 1] = {0};
-    CUDA_STEP(run, dcti_cuda_await(run->cuda, (const void *const *)given->data, geometry->planes));
     for (uint32_t p = 0; p < geometry->planes; p++) {
-        const bool own = dcti_cuda_locate(run->cuda, given->data[p], &(int){0}) != MEMORY_DEVICE;
+        const bool own = frames.count > frames.per_set ||
+                         dcti_cuda_locate(run->cuda, given->data[p], &(int){0}) != MEMORY_DEVICE;
         if (own) {
             const size_t pitch = round_up(geometry->row_bytes[p], STAGED_PITCH);
             staged.pitch[p] = given->pitch[p] < 0 ? -(ptrdiff_t)pitch : (ptrdiff_t)pitch;
             staged.stride[p] = pitch * geometry->rows[p];
         }
-        offsets[p + 1] = offsets[p] + (own ? count * staged.stride[p] : 0);
+        offsets[p + 1] = offsets[p] + (own ? frames.count * staged.stride[p] : 0);
     }
     CUDA_STEP(run, dcti_cuda_reserve(&run->cuda->pixels, offsets[geometry->planes]));
     for (uint32_t p = 0; p < geometry->planes && run->status == DCTILE_OK; p++)
@@ -65,61 +82,97 @@ static pixel_planes stage_pixels(errand *run, const pixel_planes *given, size_t 
     return staged;
 }
 
-static void copy_frame(errand *run, const pixel_planes *to, const pixel_planes *from,
-                       size_t frame) {
+/* The caller's work on the planes has ended afterwards. */
+static void await_pixels(errand *run, const pixel_planes *given) {
+    CUDA_STEP(run,
+              dcti_cuda_await(run->cuda, (const void *const *)given->data, given->geometry.planes));
+}
+
+static void copy_frame(errand *run, const pixel_planes *to, size_t to_frame,
+                       const pixel_planes *from, size_t from_frame) {
     for (uint32_t p = 0; p < to->geometry.planes; p++)
         if (to->data[p] != from->data[p])
-            copy_rows(run, to->data[p] + frame * to->stride[p] + to_lowest_row(to, p),
+            copy_rows(run, to->data[p] + to_frame * to->stride[p] + to_lowest_row(to, p),
                       pitch_bytes(to->pitch[p]),
-                      from->data[p] + frame * from->stride[p] + to_lowest_row(from, p),
+                      from->data[p] + from_frame * from->stride[p] + to_lowest_row(from, p),
                       pitch_bytes(from->pitch[p]), to->geometry.row_bytes[p], to->geometry.rows[p]);
 }
 
-static dctile_status encode_frames(cuda_context *cuda, const encode_call *call,
-                                   const encode_set *set) {
+/* ---- Encoding ---- */
+
+/* `results` and `controls` have room for each frame. */
+static dctile_status encode_group(cuda_context *cuda, bool is_set_up, const encode_set *sets,
+                                  frame_group frames, dctile_result *results,
+                                  dctile_controls *controls) {
     errand run = {cuda, DCTILE_OK};
-    encode_set staged = *set;
-    const size_t count = (size_t)call->frames, bound = dcti_frame_bound(set->plan);
-    cuda_encoder *encoder = call->is_set_up ? &cuda->encoder : &cuda->own_encoder;
-    staged.pixels = stage_pixels(&run, &set->pixels, count);
-    staged.capacity = set->capacity < bound ? set->capacity : bound;
+    encode_set staged = *sets;
+    const size_t count = frames.count, each = frames.per_set, bound = dcti_frame_bound(sets->plan);
+    cuda_encoder *encoder = is_set_up ? &cuda->encoder : &cuda->own_encoder;
+    for (size_t i = 0; i < count; i += each)
+        await_pixels(&run, &sets[i / each].pixels);
+    staged.pixels = stage_pixels(&run, &sets->pixels, frames);
+    staged.capacity = count == each && sets->capacity < bound ? sets->capacity : bound;
     CUDA_STEP(&run, dcti_cuda_reserve(&cuda->bytes, count * staged.capacity));
-    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->small,
-                                      count * (sizeof *set->results + sizeof *set->controls)));
-    if (!call->is_set_up)
-        CUDA_STEP(&run, dcti_cuda_place_encoder(cuda, encoder, set->plan, set->header, count));
+    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->small, count * (sizeof *results + sizeof *controls)));
+    if (!is_set_up)
+        CUDA_STEP(&run, dcti_cuda_place_encoder(cuda, encoder, sets->plan, sets->header, count));
     if (run.status != DCTILE_OK)
         return run.status;
 
     staged.output = cuda->bytes.data;
     staged.results = (dctile_result *)cuda->small.data;
-    if (set->controls) {
+    if (sets->controls) {
+        for (size_t i = 0; i < count; i++)
+            controls[i] = sets[i / each].controls[i % each];
         staged.controls = (const dctile_controls *)(staged.results + count);
-        copy(&run, staged.results + count, set->controls, count * sizeof *set->controls);
+        copy(&run, staged.results + count, controls, count * sizeof *controls);
     }
     for (size_t i = 0; i < count; i++)
-        copy_frame(&run, &staged.pixels, &set->pixels, i);
-    STEP(&run, dcti_cuda_enqueue_encode(cuda, encoder, &staged, call->frames, cuda->stream));
-    copy(&run, set->results, staged.results, count * sizeof *set->results);
+        copy_frame(&run, &staged.pixels, i, &sets[i / each].pixels, i % each);
+    STEP(&run, dcti_cuda_enqueue_encode(cuda, encoder, &staged, (int)count, cuda->stream));
+    copy(&run, results, staged.results, count * sizeof *results);
     finish(&run);
-    for (size_t i = 0; i < count && run.status == DCTILE_OK; i++)
-        if (set->results[i].status == DCTILE_OK)
-            copy(&run, set->output + i * set->capacity, staged.output + i * staged.capacity,
-                 set->results[i].size);
+    for (size_t i = 0; i < count && run.status == DCTILE_OK; i++) {
+        const encode_set *set = &sets[i / each];
+        results[i] = encode_result(results[i].status, results[i].size, set->capacity);
+        if (results[i].status == DCTILE_OK)
+            copy(&run, set->output + i % each * set->capacity, staged.output + i * staged.capacity,
+                 results[i].size);
+    }
     return finish(&run);
 }
 
-/* A set that fails as a whole, as for want of memory, leaves the others to go on. */
-static void fail_frames(dctile_result *results, int count, dctile_status status) {
-    for (int i = 0; i < count && status != DCTILE_OK; i++)
-        results[i] = (dctile_result){.status = status};
+/* The sets of a call have the same options, so a header tells all else that a plan depends on. */
+static bool have_same_header(const encode_set *a, const encode_set *b) {
+    const uint32_t size = a->plan->header.header_size;
+    return size == b->plan->header.header_size && memcmp(a->header, b->header, size) == 0;
 }
 
+/* A group that fails as a whole, as for want of memory, leaves the others to go on. */
 dctile_status dcti_cuda_encode(cuda_context *cuda, const encode_call *call) {
-    for (const encode_set *set = call->sets; set < call->sets + call->count; set++)
-        fail_frames(set->results, call->frames, encode_frames(cuda, call, set));
+    const size_t each = (size_t)call->frames, all = (size_t)call->count * each;
+    dctile_result *results = calloc(all, sizeof *results + sizeof(dctile_controls));
+    if (!results)
+        return DCTILE_ERROR_MEMORY;
+    for (const encode_set *first = call->sets, *end = first + call->count, *next; first < end;
+         first = next) {
+        frame_group frames = {each, each};
+        for (next = first + 1;
+             next < end && have_same_header(first, next) &&
+             may_join(&first->pixels, &next->pixels, &first->plan->grid, frames.count + each);
+             next++)
+            frames.count += each;
+        const dctile_status status = encode_group(cuda, call->is_set_up, first, frames, results,
+                                                  (dctile_controls *)(results + all));
+        for (size_t i = 0; i < frames.count; i++)
+            first[i / each].results[i % each] =
+                status == DCTILE_OK ? results[i] : (dctile_result){.status = status};
+    }
+    free(results);
     return DCTILE_OK;
 }
+
+/* ---- Decoding ---- */
 
 /* A frame as it goes to the device. */
 typedef struct upload {
@@ -160,65 +213,85 @@ static const cuda_decoder *choose_decoder(errand *run, const frame_grid *grid, s
     return &cuda->own_decoder;
 }
 
-/* `extents` has room for an offset and a size for each frame. */
-static dctile_status decode_uploads(cuda_context *cuda, const decode_set *set, size_t count,
-                                    const upload *uploads, uint64_t *extents) {
+/* `results` has room for each frame, and `extents` for its offset and its size. */
+static dctile_status decode_uploads(cuda_context *cuda, const decode_set *sets, frame_group frames,
+                                    const upload *uploads, dctile_result *results,
+                                    uint64_t *extents) {
     errand run = {cuda, DCTILE_OK};
-    decode_set staged = *set;
+    decode_set staged = *sets;
+    const size_t count = frames.count, each = frames.per_set;
     size_t total = 0;
     for (size_t i = 0; i < count; total += round_up(uploads[i++].bytes.size, 4)) {
         extents[i] = total;
         extents[count + i] = uploads[i].bytes.size;
     }
-    const cuda_decoder *decoder = choose_decoder(&run, &set->plan.grid, count);
-    staged.pixels = stage_pixels(&run, &set->pixels, count);
+    for (size_t i = 0; i < count; i += each)
+        await_pixels(&run, &sets[i / each].pixels);
+    const cuda_decoder *decoder = choose_decoder(&run, &sets->plan.grid, count);
+    staged.pixels = stage_pixels(&run, &sets->pixels, frames);
     CUDA_STEP(&run, dcti_cuda_reserve(&cuda->bytes, total));
-    CUDA_STEP(&run, dcti_cuda_reserve(&cuda->small,
-                                      count * (sizeof *set->results + 2 * sizeof *extents)));
+    CUDA_STEP(&run,
+              dcti_cuda_reserve(&cuda->small, count * (sizeof *results + 2 * sizeof *extents)));
     if (run.status != DCTILE_OK)
         return run.status;
 
     staged.results = (dctile_result *)cuda->small.data;
     uint64_t *offsets = (uint64_t *)(staged.results + count);
-    const frame_batch frames = {cuda->bytes.data, total, offsets};
+    const frame_batch input = {cuda->bytes.data, total, offsets};
     copy(&run, offsets, extents, 2 * count * sizeof *extents);
     for (size_t i = 0; i < count; i++) {
         copy(&run, cuda->bytes.data + extents[i], uploads[i].bytes.data, uploads[i].bytes.size);
-        if (has_spare_bytes(&set->pixels.geometry))
-            copy_frame(&run, &staged.pixels, &set->pixels, i);
+        if (has_spare_bytes(&sets->pixels.geometry))
+            copy_frame(&run, &staged.pixels, i, &sets[i / each].pixels, i % each);
     }
-    STEP(&run, dcti_cuda_enqueue_decode(cuda, decoder, &staged, (int)count, &frames,
-                                        offsets + count, cuda->stream));
-    copy(&run, set->results, staged.results, count * sizeof *set->results);
+    STEP(&run, dcti_cuda_enqueue_decode(cuda, decoder, &staged, (int)count, &input, offsets + count,
+                                        cuda->stream));
+    copy(&run, results, staged.results, count * sizeof *results);
     finish(&run);
     for (size_t i = 0; i < count && run.status == DCTILE_OK; i++) {
-        if (set->results[i].size)
-            set->results[i].size = uploads[i].size;
-        if (set->results[i].status <= DCTILE_CONCEALED)
-            copy_frame(&run, &set->pixels, &staged.pixels, i);
+        if (results[i].size)
+            results[i].size = uploads[i].size;
+        if (results[i].status <= DCTILE_CONCEALED)
+            copy_frame(&run, &sets[i / each].pixels, i % each, &staged.pixels, i);
     }
     return finish(&run);
 }
 
-static dctile_status decode_frames(cuda_context *cuda, const decode_set *set, size_t count) {
+static void decode_group(cuda_context *cuda, const decode_set *sets, frame_group frames) {
+    const size_t count = frames.count, each = frames.per_set;
     upload *uploads = calloc(count, sizeof *uploads);
-    uint64_t *extents = calloc(2 * count, sizeof *extents);
-    errand run = {cuda, uploads && extents ? DCTILE_OK : DCTILE_ERROR_MEMORY};
+    dctile_result *results = calloc(count, sizeof *results + 2 * sizeof(uint64_t));
+    errand run = {cuda, uploads && results ? DCTILE_OK : DCTILE_ERROR_MEMORY};
     for (size_t i = 0; i < count; i++)
-        STEP(&run, prepare_upload(cuda, &set->plan.grid.shape, set->frames[i], &uploads[i]));
-    STEP(&run, decode_uploads(cuda, set, count, uploads, extents));
-    for (size_t i = 0; uploads && i < count; i++)
-        free(uploads[i].indexed.data);
+        STEP(&run, prepare_upload(cuda, &sets->plan.grid.shape, sets[i / each].frames[i % each],
+                                  &uploads[i]));
+    STEP(&run, decode_uploads(cuda, sets, frames, uploads, results, (uint64_t *)(results + count)));
+    for (size_t i = 0; i < count; i++) {
+        sets[i / each].results[i % each] =
+            run.status == DCTILE_OK ? results[i] : (dctile_result){.status = run.status};
+        if (uploads)
+            free(uploads[i].indexed.data);
+    }
     free(uploads);
-    free(extents);
-    return run.status;
+    free(results);
 }
 
 dctile_status dcti_cuda_decode(cuda_context *cuda, const decode_call *call) {
-    for (const decode_set *set = call->sets; set < call->sets + call->count; set++)
-        fail_frames(set->results, call->frames, decode_frames(cuda, set, (size_t)call->frames));
+    const size_t each = (size_t)call->frames;
+    for (const decode_set *first = call->sets, *end = first + call->count, *next; first < end;
+         first = next) {
+        frame_group frames = {each, each};
+        for (next = first + 1;
+             next < end && same_shape(&first->plan.grid.shape, &next->plan.grid.shape) &&
+             may_join(&first->pixels, &next->pixels, &first->plan.grid, frames.count + each);
+             next++)
+            frames.count += each;
+        decode_group(cuda, first, frames);
+    }
     return DCTILE_OK;
 }
+
+/* ---- The transform ---- */
 
 /* The planes are transformed in place, in room for whole blocks. */
 dctile_status dcti_cuda_transform(cuda_context *cuda, const transform_call *call) {

@@ -44,6 +44,16 @@ static void assert_coded(const mixture *all, int i) {
     assert_same_bytes((dctile_bytes){all->outputs[i].data, all->results[i].size}, all->frames[i]);
 }
 
+static dctile_bytes encode_picture(const dctile_picture *picture,
+                                   const dctile_encode_options *options) {
+    dctile_buffer room;
+    dctile_result result;
+    assert_ok(dctile_picture_bound(picture, options, &room.capacity));
+    room.data = scratch(room.capacity);
+    assert_ok(dctile_encode_pictures(tested, picture, 1, options, &room, &result));
+    return (dctile_bytes){room.data, result.size};
+}
+
 static void clear_pictures(mixture *all) {
     for (int i = 0; i < MIXED; i++)
         memset(all->images[i].memory, UNTOUCHED, all->images[i].bytes);
@@ -65,6 +75,42 @@ static void a_mixed_batch_gives_what_single_calls_give(void) {
             assert_same_samples(&all.images[i], &all.restored[i]);
             assert_padding_untouched(&all.images[i]);
         }
+    }
+}
+
+/* CUDA takes these through its stages together. */
+static void pictures_that_are_alike_keep_their_own_pixels_times_and_results(void) {
+    const canvas images = scenes(format_of(37, 9, 8, DCTILE_LAYOUT_UYVY), MIXED, ODD);
+    const canvas restored = blank_batch(images.format, MIXED, ALIGNED);
+    const dctile_decode_options same = into_layout(images.format.layout);
+    mixture all;
+    for (int i = 0; i < MIXED; i++) {
+        const canvas own = frame_of(&images, (size_t)(2 * i % MIXED));
+        all.pictures[i] = picture_of(&own);
+        all.pictures[i].has_timestamp = 1;
+        all.pictures[i].timestamp = i;
+        all.frames[i] = encode_picture(&all.pictures[i], NULL);
+        all.outputs[i] =
+            (dctile_buffer){scratch(all.frames[i].size), all.frames[i].size - (i == 0)};
+    }
+    assert_status(
+        dctile_encode_pictures(tested, all.pictures, MIXED, NULL, all.outputs, all.results),
+        DCTILE_ERROR_BUFFER);
+    assert_untouched(all.outputs[0].data, all.frames[0].size);
+    for (int i = 0; i < MIXED; i++) {
+        if (i > 0)
+            assert_coded(&all, i);
+        all.images[i] = frame_of(&restored, (size_t)(3 * i % MIXED));
+        all.pictures[i] = picture_of(&all.images[i]);
+    }
+    all.frames[1] = with_flipped_bit(all.frames[1], 8 * all.frames[1].size - 1);
+    assert_status(
+        dctile_decode_pictures(tested, all.frames, MIXED, NULL, all.pictures, all.results),
+        DCTILE_ERROR_CHECKSUM);
+    for (int i = 2; i < MIXED; i++) {
+        const canvas expected = decode_on(reference, all.frames[i], &same);
+        assert_same_samples(&all.images[i], &expected);
+        assert_int_equal(all.pictures[i].timestamp, i);
     }
 }
 
@@ -126,16 +172,6 @@ static void rows_may_lie_from_the_bottom_up(void) {
         assert_same_samples(&all.images[i], &all.restored[i]);
         assert_padding_untouched(&all.images[i]);
     }
-}
-
-static dctile_bytes encode_picture(const dctile_picture *picture,
-                                   const dctile_encode_options *options) {
-    dctile_buffer room;
-    dctile_result result;
-    assert_ok(dctile_picture_bound(picture, options, &room.capacity));
-    room.data = scratch(room.capacity);
-    assert_ok(dctile_encode_pictures(tested, picture, 1, options, &room, &result));
-    return (dctile_bytes){room.data, result.size};
 }
 
 static dctile_bytes text(const char *letters) {
@@ -292,6 +328,7 @@ static void the_version_macros_are_those_of_the_library(void) {
 
 const test picture_tests[] = {
     TEST(a_mixed_batch_gives_what_single_calls_give),
+    TEST(pictures_that_are_alike_keep_their_own_pixels_times_and_results),
     TEST(a_picture_that_fails_spoils_no_other),
     TEST(a_frame_of_another_size_writes_nothing),
     TEST(rows_may_lie_from_the_bottom_up),

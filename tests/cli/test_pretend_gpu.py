@@ -26,8 +26,11 @@ class PretendGpu(CommandTest):
             )
             self.assertNotIn(b"agree", done.stdout)
 
-    def test_lanes_that_pin_their_memory_still_take_a_larger_frame(self):
-        clips = [make_clip(3), make_clip(2, 64, 32), make_clip(20)]
+    def test_frames_that_pin_their_memory_still_take_a_larger_frame(self):
+        clips = [
+            make_y4m(f"W1024 H{rows} Cmono", [bytes(1024 * rows)] * count)
+            for rows, count in ((1024, 3), (1030, 2), (1024, 20))
+        ]
         coded = b"".join(self.encode(clip, "--backend", "cpu") for clip in clips)
         for backend in "cpu", "cuda":
             self.dctile("decode", "--backend", backend, "-", f"{backend}%d.raw", input=coded)

@@ -51,7 +51,8 @@ static float lowest_quality(const job *task, double (*measure)(host_coder *), do
     int step = JPEG_QUALITY * STEPS_PER_POINT, last_step = step;
     double last_value = NAN;
     while (passing - failing > 1) {
-        coder.controls->quality = (float)step / STEPS_PER_POINT;
+        for (size_t i = 0; i < task->source->count; i++)
+            coder.controls[i].quality = (float)step / STEPS_PER_POINT;
         const double value = measure(&coder);
         if (value >= target)
             passing = step;

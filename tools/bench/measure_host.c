@@ -7,13 +7,13 @@
 #include "peers.h"
 
 static host_measurement measure_with_threads(const job *task, int threads) {
-    const dctile_encode_options options =
-        task->source->count > 1 ? job_options(task) : job_options_matched(task);
+    const dctile_encode_options options = job_options_matched(task);
     host_coder coder = host_coder_open(task->source, &options, DCTILE_BACKEND_CPU, threads);
     host_measurement result = {.row = job_subject(task)};
     result.encode = time_on_host(host_encode, &coder, task->iterations);
     result.decode = time_on_host(host_decode, &coder, task->iterations);
     result.row.quality = options.quality;
+    result.row.bytes = 0;
     for (size_t i = 0; i < task->source->count; i++)
         result.row.bytes += (double)coder.results[i].size;
     result.row.psnr = frame_psnr(task->source, coder.decoded);

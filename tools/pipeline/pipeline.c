@@ -15,8 +15,9 @@ static const double NOISE = 1.25;         /* coded bytes to raw bytes, at worst 
 
 enum {
     MOST_UNDER_WAY = 2 * MAX_BATCH,
-    UNDER_WAY_ON_CUDA = 4,
-    FRAMES_TO_PIN = 16, /* fewer do not repay the pinning of their memory */
+    MOST_PINNED = 4,
+    FRAMES_TO_PIN = 16,     /* fewer do not repay the pinning of their memory */
+    BYTES_TO_PIN = 1 << 20, /* nor do smaller ones */
 };
 
 /* A slot, which goes round for frame after frame. */
@@ -78,6 +79,10 @@ static void free_carrier(run *shared, carrier *own) {
     free(own);
 }
 
+static bool pins(const run *shared) {
+    return shared->on_cuda && shared->raw >= BYTES_TO_PIN;
+}
+
 /* Memory that cannot be pinned costs only speed. */
 static void pin(run *shared, carrier *own, size_t bytes) {
     dctile_context_options options = shared->stages->choice->chosen->context;
@@ -91,13 +96,16 @@ static void pin(run *shared, carrier *own, size_t bytes) {
 
 /* ---- The steps. Each begins and ends under the lock. ---- */
 
-static bool may_read(const run *shared) {
+static double most_carriers(const run *shared) {
     const int threads = shared->stages->choice->chosen->context.threads;
-    const uint64_t under_way = shared->read - shared->written;
-    const uint64_t most =
-        shared->on_cuda ? UNDER_WAY_ON_CUDA : (uint64_t)fmin(8 * threads, MOST_UNDER_WAY);
+    return pins(shared) ? MOST_PINNED : fmin(8 * threads, MOST_UNDER_WAY);
+}
+
+static bool may_read(const run *shared) {
+    const double under_way = (double)(shared->read - shared->written);
     const double growth = shared->last_size - (shared->idle ? size_of(shared->idle) : 0);
-    return under_way == 0 || (under_way < most && has_room_for(shared, fmax(growth, 0)));
+    return under_way == 0 ||
+           (under_way < most_carriers(shared) && has_room_for(shared, fmax(growth, 0)));
 }
 
 /* A frame that cannot be read goes down the ring too, so that it fails in its turn. */
@@ -133,7 +141,7 @@ static bool read_frame(run *shared) {
         return shared->failed;
     shared->carriers += !shared->idle;
     shared->idle = own->next;
-    const double before = size_of(own), to_pin = shared->on_cuda ? shared->raw : 0;
+    const double before = size_of(own), to_pin = pins(shared) ? shared->raw : 0;
     pthread_mutex_unlock(&shared->lock);
     if (to_pin > 0)
         pin(shared, own, (size_t)to_pin);
@@ -142,16 +150,24 @@ static bool read_frame(run *shared) {
     return true;
 }
 
-/* The library counts the bytes that it writes, but not those of a frame that is still to arrive. */
+/* What the reader leaves to the library for as long as a batch lasts. The library counts the bytes
+ * that it writes, but not those of a frame that arrives meanwhile. */
 static double library_bytes(const run *shared) {
-    const bool more_arrive = shared->stages->frames->type->coded && !shared->ended;
-    return fmax(spare_bytes(shared) - more_arrive * NOISE * shared->raw, 1);
+    const carrier *last = shared->ring[(shared->read - 1) % MOST_UNDER_WAY];
+    const double spare = spare_bytes(shared), ahead = spare - NOISE * shared->raw - LIBRARY_BYTES;
+    if (shared->ended || last->frames_left == 0 || ahead < 0)
+        return fmax(spare, 1);
+    const double carriers =
+        fmin(floor(ahead / shared->last_size), most_carriers(shared) - shared->carriers);
+    return spare - fmax(carriers, 0) * shared->last_size -
+           shared->stages->frames->type->coded * NOISE * shared->raw;
 }
 
 /* Half of the carriers at most, so that the others are read and written meanwhile, and only as many
  * as would leave the library a third of LIBRARY_BYTES if all were to be encoded as noise. */
 static int batch_size(const run *shared) {
-    const double noise = shared->stages->frames->type->coded ? 0 : NOISE * shared->raw;
+    const double noise =
+        shared->stages->frames->type->coded || shared->on_cuda ? 0 : NOISE * shared->raw;
     const double fitting =
         noise > 0 ? (library_bytes(shared) - LIBRARY_BYTES / 3) / noise : MAX_BATCH;
     return (int)fmax(fmin(fmin(fitting, ceil(shared->carriers / 2.0)), MAX_BATCH), 1);
@@ -160,13 +176,13 @@ static int batch_size(const run *shared) {
 static bool code_frames(run *shared) {
     const pipeline *stages = shared->stages;
     frame_slot *slots[MAX_BATCH];
+    if (shared->coded == shared->read)
+        return false;
     const uint64_t first = shared->coded,
                    end = (uint64_t)fmin((double)shared->read, (double)first + batch_size(shared));
     const uint64_t limit = (uint64_t)library_bytes(shared);
     uint64_t left = 0;
     int count = 0;
-    if (first == end)
-        return false;
     for (uint64_t i = first; i < end; i++) {
         carrier *own = shared->ring[i % MOST_UNDER_WAY];
         left = own->frames_left;
