@@ -15,6 +15,7 @@
  *
  *   dctile_read_info(), dctile_find_frame()        headers, and the next good one after damage
  *   dctile_decoded_metadata()                      what holds for the pixels that a decode gives
+ *   dctile_check_frame(), dctile_retag()           check or change a frame without decoding it
  *   dctile_read_tiles()     the blocks and bits of each tile
  *   dctile_transform(), dctile_transform_async()   the block DCT on its own
  *
@@ -535,7 +536,7 @@ typedef struct dctile_info {
     int lossless_alpha; /* there is alpha, and it is lossless */
     int filtered;       /* a filter runs after the inverse transform */
     int indexed;        /* dctile_decode_async() takes this frame */
-    float step;         /* the quantiser's step in sample values; 0 if lossless */
+    float step; /* the quantiser's step in sample values, which tiles may scale; 0 if lossless */
     int has_timestamp;
     int64_t timestamp;
     dctile_metadata metadata; /* its bytes point into the data given */
@@ -569,6 +570,18 @@ DCTILE_API dctile_status dctile_find_frame(const void *data, size_t size, dctile
  * then a length that has survived in `start`; otherwise it is an estimate from their sizes. */
 DCTILE_API uint64_t dctile_count_lost(const dctile_info *before, const dctile_info *after,
                                       dctile_bytes start, uint64_t size);
+
+/* ---- Whole frames, without decoding them: no context, no GPU ---- */
+
+/* Checks that the frame at `data` is whole, and all of its checksums. */
+DCTILE_API dctile_status dctile_check_frame(const void *data, size_t size);
+
+/* Copies the frame at `data` with the metadata, timestamp, timecode, HDR data and XMP of `tags` in
+ * place of its own. The format and planes of `tags` are not read, and the slices are copied as they
+ * are, as far as they are there. *written is the new size, also after DCTILE_ERROR_BUFFER. The
+ * output must not overlap the frame. */
+DCTILE_API dctile_status dctile_retag(const void *data, size_t size, const dctile_picture *tags,
+                                      const dctile_buffer *output, size_t *written);
 
 /* ---- Decoding ---- */
 

@@ -20,7 +20,7 @@ DEVICE tile_place begin_unit(const encode_args &args, const plane_list &list, ui
 
 /* The offset that linear light asks of a unit, or 0. */
 DEVICE int linear_offset(const encode_args &args, const tile_place &place, int step) {
-    if (!has_offsets(&args.how, &args.batch.grid, place.plane))
+    if (!has_offsets(&args.how, &args.batch.grid, place.plane, 0))
         return 0;
     int least = darkest_in_column(&args.input, &args.batch.grid, place.plane, frame_index(),
                                   place.left + lane_index(), place.top);
@@ -29,6 +29,10 @@ DEVICE int linear_offset(const encode_args &args, const tile_place &place, int s
     const int finest = args.steered ? state_of(&args.batch.space, frame_index())->rate.finest
                                     : args.constants->goal.finest;
     return shadow_offset(&args.how, (int)args.header.shape.depth, step, finest, least);
+}
+
+DEVICE int rise_of(const encode_args &args, const tile_place &place) {
+    return args.steered ? ladder_rise(current_climb(args), place.left / TILE, place.top / TILE) : 0;
 }
 
 template <bool RARE>
@@ -41,6 +45,8 @@ DEVICE void analyse_unit(const encode_args &args, const tile_place &place,
     load_plane(args, place, space.scratch, column);
     if (how.adapts && place.plane == 0)
         offset = pick_offset(how, column);
+    const int rise = rise_of(args, place);
+    offset += rise;
     scale_column(column, step, offset);
 
     const int partition = choose_partition(args, place.plane, column, space);
@@ -63,7 +69,7 @@ DEVICE void analyse_unit(const encode_args &args, const tile_place &place,
             put_pair(space, pairs, index, round_candidate(&how, candidate));
         });
     put_unit(args, place, space,
-             {quantise_dc(dc, step, offset), (uint16_t)count, (uint8_t)mode, (int8_t)offset});
+             {quantise_dc(dc, step, offset, rise), (uint16_t)count, (uint8_t)mode, (int8_t)offset});
 }
 
 constexpr int WARPS_PER_PROCESSOR = 20; /* what registers for two columns of a tile allow */
@@ -99,10 +105,10 @@ static __global__ void RESIDENT(WARP, PLAIN_WARPS_PER_PROCESSOR)
     if (sits_out(args))
         return;
     const tile_place place = begin_unit(args, list, blockIdx.x);
-    const int step = current_step(args);
+    const int step = current_step(args), rise = rise_of(args, place);
     float line[TILE];
     load_plane(args, place, tile, line);
-    scale_column(line, step, 0);
+    scale_column(line, step, rise);
     transform_size(args, place.plane, SIZE_16, tile, line);
     store_row(tile, line);
     const float dc = take_dc(space, true);
@@ -110,7 +116,8 @@ static __global__ void RESIDENT(WARP, PLAIN_WARPS_PER_PROCESSOR)
         gather_pairs(args, place, QUARTERS, args.how.dead_zone, space, [&](float value) {
             return round_magnitude(&args.how, candidate_magnitude(value));
         });
-    put_unit(args, place, space, {quantise_dc(dc, step, 0), (uint16_t)count, QUARTERS, 0});
+    put_unit(args, place, space,
+             {quantise_dc(dc, step, rise, rise), (uint16_t)count, QUARTERS, (int8_t)rise});
 }
 
 static __global__ void __launch_bounds__(WARP)

@@ -167,14 +167,17 @@ struct piece_place {
     uint32_t start, bytes; /* in the group's room */
 };
 
+DEVICE bool has_offsets(const encode_args &args, const group &own) {
+    return has_offsets(&args.how, &args.batch.grid, own.plane, current_climb(args));
+}
+
 DEVICE piece_place place_pieces(const encode_args &args, const group &own, const tallies &sums) {
     const int i = lane_index();
     const uint32_t small = sums.extra_total;
     uint32_t length = i < SECTION_COUNTS ? sums.total[i] : 0;
     length = i == count_section(own.plane) ? low_bits(small, COUNT_BITS_AT) : length;
     length = i == SECTION_MODES || i == SECTION_DC ? own.units : length;
-    length = i == SECTION_OFFSETS && has_offsets(&args.how, &args.batch.grid, own.plane) ? own.units
-                                                                                         : length;
+    length = i == SECTION_OFFSETS && has_offsets(args, own) ? own.units : length;
     length = i == SECTION_COUNT_BITS ? low_bits(small, DC_BITS_AT) >> COUNT_BITS_AT : length;
     length = i == SECTION_DC_BITS ? small >> DC_BITS_AT : length;
     const uint32_t bytes = 16 * divide_up(is_stream(i) ? length : divide_up(length, 8), 16);
@@ -228,7 +231,7 @@ DEVICE void write_small_symbols(const encode_args &args, const group &own,
                    first_unit = __shfl_sync(ALL_LANES, start, section),
                    first_count = __shfl_sync(ALL_LANES, start, count_section(own.plane));
     if (own_unit() < own.units && own_quarter() < 3 &&
-        (section != SECTION_OFFSETS || has_offsets(&args.how, &args.batch.grid, own.plane)))
+        (section != SECTION_OFFSETS || has_offsets(args, own)))
         put(section, first_unit + own_unit(),
             section == SECTION_MODES ? coded.head.mode
             : section == SECTION_DC  ? dc

@@ -40,6 +40,10 @@ DEVICE int current_step(const encode_args &args) {
     return step;
 }
 
+DEVICE int current_climb(const encode_args &args) {
+    return args.steered ? state_of(&args.batch.space, frame_index())->rate.climb : 0;
+}
+
 DEVICE piece *pieces_of(const encode_args &args, int slice, int section) {
     const workspace &space = args.batch.space;
     return (piece *)(frame_space(&space, frame_index()) + space.pieces) +

@@ -90,7 +90,9 @@ dctile_status dctile_open(const dctile_context_options *given, dctile_context **
         options.threads < 0)
         return DCTILE_ERROR_ARGUMENT;
     dctile_context *opened = calloc(1, sizeof *opened);
-    if (!opened || !(opened->pool = dcti_open_pool(options.threads))) {
+    if (opened)
+        opened->pool = dcti_open_pool(options.threads);
+    if (!opened || !opened->pool) {
         free(opened);
         return DCTILE_ERROR_MEMORY;
     }

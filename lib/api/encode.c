@@ -27,8 +27,10 @@ static dctile_status make_setup(const dctile_picture *picture, const dctile_enco
         status = dcti_plan_encode(&picture->format, &options,
                                   (dctile_bytes){tags.timecode, tags.timecode_size}, &setup->plan);
     frame_header *header = &setup->plan.header;
-    if (status == DCTILE_OK && writes && !(setup->header = calloc(1, header->header_size)))
-        status = DCTILE_ERROR_MEMORY;
+    if (status == DCTILE_OK && writes) {
+        setup->header = calloc(1, header->header_size);
+        status = setup->header ? DCTILE_OK : DCTILE_ERROR_MEMORY;
+    }
     if (setup->header)
         dcti_write_header(header, setup->header);
     /* The header now holds the only copy of these: the caller's may go. */
@@ -149,7 +151,7 @@ static dctile_status encode_with_zlib(dctile_context *context, const encode_call
                                   .most_begun = at_once,
                                   .run = pack_frame,
                                   .argument = &(zlib_packer){&context->tables, call, usual}});
-    for (int i = 0; i < call->count && usual; i++)
+    for (int i = 0; i < first.count && usual; i++)
         free(usual[i].output);
     free(usual);
     return status;

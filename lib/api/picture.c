@@ -92,7 +92,8 @@ static dctile_status store_chunks(const dctile_picture *picture, dctile_bytes *l
     if (!reserve(chunks, list->size + 3 * CHUNK_HEAD_BYTES + DISPLAY_BYTES + LIGHT_BYTES +
                              sizeof XMP_START + picture->xmp.size))
         return DCTILE_ERROR_MEMORY;
-    if ((chunks->size = list->size))
+    chunks->size = list->size;
+    if (list->size)
         memcpy(chunks->data, list->data, list->size);
 
     uint8_t display[DISPLAY_BYTES], light[LIGHT_BYTES];

@@ -90,14 +90,16 @@ static void take_turn(thread_pool *pool, schedule *own) {
         return;
     }
     for (int outer = 0; outer <= !inner; outer++)
-        for (schedule *plan = pool->earliest; plan; plan = plan->later)
-            if (plan->work->outer == outer && (item = pick_item(plan)) != NO_ITEM) {
-                run_item(pool, plan, item);
-                /* The place that it leaves in a full work would otherwise stay empty. */
-                if (inner)
-                    pthread_cond_broadcast(&pool->changed);
-                return;
-            }
+        for (schedule *plan = pool->earliest; plan; plan = plan->later) {
+            item = plan->work->outer == outer ? pick_item(plan) : NO_ITEM;
+            if (item == NO_ITEM)
+                continue;
+            run_item(pool, plan, item);
+            /* The place that it leaves in a full work would otherwise stay empty. */
+            if (inner)
+                pthread_cond_broadcast(&pool->changed);
+            return;
+        }
     pool->idle++;
     pthread_cond_wait(&pool->changed, &pool->lock);
     pool->idle--;

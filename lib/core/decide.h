@@ -22,8 +22,33 @@ typedef struct tactics {
 
 /* ---- The offset ---- */
 
-SHARED bool has_offsets(const tactics *how, const frame_grid *grid, int plane) {
-    return how->linear ? plane < grid->colour_planes : how->adapts && plane == 0;
+SHARED bool has_offsets(const tactics *how, const frame_grid *grid, int plane, int climb) {
+    return climb || (how->linear ? plane < grid->colour_planes : how->adapts && plane == 0);
+}
+
+/* The slightest change of a step alters a third of a tile's samples, so still areas would shimmer
+ * if a byte limit gave each frame a step of its own. Units instead stand on rungs half an octave
+ * apart, and as the frame's `climb` grows from 0 to OCTAVE, they go up one after another. A small
+ * change of size then moves few of them, and leaves the others exactly as they were.
+ *
+ * This is what a unit adds to its offset. The factors are those of the R2 sequence, which spreads
+ * the first to go up evenly over the frame. */
+enum {
+    RUNG = OCTAVE / 2,
+    LEAST_LADDER_TILES = 32, /* fewer could not meet a limit closely */
+};
+
+SHARED int ladder_rise(int climb, int column, int row) {
+    const uint32_t turn = (uint32_t)column * 0xC13FA9A9U + (uint32_t)row * 0x91E10DA5U;
+    return (climb + (int)(turn >> 24) / (256 / RUNG)) / RUNG * (RUNG / SIXTEENTH);
+}
+
+/* The level of a unit's DC, given in units of the unit's own step. A unit that has risen by an
+ * octave already takes the DC that it will have once the frame's step follows. */
+SHARED int32_t quantise_dc(float dc, int step, int offset, int rise) {
+    const int octaves = rise * SIXTEENTH / OCTAVE, rest = offset - octaves * OCTAVE / SIXTEENTH;
+    return (int32_t)rintf(rest ? dc * (unit_step(step, rest) / unit_step(step, 0)) : dc) *
+           (1 + octaves);
 }
 
 typedef struct moments {

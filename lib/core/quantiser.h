@@ -130,9 +130,4 @@ SHARED void forward_line(int size, lane *line) {
         dct(side_of(size), line + at);
 }
 
-/* The level of a unit's DC, given in units of the unit's own step. */
-SHARED int32_t quantise_dc(float dc, int step, int offset) {
-    return (int32_t)rintf(offset ? dc * (unit_step(step, offset) / unit_step(step, 0)) : dc);
-}
-
 #endif

@@ -29,6 +29,7 @@ typedef struct rate_goal {
     uint64_t max_error; /* the sum of squares, over the colour planes, that meets the PSNR */
     double alpha_worth; /* the colour samples for each one of alpha */
     uint64_t max_bytes; /* or 0 */
+    int climbs;         /* nonzero: the frame has tiles enough for ladder_rise() */
     size_model model;
     int one_bit; /* log_level() of the bytes at one bit a pixel */
     int guess;   /* where the first search begins */
@@ -54,6 +55,7 @@ typedef enum rate_phase {
 typedef struct rate_state {
     rate_phase phase;
     int step;
+    int climb;  /* how much coarser the units are on average: see ladder_rise() */
     int finest; /* for this frame's samples */
     int status;
     int refused; /* the samples do not fit the depth, whatever the passes find */
@@ -133,10 +135,19 @@ SHARED bool advance_search(rate_search *seek, uint64_t measure, uint64_t limit, 
     return false;
 }
 
+/* The frame's step stays whole octaves from the one that was asked for, and the units climb the
+ * rest. The coarsest step is that of the smallest frame, which has no room for their offsets. */
+SHARED void follow_size_search(rate_state *rate, const rate_goal *goal) {
+    const rate_search *seek = &rate->seek;
+    rate->climb =
+        goal->climbs && seek->position < seek->last ? (seek->position - seek->first) % OCTAVE : 0;
+    rate->step = seek->position - rate->climb;
+}
+
 SHARED void begin_size_search(rate_state *rate, const rate_goal *goal, int finest, int guess) {
     rate->phase = PHASE_SIZE;
     rate->seek = begin_search(finest, goal->coarsest, guess);
-    rate->step = rate->seek.position;
+    follow_size_search(rate, goal);
 }
 
 /* Samples that span fewer bits have smaller coefficients, so their step may be finer before a level
@@ -153,6 +164,7 @@ SHARED rate_state begin_rate(const rate_goal *goal, float quality, survey found)
     const int finest = finest_step(goal, found);
     rate_state rate;
     rate.finest = finest;
+    rate.climb = 0;
     rate.status = DCTILE_OK;
     rate.refused = found.bits != 0;
     if (goal->wants_psnr) {
@@ -196,7 +208,7 @@ SHARED void after_size_pass(rate_state *rate, const rate_goal *goal, uint64_t by
         rate->status = DCTILE_OK; /* the byte limit wins over a PSNR that was out of reach */
     const int slope = size_slope(goal, log_level(bytes), aim_of(goal->max_bytes));
     if (goal->max_bytes && !advance_search(&rate->seek, bytes, goal->max_bytes, slope)) {
-        rate->step = rate->seek.position;
+        follow_size_search(rate, goal);
         return;
     }
     rate->phase = PHASE_DONE;

@@ -54,8 +54,11 @@ const weight_table *dcti_cpu_weights(cpu_context *cpu, const encode_plan *plan) 
     weight_table *table = cpu->weights;
     while (table && !dcti_same_weights(&table->plan, plan))
         table = table->next;
-    if (table || !(table = aligned_alloc(CACHE_LINE, sizeof *table)))
+    if (table)
         return table;
+    table = aligned_alloc(CACHE_LINE, sizeof *table);
+    if (!table)
+        return NULL;
     for (int p = 0; p < plan->grid.planes; p++)
         for (int size = 0; size < SIZES; size++)
             for (int i = 0; i < TILE_AREA; i++)

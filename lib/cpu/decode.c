@@ -224,6 +224,7 @@ static void run_phase(void *argument, int slice, int phase) {
 static size_t largest_slice(const decoder *work, span slices) {
     const frame_header *header = &work->job.header;
     size_t most = 0;
+    assert(slices.begin >= 0);
     for (int slice = slices.begin; slice < slices.end; slice++) {
         const int units = slice_units(work->job.grid, header->slice_rows, slice);
         section sections[MAX_SECTIONS];

@@ -1,5 +1,6 @@
 /* Encoding on the CPU: a task for each frame, which shares out its slices in each pass of rate
  * control. */
+#include <assert.h>
 #include <stdatomic.h>
 
 #include "cpu/context.h"
@@ -116,7 +117,7 @@ static void code_slice(void *argument, int slice, int phase) {
     size_t levels = 0;
     for (int unit = 0; unit < memory.units; unit++)
         levels += units.heads[unit].pairs;
-    dcti_claim(&cpu->store, memory.room, level_bytes(work->plan, levels));
+    dcti_settle(&cpu->store, memory.room, level_bytes(work->plan, levels));
 
     span next = {0};
     for (int p = 0; p < job->grid->planes; p++) {
@@ -133,6 +134,7 @@ static void code_slice(void *argument, int slice, int phase) {
 /* ---- A frame ---- */
 
 static void return_slices(encoder *work) {
+    assert(work->job.header.slices <= MAX_SLICES);
     for (int i = work->job.header.slices - 1; i >= 0; i--) {
         dcti_return(&work->batch->cpu->store, work->slices[i]);
         work->slices[i] = NULL;
@@ -154,6 +156,7 @@ static void join_slices(encoder *work, const uint8_t *start, uint8_t *out) {
     const frame_header *header = &work->job.header;
     uint8_t *table = mempcpy(out, start, slice_table_offset(header));
     uint8_t *at = out + header->frame_size;
+    assert(header->slices <= MAX_SLICES);
     for (int i = header->slices - 1; i >= 0; i--) {
         const size_t size = work->slices[i]->bytes.size;
         put_field(table + i * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES, size);
@@ -181,7 +184,8 @@ static dctile_status search_for_step(encoder *work, float quality) {
         begin_rate(goal, quality, dcti_cpu_survey(work->batch->cpu, &work->job, work->plan));
     work->job.finest_step = rate.finest;
     for (header->step = -1; rate.phase != PHASE_DONE && !rate.refused;) {
-        const bool coded = header->step == rate.step;
+        const bool coded = header->step == rate.step && work->job.climb == rate.climb;
+        work->job.climb = rate.climb;
         frame_error error;
         header->step = rate.step;
         if ((!coded && !code_slices(work)) ||

@@ -12,6 +12,7 @@ static void recount(scratch_store *store, scratch_buffer *buffer, size_t bytes) 
     store->counted += bytes - buffer->counted;
     store->in_use += bytes - buffer->counted;
     buffer->counted = bytes;
+    buffer->settled = bytes ? buffer->settled : 0;
 }
 
 static void release_idle(scratch_store *store) {
@@ -21,7 +22,7 @@ static void release_idle(scratch_store *store) {
             if (idle->counted)
                 dcti_discard(idle->bytes.data, idle->bytes.capacity);
             store->counted -= idle->counted;
-            idle->counted = 0;
+            idle->counted = idle->settled = 0;
         }
 }
 
@@ -70,6 +71,15 @@ void dcti_claim(scratch_store *store, scratch_buffer *buffer, size_t bytes) {
     store->claimants++;
     recount(store, buffer, bytes);
     release_idle(store);
+    pthread_mutex_unlock(&store->lock);
+}
+
+void dcti_settle(scratch_store *store, scratch_buffer *buffer, size_t bytes) {
+    dcti_claim(store, buffer, bytes);
+    pthread_mutex_lock(&store->lock);
+    buffer->settled = bytes > buffer->settled ? bytes : buffer->settled;
+    recount(store, buffer, buffer->settled);
+    pthread_cond_broadcast(&store->returned);
     pthread_mutex_unlock(&store->lock);
 }
 

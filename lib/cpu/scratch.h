@@ -26,6 +26,7 @@ typedef enum scratch_kind {
 typedef struct scratch_buffer {
     byte_buffer bytes;
     size_t counted; /* that may have been written */
+    size_t settled; /* of those, the most that a claimant has really needed */
     scratch_kind kind;
     struct scratch_buffer *next;
 } scratch_buffer;
@@ -54,6 +55,9 @@ scratch_buffer *dcti_borrow(scratch_store *store, scratch_kind kind, size_t size
 /* Waits until a claimed buffer may have so many bytes written. One claimant always goes on, so the
  * limit is passed by at most one. */
 void dcti_claim(scratch_store *store, scratch_buffer *buffer, size_t bytes);
+
+/* The last claim, which is exact. It gives up what earlier ones had forecast in vain. */
+void dcti_settle(scratch_store *store, scratch_buffer *buffer, size_t bytes);
 
 /* The buffer may be NULL. */
 void dcti_return(scratch_store *store, scratch_buffer *buffer);

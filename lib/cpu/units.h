@@ -17,7 +17,7 @@ typedef struct frame_job {
     /* Encoding only. */
     source input;
     tactics how;
-    int finest_step;
+    int finest_step, climb;
     /* dcti_coefficient_weight() by plane and size, at u * TILE + v */
     const float (*weights)[SIZES][TILE_AREA];
     int frame;
@@ -65,7 +65,7 @@ static inline int unit_at(const frame_job *job, int slice, int p, int column, in
 
 /* The offset that linear light asks of a unit, or 0. */
 static inline int linear_offset(const frame_job *job, int p, int column, int row) {
-    if (!job->how.linear || !has_offsets(&job->how, job->grid, p))
+    if (!job->how.linear || !has_offsets(&job->how, job->grid, p, 0))
         return 0;
     int least = INT32_MAX;
     for (int x = column * TILE; x < (column + 1) * TILE; x++)

@@ -139,7 +139,9 @@ SHARED dctile_status check_metadata(const dctile_metadata *metadata) {
         (uint32_t)metadata->siting > DCTILE_SITING_TOP_LEFT ||
         (uint32_t)metadata->interlacing > DCTILE_INTERLACING_MIXED ||
         !valid_ratio(metadata->frame_rate) || !valid_ratio(metadata->aspect) ||
-        !valid_ratio(metadata->time_base))
+        !valid_ratio(metadata->time_base) || (metadata->icc.size && !metadata->icc.data) ||
+        (metadata->exif.size && !metadata->exif.data) ||
+        (metadata->png_chunks.size && !metadata->png_chunks.data))
         return DCTILE_ERROR_ARGUMENT;
     const bool fits = metadata->icc.size <= DCTILE_MAX_METADATA &&
                       metadata->exif.size <= DCTILE_MAX_METADATA &&

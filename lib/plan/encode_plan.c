@@ -94,6 +94,7 @@ static void plan_rate(const dctile_geometry *geometry, const dctile_encode_optio
     const bool by_default = options->quality == DCTILE_QUALITY_DEFAULT;
     goal->quality = !by_default ? options->quality : options->max_bytes ? 100 : 90;
     goal->max_bytes = options->max_bytes;
+    goal->climbs = plan->grid.plane[0].columns * plan->grid.plane[0].rows >= LEAST_LADDER_TILES;
     goal->one_bit = log_level((uint64_t)geometry->shape.width * geometry->shape.height / 8);
     for (int knot = 0; knot < QUALITY_KNOTS; knot++)
         goal->steps[knot] = options->lossless ? 0 : goal->steps[knot] + extra;
@@ -135,9 +136,7 @@ dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_
     dctile_status status = dctile_describe(format, &geometry);
     if (status != DCTILE_OK)
         return status;
-    if (!valid_options(options) || (metadata->icc.size && !metadata->icc.data) ||
-        (metadata->exif.size && !metadata->exif.data) ||
-        (metadata->png_chunks.size && !metadata->png_chunks.data))
+    if (!valid_options(options))
         return DCTILE_ERROR_ARGUMENT;
     *plan = (encode_plan){.header = {.version = DCTILE_FORMAT_VERSION,
                                      .counts = counts_of_version(DCTILE_FORMAT_VERSION),

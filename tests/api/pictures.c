@@ -326,6 +326,50 @@ static void the_version_macros_are_those_of_the_library(void) {
     assert_at_least(DCTILE_VERSION, DCTILE_MAKE_VERSION(1, 0, 999) + 1);
 }
 
+static dctile_bytes retagged(dctile_bytes frame, const dctile_picture *tags) {
+    size_t size;
+    assert_status(dctile_retag(frame.data, frame.size, tags, &(dctile_buffer){0}, &size),
+                  DCTILE_ERROR_BUFFER);
+    uint8_t *data = encoding_room(1, size).output;
+    assert_status(dctile_retag(frame.data, frame.size, tags, &(dctile_buffer){data, size}, &size),
+                  DCTILE_OK);
+    return (dctile_bytes){data, size};
+}
+
+static void retagging_gives_the_frame_that_coding_with_those_tags_would(void) {
+    const canvas image = scene(70, 1030, 10, DCTILE_LAYOUT_YUVA422);
+    const dctile_picture bare = picture_of(&image);
+    dctile_picture tags = bare;
+    tags.metadata = (dctile_metadata){.transfer = 16, .time_base = {1, 25}, .aspect = {4, 3}};
+    tags.has_timestamp = 1;
+    tags.timestamp = -7;
+    tags.timecode = (dctile_timecode){1, 23, 59, 58, 24, 0, 0};
+    tags.hdr.max_content = 10000000;
+    const encoded room = encoding_room(1, bound_of(&image, NULL) + 100);
+    assert_status(dctile_encode_pictures(reference, &tags, 1, NULL,
+                                         &(dctile_buffer){room.output, room.capacity},
+                                         room.results),
+                  DCTILE_OK);
+    const dctile_bytes plain = encode_on(reference, &image, NULL), tagged = frame_at(&room, 0);
+    assert_same_bytes(retagged(plain, &tags), tagged);
+    assert_same_bytes(retagged(tagged, &bare), plain);
+
+    size_t size;
+    tags.metadata.aspect.denominator = 0;
+    assert_status(dctile_retag(plain.data, plain.size, &tags, &(dctile_buffer){0}, &size),
+                  DCTILE_ERROR_ARGUMENT);
+}
+
+static void checking_finds_damage_and_a_cut(void) {
+    const canvas image = scene(40, 1030, 8, DCTILE_LAYOUT_GRAY);
+    const dctile_bytes frame = encode_on(reference, &image, NULL);
+    assert_status(dctile_check_frame(frame.data, frame.size), DCTILE_OK);
+    assert_status(dctile_check_frame(frame.data, frame.size - 1), DCTILE_ERROR_TRUNCATED);
+    for (size_t at = DCTILE_PEEK_SIZE; at < frame.size; at += 97)
+        assert_status(dctile_check_frame(with_flipped_bit(frame, 8 * at).data, frame.size),
+                      DCTILE_ERROR_CHECKSUM);
+}
+
 const test picture_tests[] = {
     TEST(a_mixed_batch_gives_what_single_calls_give),
     TEST(pictures_that_are_alike_keep_their_own_pixels_times_and_results),
@@ -340,5 +384,7 @@ const test picture_tests[] = {
     TEST(frames_may_lie_side_by_side),
     TEST(a_cpu_context_works_on_both_sides_of_a_fork),
     TEST(the_version_macros_are_those_of_the_library),
+    TEST(retagging_gives_the_frame_that_coding_with_those_tags_would),
+    TEST(checking_finds_damage_and_a_cut),
     {0},
 };

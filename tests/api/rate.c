@@ -280,10 +280,44 @@ static void a_control_sets_the_quality_under_a_limit(void) {
     assert_same_bytes(frame_at(&batch, 0), encode_on(reference, &image, &plain));
 }
 
+/* Outside the first two tiles' rows and columns. */
+static double share_changed(const canvas *a, const canvas *b) {
+    double changed = 0, all = 0;
+    FOR_SAMPLES (a, 0, x, y)
+        if (x >= 2 * DCTILE_TILE_SIDE || y >= 2 * DCTILE_TILE_SIDE) {
+            changed += sample(a, 0, x, y) != sample(b, 0, x, y);
+            all++;
+        }
+    return changed / all;
+}
+
+static void still_areas_stay_still_under_a_limit(void) {
+    const uint32_t side = 256, frames = 4;
+    const canvas noise = painted(format_of(side, side, 8, DCTILE_LAYOUT_GRAY), NOISE, 1);
+    for (int trial = 0; trial < (int)by_workload(3, 12, 24); trial++) {
+        const canvas image = scene(side, side, 8, DCTILE_LAYOUT_GRAY);
+        dctile_encode_options options = within(6000 + 700 * (uint64_t)trial);
+        options.effort = 1 + trial % 3;
+        canvas before = {0};
+        double changed = 0;
+        for (uint32_t frame = 0; frame < frames; frame++) {
+            for (uint32_t i = 0; i < 16 * 4 * frame; i++)
+                set_sample(&image, 0, i % 16, i / 16, sample(&noise, 0, i % 16, i / 16));
+            const dctile_bytes coded = encode(&image, &options);
+            assert_between(coded.size, 0.95 * (double)options.max_bytes, options.max_bytes);
+            const canvas now = decode_on(reference, coded, NULL);
+            changed += frame ? share_changed(&before, &now) : 0;
+            before = now;
+        }
+        assert_at_most(changed / (frames - 1), 0.1);
+    }
+}
+
 const test rate_tests[] = {
     TEST(the_byte_limit_is_never_exceeded),
     TEST(a_larger_limit_buys_a_better_picture),
     TEST(a_frame_that_fits_keeps_its_quality),
+    TEST(still_areas_stay_still_under_a_limit),
     TEST(under_a_limit_the_default_quality_is_100),
     TEST(a_limit_below_the_smallest_frame_is_an_error_that_gives_it),
     TEST(metadata_counts_against_the_limit),

@@ -12,7 +12,7 @@
     struct {                                                                                       \
         type own;                                                                                  \
         uint8_t after[GUARD];                                                                      \
-    } name = {.own = type##_default()};                                                            \
+    }(name) = {.own = type##_default()};                                                           \
     memset((name).after, UINT8_MAX, GUARD)
 
 enum {
@@ -28,7 +28,7 @@ static void count_tile(const dctile_tile *tile, void *count) {
 
 int main(void) {
     static uint8_t rgb[HEIGHT][WIDTH][3], restored[HEIGHT][WIDTH][3], bytes[ROOM];
-    for (size_t i = 0; i < sizeof rgb; i++)
+    for (size_t i = 0; i < (size_t)HEIGHT * WIDTH * 3; i++)
         ((uint8_t *)rgb)[i] = (uint8_t)(i * i / 97);
     dctile_context *context;
     GUARDED(dctile_context_options, opening);

@@ -112,7 +112,7 @@ static void claim_some(void *argument, int item, int phase) {
     (void)phase;
     scratch_buffer *room = dcti_borrow(&all->store, SCRATCH_CLAIMED, LIMIT);
     dcti_claim(&all->store, room, CLAIM);
-    if ((all->held += CLAIM) > LIMIT)
+    if (atomic_fetch_add(&all->held, CLAIM) + CLAIM > LIMIT)
         all->wrong = true;
     dawdle(item);
     all->held -= CLAIM;

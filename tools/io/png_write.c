@@ -127,7 +127,7 @@ static void write_metadata(png_writing *state, const picture *frame) {
 
 /* From a limited range, whose black and white are 16 and 235 at 8 bits, to the full one. */
 static uint32_t stretch(uint32_t sample, uint32_t depth) {
-    const uint32_t unit = 1U << (depth - 8), black = 16 * unit, span = 219 * unit;
+    const uint32_t unit = (1U << depth) / 256, black = 16 * unit, span = 219 * unit;
     const uint32_t above = sample < black ? 0 : sample - black < span ? sample - black : span;
     return (above * (256 * unit - 1) + span / 2) / span;
 }

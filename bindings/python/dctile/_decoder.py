@@ -254,7 +254,8 @@ def decode(data: Bytes, *, out: Array = None, **options: Unpack[DecodeOptions]) 
     """Decodes the frame at the start of `data`; frames() splits a file that has several.
 
     The result is grey (H, W) or RGB (H, W, 3), with a further channel for alpha, as uint8 or
-    uint16. Any other layout and depth can be asked for. to="torch" or "cupy" decodes on the GPU. DecodeOptions lists the options.
+    uint16. Any other layout and depth can be asked for. to="torch" or "cupy" decodes on the GPU.
+    DecodeOptions lists the options.
     """
     decoder = Decoder.__new__(Decoder)
     decoder._configure(_options.checked(options, _options.DECODING), THREAD.decoding)

@@ -113,11 +113,12 @@ static int thin_candidates(int partition, uint32_t *list, int count) {
     return kept;
 }
 
-static unit_head analyse_lossy(const frame_job *job, int plane, int offset, float *samples,
+static unit_head analyse_lossy(const frame_job *job, int plane, int column, int row, float *samples,
                                uint32_t *pairs) {
     const tactics *how = &job->how;
-    if (how->adapts && plane == 0)
-        offset = pick_offset(how, samples);
+    const int rise = ladder_rise(job->climb, column, row);
+    const int offset = rise + (how->adapts && plane == 0 ? pick_offset(how, samples)
+                                                         : linear_offset(job, plane, column, row));
     const float scale = 1.0F / unit_step(job->header.step, offset);
     for (int i = 0; i < TILE_AREA; i++)
         samples[i] *= scale;
@@ -139,8 +140,8 @@ static unit_head analyse_lossy(const frame_job *job, int plane, int offset, floa
         count = thin_candidates(partition, pairs, count);
     for (int i = 0; i < count; i++)
         pairs[i] = round_candidate(how, pairs[i]);
-    return (unit_head){quantise_dc(coefficients[0], job->header.step, offset), (uint16_t)count,
-                       (uint8_t)mode, (int8_t)offset};
+    return (unit_head){quantise_dc(coefficients[0], job->header.step, offset, rise),
+                       (uint16_t)count, (uint8_t)mode, (int8_t)offset};
 }
 
 void dcti_reference_load_tile(const frame_job *job, int p, int column, int row, float *tile) {
@@ -160,10 +161,10 @@ void dcti_reference_analyse(const frame_job *job, int slice, const unit_list *un
             float samples[TILE_AREA];
             dcti_reference_load_tile(job, p, column, row, samples);
             units->first[unit] = used;
-            units->heads[unit] = is_lossless(&job->header, p)
-                                     ? analyse_lossless(job, samples, units->pairs + used)
-                                     : analyse_lossy(job, p, linear_offset(job, p, column, row),
-                                                     samples, units->pairs + used);
+            units->heads[unit] =
+                is_lossless(&job->header, p)
+                    ? analyse_lossless(job, samples, units->pairs + used)
+                    : analyse_lossy(job, p, column, row, samples, units->pairs + used);
             used += units->heads[unit].pairs;
             watch_pairs(units, (int)unit + 1, used);
         }

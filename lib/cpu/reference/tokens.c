@@ -55,7 +55,7 @@ void dcti_reference_write_tokens(const frame_job *job, int plane, const unit_lis
     for (int unit = next.begin; unit < next.end; unit++) {
         const unit_head *head = &units->heads[unit];
         put_symbol(&to, SECTION_MODES, head->mode);
-        if (has_offsets(&job->how, job->grid, plane))
+        if (has_offsets(&job->how, job->grid, plane, job->climb))
             put_symbol(&to, SECTION_OFFSETS, (uint8_t)head->offset);
         put_value(&to, SECTION_DC, SECTION_DC_BITS, code_dc(head->dc, unit ? head[-1].dc : 0));
         write_blocks(&to, &job->header, plane, head, units->pairs + units->first[unit]);

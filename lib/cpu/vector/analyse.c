@@ -332,11 +332,12 @@ static int choose_levels(const frame_job *job, int partition, const findings *fo
     return count;
 }
 
-static unit_head analyse_lossy(const frame_job *job, int plane, int offset, const float *samples,
-                               uint32_t *pairs) {
+static unit_head analyse_lossy(const frame_job *job, int plane, int column, int row,
+                               const float *samples, uint32_t *pairs) {
     const tactics *how = &job->how;
-    if (how->adapts && plane == 0)
-        offset = pick_offset(how, samples);
+    const int rise = ladder_rise(job->climb, column, row);
+    const int offset = rise + (how->adapts && plane == 0 ? pick_offset(how, samples)
+                                                         : linear_offset(job, plane, column, row));
     ALIGNED float trials[SIZES][TILE_AREA];
     float *coefficients;
     const int partition = choose_partition(
@@ -351,8 +352,8 @@ static unit_head analyse_lossy(const frame_job *job, int plane, int offset, cons
     mark_places(coefficients, how->dead_zone, marks);
     scan_marked(job->lookup, mode, coefficients, marks, &found);
     const int count = choose_levels(job, partition, &found, pairs);
-    return (unit_head){quantise_dc(coefficients[0], job->header.step, offset), (uint16_t)count,
-                       (uint8_t)mode, (int8_t)offset};
+    return (unit_head){quantise_dc(coefficients[0], job->header.step, offset, rise),
+                       (uint16_t)count, (uint8_t)mode, (int8_t)offset};
 }
 
 static unit_head analyse_lossless(const frame_job *job, const float *samples, uint32_t *pairs) {
@@ -376,8 +377,9 @@ static unit_head analyse_lossless(const frame_job *job, const float *samples, ui
     return (unit_head){(int32_t)residuals[0], (uint16_t)found.count, (uint8_t)mode, 0};
 }
 
-unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int offset,
+unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, int row,
                                    const float *samples, uint32_t *pairs) {
-    return is_lossless(&job->header, plane) ? analyse_lossless(job, samples, pairs)
-                                            : analyse_lossy(job, plane, offset, samples, pairs);
+    return is_lossless(&job->header, plane)
+               ? analyse_lossless(job, samples, pairs)
+               : analyse_lossy(job, plane, column, row, samples, pairs);
 }

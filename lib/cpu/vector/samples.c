@@ -213,8 +213,7 @@ static void add_unit(slice_job *work, int p, int column, int row, const float *s
     const int unit = unit_at(work->job, work->slice, p, column, row);
     units->first[unit] = work->pairs;
     units->heads[unit] =
-        dcti_vector_analyse_tile(work->job, p, linear_offset(work->job, p, column, row), samples,
-                                 units->pairs + work->pairs);
+        dcti_vector_analyse_tile(work->job, p, column, row, samples, units->pairs + work->pairs);
     work->pairs += units->heads[unit].pairs;
     watch_pairs(units, ++work->done, work->pairs);
 }

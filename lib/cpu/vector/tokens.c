@@ -153,7 +153,7 @@ void dcti_vector_write_tokens(const frame_job *job, int plane, const unit_list *
         const unit_head *head = &units->heads[unit];
         const coded_value coded = code_dc(head->dc, unit ? head[-1].dc : 0);
         *to.next[SECTION_MODES]++ = head->mode;
-        if (has_offsets(&job->how, job->grid, plane))
+        if (has_offsets(&job->how, job->grid, plane, job->climb))
             *to.next[SECTION_OFFSETS]++ = (uint8_t)head->offset;
         *to.next[SECTION_DC]++ = (uint8_t)coded.symbol;
         put_bits(&to.dc_bits, coded.raw);

@@ -55,7 +55,7 @@ extern const cpu_stages dcti_vector_stages;
 void dcti_make_shortcuts(const tables *rules, shortcuts *result);
 
 /* A tile of samples to a unit. Whole vectors of pairs are written. */
-unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int offset,
+unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, int row,
                                    const float *samples, uint32_t *pairs);
 
 /* A lossless tile's samples to its residuals, by places, and a lossless unit to its samples. */
