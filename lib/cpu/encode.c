@@ -8,6 +8,7 @@
 typedef struct batch_encoder {
     cpu_context *cpu;
     const encode_call *call;
+    uint64_t limit;      /* of the store, or 0 */
     int at_once;         /* frames */
     uint64_t free_bytes; /* that a slice may take before it has shown how dense it is */
 } batch_encoder;
@@ -170,10 +171,13 @@ static void join_slices(encoder *work, const uint8_t *start, uint8_t *out) {
 
 /* Decodes the slices just coded, and compares them with the input. */
 static bool measure_error(const encoder *work, frame_error *error) {
-    const uint64_t limit = work->batch->call->max_memory;
+    const uint64_t limit = work->batch->limit;
     const uint64_t share = limit ? limit / (uint64_t)work->batch->at_once + 1 : 0;
+    uint64_t held = 0; /* more than the frame's size, if an earlier pass was larger */
+    for (int i = 0; i < work->job.header.slices; i++)
+        held += work->slices[i]->counted;
     return dcti_cpu_measure(work->batch->cpu, &work->job, &work->plan->check, work->slices,
-                            limit_less(share, work->job.header.frame_size), error);
+                            limit_less(share, held), error);
 }
 
 /* Leaves the slices of the last pass. */
@@ -273,6 +277,7 @@ static void share_memory(batch_encoder *batch) {
         slice = levels > slice ? levels : slice;
     }
     const uint64_t limit = limit_less(call->max_memory, slice);
+    batch->limit = limit;
     batch->at_once = count_within(limit, frame, min_int(threads, call->count * call->frames));
     dcti_set_limit(&batch->cpu->store, limit, frame * (uint64_t)(batch->at_once - 1));
     batch->free_bytes =
