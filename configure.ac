@@ -44,6 +44,7 @@ m4_include([cuda/cuda.m4])
 # The peers of dctile-bench. None is needed by the library or by the dctile command.
 m4_include([tools/bench/peers.m4])
 
+m4_include([tools/container/container.m4])
 m4_include([bindings/gstreamer/gstreamer.m4])
 
 AC_CONFIG_FILES([Makefile lib/dctile.pc])
@@ -52,6 +53,7 @@ AC_OUTPUT
 AC_MSG_NOTICE([dctile $PACKAGE_VERSION
     CUDA back end:    $cuda_summary
     CPU vectors:      $vector_summary
+    MOV and Matroska: $ffmpeg_summary
     GStreamer plugin: ${gstreamer_summary:-no}
     benchmark peers:  ${bench_peers:-none}
     unit tests:       $have_cmocka (they need cmocka)])

@@ -12,8 +12,9 @@ enum {
     OWN_MAPPING_BYTES = 1 << 17,
 };
 
-static const command *const commands[] = {&encode_command, &decode_command, &psnr_command,
-                                          &verify_command, &info_command,   &filter_command};
+static const command *const commands[] = {&encode_command, &decode_command, &copy_command,
+                                          &psnr_command,   &verify_command, &info_command,
+                                          &filter_command};
 #define COMMAND_COUNT (sizeof commands / sizeof(const command *))
 
 static void print_overview(FILE *stream) {
@@ -26,7 +27,8 @@ static void print_overview(FILE *stream) {
     fputs("\nExamples:\n"
           "  dctile encode -q 85 photo.png photo.dcti\n"
           "  dctile decode photo.dcti decoded.png\n"
-          "  dctile psnr photo.png photo.dcti\n\n"
+          "  dctile psnr photo.png photo.dcti\n"
+          "  dctile encode camera.mov master.mov\n\n"
           "'dctile COMMAND --help' gives the options; 'dctile --version' the back ends.\n"
           "Exit status: 0 done, 1 failed or below a threshold, 2 wrong usage.\n",
           stream);

@@ -21,7 +21,7 @@ typedef struct command {
     exit_status (*run)(const settings *chosen); /* reports its own failures */
 } command;
 
-extern const command encode_command, decode_command, psnr_command, verify_command, info_command,
-    filter_command;
+extern const command encode_command, decode_command, copy_command, psnr_command, verify_command,
+    info_command, filter_command;
 
 #endif

@@ -1,9 +1,22 @@
-/* dctile encode: pictures to .dcti. */
+/* dctile encode: pictures and video to dctile frames. */
+#include "tools/container/container.h"
+#include "tools/options/targets.h"
 #include "tools/pipeline/convert.h"
 
+/* In a folder, other programs' video stays in a container, where it keeps its sound. */
+static const file_type *natural_type(const source *frames, const frame_slot *first) {
+    const demuxer *in = reader_demuxer(frames->reader);
+    (void)first;
+    if (!in || demuxer_is_still(in) || !target_is_folder(frames->chosen))
+        return type_named("dcti");
+    return frames->type->muxer ? frames->type : type_named("mov");
+}
+
 static exit_status run(const settings *chosen) {
-    const conversion encoding = {
-        .reads = SOURCE_PICTURES, .writes_coded = true, .code = coder_encode};
+    const conversion encoding = {.reads = SOURCE_PICTURES,
+                                 .writes_coded = true,
+                                 .natural_type = natural_type,
+                                 .code = coder_encode};
     return convert_files(&encoding, chosen);
 }
 
@@ -13,15 +26,16 @@ const command encode_command = {
     .operands = "IN... OUT",
     .fewest_operands = 2,
     .most_operands = INT_MAX,
-    .summary = "code PNG, Y4M or raw video as .dcti",
-    .details = "Codes PNG, Y4M or raw video as .dcti. \"-\" is standard input or output, and\n"
-               "%04d stands for numbered files. With several inputs, OUT is a folder.\n"
+    .summary = "code pictures or video as .dcti, .mov or .mkv",
+    .details = "Codes PNG, Y4M, raw video, or any video or picture that FFmpeg decodes. MOV and\n"
+               "Matroska also keep the sound. \"-\" is standard input or output, and %04d\n"
+               "stands for numbered files. With several inputs, OUT is a folder.\n"
                "Input from a pipe is a recording: OUT grows, and keeps every whole frame.",
     .examples = "  dctile encode -q 85 photo.png photo.dcti\n"
                 "  dctile encode --lossless scans/*.png coded/\n"
                 "  dctile encode --frame-rate 24 shot%04d.png shot.dcti\n"
                 "  dctile encode --size 1920x1080 --pix-fmt nv12 --max-bytes 200000 in.yuv "
                 "out.dcti\n"
-                "  ffmpeg -i clip.mp4 -f yuv4mpegpipe - | dctile encode - clip.dcti\n",
+                "  dctile encode --bitrate 200M camera.mov master.mov\n",
     .run = run,
 };

@@ -83,8 +83,11 @@ static void filter_frames(const coder *worker, frame_slot *const *slots, int cou
 }
 
 static const file_type *natural_type(const source *frames, const frame_slot *first) {
-    (void)first;
-    return frames->type;
+    if (frames->type->pixels)
+        return frames->type;
+    return type_named(first->place.base.numerator                          ? "mkv"
+                      : slot_shape(first)->sampling >= DCTILE_SAMPLING_444 ? "y4m"
+                                                                           : "png");
 }
 
 static exit_status run(const settings *chosen) {
@@ -104,7 +107,7 @@ const command filter_command = {
     .fewest_operands = 2,
     .most_operands = INT_MAX,
     .summary = "keep the low or the high frequencies of the block DCT",
-    .details = "Filters PNG, Y4M or raw video in the block DCT. Frequencies run from 0, a block's\n"
+    .details = "Filters pictures or video in the block DCT. Frequencies run from 0, a block's\n"
                "mean, to 1, its finest checkerboard: --lowpass 1 and --highpass 0 keep all.\n"
                "A high-pass result is centred on mid-grey. Alpha is left as it is.",
     .examples = "  dctile filter --lowpass 0.25 photo.png soft.png\n"

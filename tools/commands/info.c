@@ -1,7 +1,10 @@
-/* dctile info: prints what the headers of a .dcti file say, as text or as JSON. */
+/* dctile info: prints what the headers of a file's frames say, as text or as JSON. */
 #include "commands.h"
+#include "tools/container/container.h"
+#include "tools/io/timecode.h"
 #include "tools/map/tiles.h"
 #include "tools/pipeline/source.h"
+#include "tools/pipeline/tagging.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -91,7 +94,38 @@ static void put_metadata(printer *to, const dctile_metadata *metadata) {
     put_chunk_names(to, metadata->png_chunks);
 }
 
-static void put_header(printer *to, const dctile_info *info) {
+static void put_placing(printer *to, const placing *place) {
+    static const int degrees[] = {0, 0, 0, 180, 180, 90, 90, 270, 270};
+    put_text(to, "timecode", timecode_spell(place->timecode).text);
+    put_count(to, "rotation", degrees[place->orientation]);
+    if (place->orientation && place->orientation % 2 == is_sideways(place->orientation))
+        put_flag(to, "mirrored", true);
+}
+
+/* In cd/m^2. */
+static void put_light(printer *to, const char *key, uint32_t value) {
+    if (value)
+        put_value(to, key, "%.10g", value / 1e4);
+}
+
+static void put_streams(printer *to, const source *frames) {
+    const demuxer *in = frames->coded.container;
+    stream_text stream;
+    if (!in)
+        return;
+    put_text(to, "container", frames->type->name);
+    print_key(to, "other_streams");
+    fputs(to->json ? "[" : demuxer_describe_stream(in, 0, &stream) ? "" : "none", stdout);
+    for (int i = 0; demuxer_describe_stream(in, i, &stream); i++) {
+        fputs(i ? ", " : "", stdout);
+        (to->json ? print_json_string : print_text)(stdout, stream.text);
+    }
+    fputs(to->json ? "]" : "\n", stdout);
+}
+
+static void put_header(printer *to, const frame_slot *slot) {
+    const dctile_info *info = &slot->info;
+    const dctile_hdr hdr = stored_tags(slot_bytes(slot)).hdr;
     static const char *const samplings[] = {"", "gray", "rgb", "444", "422", "420"};
     pixel_format format = pixel_format_of_shape(&info->shape);
     put_count(to, "width", info->shape.width);
@@ -111,7 +145,12 @@ static void put_header(printer *to, const dctile_info *info) {
     put_count(to, "slice_rows", info->slice_rows);
     if (info->has_timestamp)
         put_value(to, "timestamp", "%" PRId64, info->timestamp);
+    put_placing(to, &slot->place);
     put_metadata(to, &info->metadata);
+    put_light(to, "max_luminance", hdr.max_luminance);
+    put_light(to, "min_luminance", hdr.min_luminance);
+    put_light(to, "max_cll", hdr.max_content);
+    put_light(to, "max_fall", hdr.max_average);
 }
 
 typedef struct totals {
@@ -145,7 +184,7 @@ static void print_json_frame(const frame_slot *slot, bool first) {
     put_value(&member, "frame", "%" PRIu64, slot->number);
     put_value(&member, "offset", "%" PRIu64, slot->offset);
     put_count(&member, "bytes", slot->info.frame_size);
-    put_header(&member, &slot->info);
+    put_header(&member, slot);
     putchar('}');
 }
 
@@ -168,7 +207,8 @@ static bool describe_file(source *frames, tile_map *map, frame_slot *slot, probl
     totals sum = {.smallest = UINT64_MAX};
     fputs(json ? "{" : "", stdout);
     put_text(&to, "file", frames->name);
-    put_header(&to, &slot->info);
+    put_streams(&to, frames);
+    put_header(&to, slot);
     read_result result = READ_FRAME;
     for (; result == READ_FRAME; result = next_frame(frames, map, slot, why)) {
         if (json)
@@ -207,7 +247,7 @@ const command info_command = {
     .operands = "FILE",
     .fewest_operands = 1,
     .most_operands = 1,
-    .summary = "describe a .dcti file",
+    .summary = "describe a file of dctile frames",
     .details = "Prints the first frame's header and the file's totals; --json adds every frame.\n"
                "Only the headers are checked. To check all of a file, decode it to /dev/null.\n"
                "--map shows the first frame, or with %04d in its name each frame.",

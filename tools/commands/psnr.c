@@ -165,7 +165,7 @@ static bool compare_inputs(comparison *state, problem *why) {
     read_result result;
     while ((result = read_pair(state, why)) == READ_FRAME) {
         for (int side = 0; side < 2; side++)
-            if (state->inputs[side].type->coded && !decode_frame(state, side, why))
+            if (state->inputs[side].is_coded && !decode_frame(state, side, why))
                 return false;
         if (a->lost || b->lost)
             continue;

@@ -9,7 +9,11 @@
 typedef struct file_reading {
     input in;
     read_options options;
-    uint64_t index; /* of the next frame */
+    const file_type *type;
+    uint64_t index;           /* of the next frame */
+    uint64_t expected_frames; /* or 0 */
+    bool coded, salvaged;     /* see reader_is_coded() and reader_is_salvaged() */
+    demuxer *container;
     /* Where all frames are alike: */
     dctile_format format;
     dctile_metadata metadata;
@@ -67,6 +71,9 @@ bool y4m_make_header(const picture *frame, y4m_header *header);
 /* ---- PNG ---- */
 
 #define PNG_MAGIC "\x89PNG\r\n\x1a\n"
+
+/* Looks through the chunks before the pixels, and consumes nothing. */
+bool png_is_animated(input *in);
 
 read_result png_look_ahead(file_reading *file, problem *why);
 bool png_read_frame(file_reading *file, picture *frame, problem *why); /* to the end of IEND */

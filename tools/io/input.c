@@ -190,6 +190,23 @@ uint64_t input_skip(input *in, uint64_t size) {
     return done;
 }
 
+size_t input_read_some(input *in, void *data, size_t size) {
+    const uint8_t *next;
+    if (!in->regular)
+        size = input_peek(in, 1, &next) ? smaller(size, in->end - in->start) : 0;
+    return input_read(in, data, size);
+}
+
+bool input_seek(input *in, uint64_t position) {
+    const uint64_t reached = in->position + (in->end - in->start);
+    if (lseek(in->descriptor, (off_t)(position - reached), SEEK_CUR) < 0)
+        return false;
+    in->position = position;
+    in->start = in->end = 0;
+    in->ended = false;
+    return true;
+}
+
 bool input_is_recorded(const input *in) {
     struct flock lock = {.l_type = F_RDLCK};
     return in->regular && !fcntl(in->descriptor, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;

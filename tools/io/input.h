@@ -35,6 +35,12 @@ size_t input_peek(input *in, size_t size, const uint8_t **data);
 size_t input_read(input *in, void *data, size_t size);
 uint64_t input_skip(input *in, uint64_t size);
 
+/* Like input_read(), but on a pipe it waits only for the first byte. */
+size_t input_read_some(input *in, void *data, size_t size);
+
+/* In a regular file. */
+bool input_seek(input *in, uint64_t position);
+
 /* Whether the command is recording into this file. */
 bool input_is_recorded(const input *in);
 

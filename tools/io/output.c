@@ -36,6 +36,7 @@ struct output {
     int descriptor;
     uint64_t frames;
     off_t size, whole; /* written, and of those in whole frames */
+    off_t position;
     LIST_ENTRY(output) link;
 };
 
@@ -197,8 +198,8 @@ static bool check_replaceable(const output *out, const struct stat *old, problem
     const ssize_t got = file < 0 ? 0 : read(file, head, sizeof head);
     if (file >= 0)
         close(file);
-    return out->rules.check(out->rules.type, out->name,
-                            (dctile_bytes){head, got > 0 ? (size_t)got : 0}, why);
+    return out->rules.check(&out->rules, out->name, (dctile_bytes){head, got > 0 ? (size_t)got : 0},
+                            why);
 }
 
 output *output_open(const char *path, output_rules rules, problem *why) {
@@ -246,7 +247,8 @@ static bool write_all(output *out, const void *data, size_t size) {
         else if (errno != EINTR)
             return false;
     }
-    out->size += (off_t)size;
+    out->position += (off_t)size;
+    out->size = out->position > out->size ? out->position : out->size;
     return true;
 }
 
@@ -259,13 +261,18 @@ bool output_write(output *out, const void *data, size_t size, problem *why) {
     return good;
 }
 
-bool output_end_frame(output *out, problem *why) {
+bool output_seek(output *out, uint64_t position, problem *why) {
+    out->position = (off_t)position;
+    return lseek(out->descriptor, out->position, SEEK_SET) >= 0 || write_fault(out, why);
+}
+
+bool output_end_frames(output *out, uint64_t frames, problem *why) {
     if (!is_recording(out))
         return true;
     pthread_mutex_lock(&lock);
     const bool good = !out->temporary[0] || take_name(out) || write_fault(out, why);
     out->whole = out->size;
-    out->frames++;
+    out->frames += frames;
     pthread_mutex_unlock(&lock);
     return good;
 }

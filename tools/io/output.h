@@ -17,8 +17,10 @@ enum {
 
 typedef struct output_rules {
     const file_type *type;
+    bool coded; /* the frames are dctile's own */
     /* Is asked, with its first SNIFF_BYTES, whether an older file may be replaced. */
-    bool (*check)(const file_type *type, const char *path, dctile_bytes head, problem *why);
+    bool (*check)(const struct output_rules *rules, const char *path, dctile_bytes head,
+                  problem *why);
     bool recording;
     bool force; /* a file of another type may be replaced, and one that a recording follows */
 } output_rules;
@@ -33,8 +35,11 @@ bool output_is_stream(const output *out);
 
 bool output_write(output *out, const void *data, size_t size, problem *why);
 
-/* Says that the bytes so far are whole frames. */
-bool output_end_frame(output *out, problem *why);
+/* Where the next bytes go, in a file. */
+bool output_seek(output *out, uint64_t position, problem *why);
+
+/* Says that the bytes so far are whole frames, and how many more. */
+bool output_end_frames(output *out, uint64_t frames, problem *why);
 
 /* Frees `out`, which may be NULL. With `keep` the file takes its name. Without, it is removed, or
  * if it is a recording cut back to whole frames, and *why is left alone. True if all of it was

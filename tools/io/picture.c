@@ -67,6 +67,7 @@ dctile_picture picture_describe(const picture *frame) {
     dctile_picture described = dctile_picture_default();
     described.format = frame->format;
     described.metadata = frame->metadata;
+    described.hdr = frame->hdr;
     dctile_place_picture(&described, frame->samples.data);
     return described;
 }

@@ -31,6 +31,24 @@ typedef struct byte_buffer {
 /* Sets the size, keeping the contents. False without memory. */
 bool buffer_resize(byte_buffer *buffer, size_t size);
 
+/* When and how a frame is shown. MOV and Matroska hold this themselves, and a .dcti file in the
+ * frame's header. */
+typedef struct placing {
+    int64_t start, length; /* the length is 0 if only the next frame will tell */
+    dctile_ratio base;     /* seconds to a unit of those, or zeros if there are no times */
+    dctile_timecode timecode;
+    uint8_t orientation; /* as in Exif, 1 to 8, or 0 */
+} placing;
+
+/* Whether rows are shown as columns. */
+static inline bool is_sideways(uint8_t orientation) {
+    return orientation > 4;
+}
+
+static inline double ratio_value(dctile_ratio ratio) {
+    return ratio.numerator ? (double)ratio.numerator / ratio.denominator : 0;
+}
+
 /* Start from {0}. A picture can be filled again and again, and keeps its memory. */
 typedef struct picture {
     dctile_format format;
@@ -41,6 +59,7 @@ typedef struct picture {
     bool overflows;       /* as it was read, a sample is above what the depth can hold */
     dctile_metadata metadata;
     byte_buffer metadata_bytes; /* what `metadata` points into */
+    dctile_hdr hdr;
 } picture;
 
 /* Empties a picture, and has it keep its samples in the caller's memory for as long as they fit. */
@@ -64,6 +83,9 @@ void picture_set_row(picture *frame, uint32_t component, uint32_t y, const uint1
 /* Copies a picture into a layout of the same sampling and alpha, at its own depth or a greater. */
 dctile_status picture_rearrange(const picture *from, dctile_layout layout, uint32_t depth,
                                 picture *to);
+
+/* Copies a picture as it is shown. 4:2:2 cannot be turned sideways. */
+dctile_status picture_turn(const picture *from, uint8_t orientation, picture *to);
 
 enum {
     H273_UNSPECIFIED = 2,
@@ -128,6 +150,9 @@ typedef struct read_options {
     uint32_t depth;            /* that samples in 16-bit words really have, or 0 */
     bool strip;                /* leave out text and Exif */
     bool assume_dctile;        /* content that is nothing else is a damaged .dcti file */
+    bool conceal;              /* report damage in a container, and go on */
+    bool repair;               /* do so if the damage is at its end */
+    bool carries;              /* keep a container's sound and other streams, for a muxer */
     const atomic_bool *cancel; /* see input_open() */
     int threads;               /* that may share the reading of a large frame */
 } read_options;
@@ -139,6 +164,7 @@ typedef enum read_result {
 } read_result;
 
 typedef struct picture_reader picture_reader;
+typedef struct demuxer demuxer;
 
 /* The content decides the type, never the name. options may be NULL. Returns NULL on failure. */
 picture_reader *reader_open(const char *path, const read_options *options, problem *why);
@@ -147,6 +173,19 @@ picture_reader *reader_open(const char *path, const read_options *options, probl
 read_result reader_next(picture_reader *reader, picture *frame, problem *why);
 
 const file_type *reader_type(const picture_reader *reader);
+
+/* Whether its frames are dctile's own. */
+bool reader_is_coded(const picture_reader *reader);
+
+/* Whether they lie in a container that has lost its index, so that they have to be searched for. */
+bool reader_is_salvaged(const picture_reader *reader);
+
+/* The container being read, or NULL. */
+demuxer *reader_demuxer(const picture_reader *reader);
+
+/* Moves on by the container's index, to frame `wanted` or somewhat before. *next is the number of
+ * the frame that follows, before and after. */
+void reader_seek(picture_reader *reader, uint64_t wanted, uint64_t *next);
 
 /* The number of frames, judged by the file's size or by the files' names; 0 if unknown. */
 uint64_t reader_expected_frames(const picture_reader *reader);

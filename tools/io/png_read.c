@@ -115,7 +115,7 @@ static void keep_chunk(png_reading *state) {
 
 static void begin_chunk(png_reading *state, const uint8_t *head) {
     if (has_type(head, "acTL"))
-        png_error(state->png, "it is animated (APNG); convert it to Y4M or to numbered files");
+        png_error(state->png, "it is animated (APNG), which only a file of its own may be");
     state->has_pixels |= has_type(head, "IDAT");
     if (has_type(head, "IEND") && !state->has_pixels)
         png_error(state->png, "it has no image data (IDAT)");
@@ -294,4 +294,16 @@ bool png_read_frame(file_reading *file, picture *frame, problem *why) {
         problem_set(why, "%s, in frame %" PRIu64, cause.text, file->index);
     }
     return done;
+}
+
+bool png_is_animated(input *in) {
+    const uint8_t *data;
+    for (size_t at = strlen(PNG_MAGIC);
+         at < DCTILE_MAX_METADATA &&
+         input_peek(in, at + CHUNK_HEAD_BYTES, &data) == at + CHUNK_HEAD_BYTES &&
+         !has_type(data + at, "IDAT") && !has_type(data + at, "IEND");
+         at += CHUNK_HEAD_BYTES + (size_t)png_get_uint_32(data + at) + sizeof(uint32_t))
+        if (has_type(data + at, "acTL"))
+            return true;
+    return false;
 }

@@ -1,4 +1,5 @@
 /* Tells what a file is from its content, and reads its frames, or those of numbered files. */
+#include "tools/container/container.h"
 #include "types.h"
 
 #include <inttypes.h>
@@ -6,7 +7,6 @@
 
 struct picture_reader {
     file_reading file;
-    const file_type *type;
     uint64_t expected_frames;
     numbered_name name; /* if it is numbered, each file gives one frame */
     uint64_t first_number;
@@ -17,32 +17,34 @@ static bool is_numbered(const picture_reader *reader) {
     return reader->name.suffix != NULL;
 }
 
-static bool refuse_content(const char *name, dctile_bytes head, problem *why) {
-    const file_type *type = type_of_content(head);
-    if (type)
-        return FAIL(why, "%s: this is %s file; dctile reads " TYPES_READ, name, type->phrase);
+static bool check_not_broken_png(const char *name, dctile_bytes head, problem *why) {
     if (head.size < strlen(PNG_MAGIC) && !memcmp(head.data, PNG_MAGIC, head.size))
         return FAIL(why, "%s: cannot read this PNG: the file is truncated", name);
     if (has_text_at(head, 1, "PNG") || memmem(head.data, head.size, "IHDR", CHUNK_TYPE_BYTES))
         return FAIL(why, "%s: the PNG signature is damaged, as by a transfer in text mode", name);
-    return FAIL(why, "%s: not a PNG, Y4M or .dcti file; raw video needs --size and --pix-fmt",
-                name);
+    return true;
 }
 
-/* NULL if it is none that we read. */
-static const file_type *identify(dctile_bytes head, const read_options *options) {
+static const file_type *identify(const char *path, dctile_bytes head, const read_options *options) {
     const file_type *type = type_of_content(head);
-    if (type && type->read)
-        return type;
-    /* Four bytes of raw video could spell a magic by chance. */
-    if (options->width && dctile_peek(head.data, head.size, NULL, NULL) != DCTILE_OK)
-        return type_named("raw");
-    return type && type->coded ? type : options->assume_dctile ? type_named("dcti") : NULL;
+    /* Raw video could spell a short magic by chance, so it takes one of ours, or the name too. */
+    if (options->width && !(type && (type->pixels || type->muxer || type == type_of_path(path))))
+        return type_named(dctile_peek(head.data, head.size, NULL, NULL) == DCTILE_OK ? "dcti"
+                                                                                     : "raw");
+    return type ? type : options->assume_dctile ? type_named("dcti") : unknown_type();
+}
+
+static void close_file(file_reading *file) {
+    if (file->type && file->type->end)
+        file->type->end(file);
+    input_close(&file->in);
 }
 
 static bool open_file(picture_reader *reader, const char *path, problem *why) {
-    input *in = &reader->file.in;
-    input_close(in);
+    file_reading *file = &reader->file;
+    input *in = &file->in;
+    close_file(file);
+    *file = (file_reading){.options = file->options, .index = file->index};
     if (!input_open(in, path, reader->file.options.cancel, why))
         return false;
     in->threads = reader->file.options.threads;
@@ -52,12 +54,13 @@ static bool open_file(picture_reader *reader, const char *path, problem *why) {
         return false;
     if (!head.size)
         return FAIL(why, "%s: the input is empty", in->name);
-    file_reading *file = &reader->file;
-    *file = (file_reading){.in = file->in, .options = file->options, .index = file->index};
-    reader->type = identify(head, &file->options);
-    if (!reader->type)
-        return refuse_content(in->name, head, why);
-    return !reader->type->begin || reader->type->begin(file, why);
+    file->type = identify(path, head, &file->options);
+    if (file->type == unknown_type() && !check_not_broken_png(in->name, head, why))
+        return false;
+    if (file->type == type_named("png") && png_is_animated(in))
+        file->type = type_of_path(".apng");
+    file->coded = !file->type->read;
+    return !file->type->begin || file->type->begin(file, why);
 }
 
 static bool open_numbered(picture_reader *reader, problem *why) {
@@ -78,6 +81,7 @@ static bool begin(picture_reader *reader, problem *why) {
     if (!open_file(reader, reader->path, why))
         return false;
     const file_reading *file = &reader->file;
+    reader->expected_frames = file->expected_frames;
     if (file->in.regular && file->frame_bytes)
         reader->expected_frames =
             (file->in.size - file->in.position) / (file->frame_bytes + file->lead_bytes);
@@ -114,15 +118,15 @@ static bool check_depth(const picture_reader *reader, const picture *frame, prob
 }
 
 static bool holds_pictures(const picture_reader *reader, problem *why) {
-    return !reader->type->coded ||
+    return !reader->file.coded ||
            FAIL(why, "%s: this is a .dcti file; decode it first", reader->file.in.name);
 }
 
 static bool read_numbered(picture_reader *reader, picture *frame, problem *why) {
     if ((reader->file.index && !open_numbered(reader, why)) || !holds_pictures(reader, why) ||
-        !reader->type->read(&reader->file, frame, why))
+        !reader->file.type->read(&reader->file, frame, why))
         return false;
-    const read_result more = reader->type->look_ahead(&reader->file, why);
+    const read_result more = reader->file.type->look_ahead(&reader->file, why);
     if (more == READ_FRAME)
         problem_set(why, "%s: a numbered file must hold just one frame", reader->file.in.name);
     return more == READ_END;
@@ -136,11 +140,11 @@ read_result reader_next(picture_reader *reader, picture *frame, problem *why) {
             return READ_FAILED;
     } else {
         const read_result ahead = holds_pictures(reader, why)
-                                      ? reader->type->look_ahead(&reader->file, why)
+                                      ? reader->file.type->look_ahead(&reader->file, why)
                                       : READ_FAILED;
         if (ahead != READ_FRAME)
             return ahead;
-        if (!reader->type->read(&reader->file, frame, why))
+        if (!reader->file.type->read(&reader->file, frame, why))
             return reader->file.index && input_is_growing(&reader->file.in) ? READ_END
                                                                             : READ_FAILED;
     }
@@ -156,10 +160,10 @@ read_result reader_next_file(picture_reader *reader, problem *why) {
     reader->file.index++;
     if (!open_numbered(reader, why))
         return READ_FAILED;
-    if (!reader->type->coded)
-        problem_set(why, "%s: this is not a .dcti file, as those before it are",
-                    reader->file.in.name);
-    return reader->type->coded ? READ_FRAME : READ_FAILED;
+    if (reader->file.type == type_named("dcti"))
+        return READ_FRAME;
+    problem_set(why, "%s: this is not a .dcti file, as those before it are", reader->file.in.name);
+    return READ_FAILED;
 }
 
 uint64_t reader_first_number(const picture_reader *reader) {
@@ -167,7 +171,24 @@ uint64_t reader_first_number(const picture_reader *reader) {
 }
 
 const file_type *reader_type(const picture_reader *reader) {
-    return reader->type;
+    return reader->file.type;
+}
+
+bool reader_is_coded(const picture_reader *reader) {
+    return reader->file.coded;
+}
+
+bool reader_is_salvaged(const picture_reader *reader) {
+    return reader->file.salvaged;
+}
+
+demuxer *reader_demuxer(const picture_reader *reader) {
+    return reader->file.container;
+}
+
+void reader_seek(picture_reader *reader, uint64_t wanted, uint64_t *next) {
+    if (reader->file.container && !is_numbered(reader))
+        reader->file.index = *next = demuxer_seek(reader->file.container, wanted, *next);
 }
 
 uint64_t reader_expected_frames(const picture_reader *reader) {
@@ -180,7 +201,7 @@ input *reader_input(picture_reader *reader) {
 
 void reader_close(picture_reader *reader) {
     if (reader)
-        input_close(&reader->file.in);
+        close_file(&reader->file);
     free(reader);
 }
 

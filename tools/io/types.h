@@ -5,8 +5,8 @@
 #include "formats.h"
 
 /* For messages. */
-#define TYPES_READ "PNG, Y4M, raw video and .dcti"
-#define EXTENSIONS_WRITTEN ".png, .y4m, .yuv, .rgb or .raw"
+#define EXTENSIONS_WRITTEN ".png, .y4m, .mkv, .yuv, .rgb or .raw"
+#define EXTENSIONS_CODED ".dcti, .mov or .mkv"
 
 struct file_type {
     const char *phrase;     /* such as "a JPEG" */
@@ -14,16 +14,18 @@ struct file_type {
     const char *magic;      /* NULL if there is none, or it is too short to trust */
     size_t offset;          /* of the magic */
 
-    /* The rest is for the types that dctile reads and writes. */
-    const char *name; /* as --format spells it */
-    bool coded;       /* its frames are dctile's own, which the pipeline reads and writes itself */
-    bool bare;        /* it holds samples alone, in any layout, as --size and --pix-fmt say */
-    bool one_frame;   /* more go to numbered files, or down a pipe */
+    const char *name;  /* as --format spells it; NULL if dctile does not write it */
+    const char *muxer; /* libavformat's, for a container that dctile writes */
+    bool coded;        /* dctile's own frames can be written to it */
+    bool pixels;       /* decoded frames can */
+    bool bare;         /* it holds samples alone, in any layout, as --size and --pix-fmt say */
+    bool one_frame;    /* more go to numbered files, or down a pipe */
     bool has_rate;
 
     bool (*begin)(file_reading *file, problem *why);                /* or NULL */
     read_result (*look_ahead)(file_reading *file, problem *why);    /* whether a frame follows */
     bool (*read)(file_reading *file, picture *frame, problem *why); /* NULL passes over it */
+    void (*end)(file_reading *file);                                /* or NULL */
 
     dctile_layout (*layout_for)(const dctile_info *info); /* to decode to; NULL for the usual one */
     uint32_t (*depth_for)(const dctile_shape *shape);     /* to write; NULL for any */
@@ -36,7 +38,10 @@ const file_type *type_named(const char *name);
 const file_type *type_of_path(const char *path);
 const file_type *type_of_content(dctile_bytes head);
 
+/* For what only FFmpeg can tell. */
+const file_type *unknown_type(void);
+
 /* An output_rules.check, which keeps a file of another type from being replaced. */
-bool check_same_type(const file_type *type, const char *path, dctile_bytes head, problem *why);
+bool check_same_type(const output_rules *rules, const char *path, dctile_bytes head, problem *why);
 
 #endif

@@ -16,7 +16,7 @@ picture_writer *writer_open(const numbered_name *name, output_rules rules, const
                             problem *why) {
     const char *path = name->path;
     rules.check = check_same_type;
-    if (!rules.type || !rules.type->name) {
+    if (!rules.type) {
         problem_set(why, "%s: the name does not end in " EXTENSIONS_WRITTEN, path);
         return NULL;
     }
@@ -73,7 +73,7 @@ static bool begin_frame(picture_writer *writer, uint64_t number, problem *why) {
 }
 
 static bool end_frame(picture_writer *writer, bool written, problem *why) {
-    written = written && output_end_frame(writer->file.out, why);
+    written = written && output_end_frames(writer->file.out, 1, why);
     if (!writer->name.suffix) {
         writer->file.frames += written;
         return written;
@@ -101,7 +101,7 @@ const file_type *writer_type(const picture_writer *writer) {
 bool writer_is_clocked(const picture_writer *writer) {
     const file_type *type = writer->rules.type;
     return !writer->name.suffix &&
-           (type->one_frame ? output_is_stream(writer->file.out) : !type->coded);
+           (type->one_frame ? output_is_stream(writer->file.out) : !writer->rules.coded);
 }
 
 bool writer_close(picture_writer *writer, bool keep, problem *why) {

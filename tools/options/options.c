@@ -1,6 +1,7 @@
 /* One table of options serves parsing, --help and the messages for wrong usage. */
 #include "options.h"
 
+#include "tools/io/timecode.h"
 #include "values.h"
 
 #include <getopt.h>
@@ -9,10 +10,12 @@
 
 enum {
     FOR_CODING = FOR_ENCODE | FOR_VERIFY,
-    FOR_PICTURES = FOR_CODING | FOR_PSNR | FOR_FILTER, /* they read PNG, Y4M and raw */
-    FOR_CONVERTING = FOR_ENCODE | FOR_DECODE | FOR_FILTER,
+    FOR_PICTURES = FOR_CODING | FOR_PSNR | FOR_FILTER, /* they read pictures */
+    FOR_TAGGING = FOR_CODING | FOR_COPY,
+    FOR_WRITING_FRAMES = FOR_ENCODE | FOR_COPY,
+    FOR_CONVERTING = FOR_WRITING_FRAMES | FOR_DECODE | FOR_FILTER,
     FOR_COMPUTING = FOR_PICTURES | FOR_DECODE,
-    FOR_ALL = FOR_COMPUTING | FOR_INFO,
+    FOR_ALL = FOR_COMPUTING | FOR_INFO | FOR_COPY,
 
     MAX_THREADS = 1024,
     MAX_DECIBELS = 200,
@@ -24,6 +27,7 @@ typedef enum option_id {
     QUALITY,
     LOSSLESS,
     MAX_BYTES,
+    BITRATE,
     PSNR,
     TUNE,
     EFFORT,
@@ -36,6 +40,11 @@ typedef enum option_id {
     MATRIX,
     PRIMARIES,
     TRANSFER,
+    INTERLACING,
+    ASPECT,
+    TIMECODE,
+    ROTATION,
+    CODED_FORMAT,
     LOWPASS,
     HIGHPASS,
     FILTER_BLOCK,
@@ -55,6 +64,7 @@ typedef enum option_id {
     PIX_FMT,
     DEPTH,
     STRIP,
+    NO_SOUND,
     FORCE,
     FRAMES,
     MAX_PIXELS,
@@ -76,7 +86,8 @@ typedef struct option_entry {
 static const option_entry entries[OPTION_COUNT] = {
     [QUALITY] = {"quality", "Q", FOR_CODING, "0 to 100, about as in JPEG; default 90"},
     [LOSSLESS] = {"lossless", NULL, FOR_CODING, "keep every sample exactly"},
-    [MAX_BYTES] = {"max-bytes", "N", FOR_CODING, "the most bytes that a frame may take"},
+    [MAX_BYTES] = {"max-bytes", "N", FOR_CODING, "the most for a frame, such as 500k"},
+    [BITRATE] = {"bitrate", "N", FOR_CODING, "the most bits a second, such as 200M"},
     [PSNR] = {"psnr", "DB", FOR_CODING, "a PSNR to reach in each frame, 1 to 200"},
     [TUNE] = {"tune", "visual|psnr", FOR_CODING, "what to optimise; default visual"},
     [EFFORT] = {"effort", "1|2|3", FOR_CODING, "fastest to smallest; default 2"},
@@ -84,18 +95,26 @@ static const option_entry entries[OPTION_COUNT] = {
     [BLOCKS] = {"block", "LIST", FOR_CODING, "sizes among 8, 16 and 32, such as 8,32"},
     [SAMPLING] = {"sampling", "444|422|420", FOR_CODING, "code RGB input as Y'CbCr"},
     [LOSSY_ALPHA] = {"lossy-alpha", NULL, FOR_CODING, "code alpha like the other planes"},
-    [FRAME_RATE] = {"frame-rate", "N[/D]", FOR_CODING, "frames a second, such as 30000/1001"},
-    [RANGE] = {"range", "limited|full", FOR_CODING, "the range of the samples"},
-    [MATRIX] = {"matrix", "bt601|bt709|bt2020", FOR_CODING, "the matrix of Y'CbCr"},
-    [PRIMARIES] = {"primaries", "N", FOR_CODING, "an H.273 code point: 1 is BT.709"},
-    [TRANSFER] = {"transfer", "N", FOR_CODING, "an H.273 code point: 16 is PQ"},
+    [FRAME_RATE] = {"frame-rate", "N[/D]", FOR_TAGGING, "frames a second, such as 30000/1001"},
+    [RANGE] = {"range", "limited|full", FOR_TAGGING, "the range of the samples"},
+    [MATRIX] = {"matrix", "bt601|bt709|bt2020", FOR_TAGGING, "the matrix of Y'CbCr"},
+    [PRIMARIES] = {"primaries", "NAME", FOR_TAGGING, "bt709, bt2020, p3... or an H.273 number"},
+    [TRANSFER] = {"transfer", "NAME", FOR_TAGGING, "bt709, srgb, pq, hlg, linear... likewise"},
+    [INTERLACING] = {"interlacing", "progressive|top-first|bottom-first", FOR_TAGGING,
+                     "the fields"},
+    [ASPECT] = {"aspect", "W:H", FOR_TAGGING, "the shape of a pixel, such as 64:45"},
+    [TIMECODE] = {"timecode", "HH:MM:SS:FF", FOR_WRITING_FRAMES,
+                  "of the first frame; ;FF for drop-frame"},
+    [ROTATION] = {"rotation", "0|90|180|270", FOR_WRITING_FRAMES,
+                  "degrees that players turn it clockwise"},
+    [CODED_FORMAT] = {"format", "dcti|mov|mkv", FOR_WRITING_FRAMES, "overrides OUT's extension"},
     [LOWPASS] = {"lowpass", "F", FOR_FILTER, "keep frequencies up to F, from 0 to 1"},
     [HIGHPASS] = {"highpass", "F", FOR_FILTER, "keep frequencies from F up, from 0 to 1"},
     [FILTER_BLOCK] = {"block", "8|16|32", FOR_FILTER, "the size of the DCT; default 8"},
-    [FORMAT] = {"format", "png|y4m|raw", FOR_DECODE | FOR_FILTER, "overrides OUT's extension"},
+    [FORMAT] = {"format", "png|y4m|raw|mkv", FOR_DECODE | FOR_FILTER, "overrides OUT's extension"},
     [REGION] = {"region", "WxH+X+Y", FOR_DECODE, "a part of the frame, after any scaling"},
     [SCALE] = {"scale", "1|1/2|1/4|1/8", FOR_DECODE, "decode at a smaller size"},
-    [CONCEAL] = {"conceal", NULL, FOR_DECODE | FOR_PSNR | FOR_INFO, "report damage and go on"},
+    [CONCEAL] = {"conceal", NULL, FOR_ALL, "report damage and go on"},
     [OUTPUT_RATE] = {"frame-rate", "N[/D]", FOR_DECODE, "of the output; default the clip's own"},
     [MAX_GAP] = {"max-gap", "SECONDS", FOR_DECODE, "to fill by repeating a frame; default 60"},
     [IGNORE_TIMES] = {"ignore-times", NULL, FOR_DECODE, "write each stored frame once"},
@@ -107,7 +126,8 @@ static const option_entry entries[OPTION_COUNT] = {
     [SIZE] = {"size", "WxH", FOR_PICTURES, "raw video's size, 1 to 65535 a side"},
     [PIX_FMT] = {"pix-fmt", "NAME", FOR_COMPUTING, "as in ffmpeg: rgb24, nv12, v210, bgr0..."},
     [DEPTH] = {"depth", "BITS", FOR_PICTURES, "8 to 16: what 16-bit samples really have"},
-    [STRIP] = {"strip", NULL, FOR_PICTURES, "leave out a PNG's text and Exif"},
+    [STRIP] = {"strip", NULL, FOR_PICTURES, "leave out text, such as a PNG's, and Exif"},
+    [NO_SOUND] = {"no-sound", NULL, FOR_CONVERTING, "leave out all streams but the video"},
     [FORCE] = {"force", NULL, FOR_CONVERTING | FOR_PSNR | FOR_INFO,
                "replace any older file but an input"},
     [FRAMES] = {"frames", "A:B", FOR_ALL, "frames A to B-1, from 0; also A:, :B and A"},
@@ -118,6 +138,14 @@ static const option_entry entries[OPTION_COUNT] = {
     [QUIET] = {"quiet", NULL, FOR_CONVERTING, "print no summary and no progress"},
     [HELP] = {"help", NULL, FOR_ALL, "print this text"},
 };
+
+/* H.273's code points, under everyday names and FFmpeg's. */
+static const char PRIMARIES_NAMES[] =
+    "bt709=1|srgb=1|bt470m=4|bt470bg=5|pal=5|smpte170m=6|ntsc=6|smpte240m=7|film=8|bt2020=9|xyz=10|"
+    "smpte428=10|dci-p3=11|smpte431=11|p3=12|display-p3=12|smpte432=12|ebu3213=22";
+static const char TRANSFER_NAMES[] =
+    "bt709=1|gamma22=4|gamma28=5|bt601=6|smpte170m=6|smpte240m=7|linear=8|srgb=13|iec61966-2-1=13|"
+    "bt2020=14|bt2020-10=14|bt2020-12=15|pq=16|smpte2084=16|smpte428=17|hlg=18|arib-std-b67=18";
 
 const char *backend_name(dctile_backend backend) {
     static const char *const names[] = {"auto", "cuda", "cpu", "reference"};
@@ -133,13 +161,22 @@ static void set_flag(option_id id, settings *chosen) {
     chosen->force |= id == FORCE;
     chosen->ignore_times |= id == IGNORE_TIMES;
     chosen->read.strip |= id == STRIP;
+    chosen->read.carries &= id != NO_SOUND;
     chosen->help |= id == HELP;
 }
 
 /* Choices stand in the order of their enumerations. */
 static void set_choice(option_id id, int place, const char *text, settings *chosen) {
-    static const uint8_t matrices[] = {6, 1, 9}; /* H.273 code points */
+    static const uint8_t matrices[] = {6, 1, 9};        /* H.273 code points */
+    static const uint8_t orientations[] = {1, 6, 3, 8}; /* Exif's */
     switch (id) {
+    case INTERLACING:
+        chosen->encode.metadata.interlacing =
+            (dctile_interlacing)(DCTILE_INTERLACING_PROGRESSIVE + place);
+        break;
+    case ROTATION:
+        chosen->orientation = orientations[place];
+        break;
     case TUNE:
         chosen->encode.tune = (dctile_tune)place;
         break;
@@ -161,6 +198,7 @@ static void set_choice(option_id id, int place, const char *text, settings *chos
     case FILTER_BLOCK:
         chosen->filter_block = 8U << place;
         break;
+    case CODED_FORMAT:
     case FORMAT:
         chosen->format = type_named(text);
         break;
@@ -170,13 +208,6 @@ static void set_choice(option_id id, int place, const char *text, settings *chos
     default:
         chosen->context.backend = (dctile_backend)place;
     }
-}
-
-static bool set_byte(const char *text, uint8_t *field) {
-    uint64_t value;
-    bool good = parse_integer(text, 1, UINT8_MAX, &value);
-    *field = (uint8_t)value;
-    return good;
 }
 
 static bool set_int(const char *text, int most, int *field) {
@@ -212,7 +243,13 @@ static bool set_value(option_id id, const char *text, settings *chosen) {
     case QUALITY:
         return set_float(text, 0, 100, &chosen->encode.quality);
     case MAX_BYTES:
-        return parse_integer(text, 1, UINT64_MAX, &chosen->encode.max_bytes);
+        return parse_amount(text, &chosen->encode.max_bytes);
+    case BITRATE:
+        return parse_amount(text, &chosen->bitrate);
+    case ASPECT:
+        return parse_rate(text, &chosen->encode.metadata.aspect);
+    case TIMECODE:
+        return timecode_parse(text, &chosen->timecode);
     case PSNR:
         return set_float(text, 1, MAX_DECIBELS, &chosen->encode.psnr);
     case BLOCKS:
@@ -227,9 +264,9 @@ static bool set_value(option_id id, const char *text, settings *chosen) {
     case FRAME_RATE:
         return parse_rate(text, &chosen->encode.metadata.frame_rate);
     case PRIMARIES:
-        return set_byte(text, &chosen->encode.metadata.primaries);
+        return parse_code_point(text, PRIMARIES_NAMES, &chosen->encode.metadata.primaries);
     case TRANSFER:
-        return set_byte(text, &chosen->encode.metadata.transfer);
+        return parse_code_point(text, TRANSFER_NAMES, &chosen->encode.metadata.transfer);
     case LOWPASS:
         return parse_real(text, 0, 1, &chosen->lowpass);
     case HIGHPASS:
@@ -249,7 +286,7 @@ static bool set_value(option_id id, const char *text, settings *chosen) {
     case FRAMES:
         return parse_frames(text, &chosen->first_frame, &chosen->end_frame);
     case MAX_PIXELS:
-        return parse_integer(text, 1, UINT64_MAX, &chosen->decode.max_pixels);
+        return parse_amount(text, &chosen->decode.max_pixels);
     case DEVICE:
         return set_int(text, INT_MAX, &chosen->context.device);
     default:
@@ -308,6 +345,7 @@ bool parse_options(unsigned subcommand, int argc, char **argv, settings *chosen,
     *chosen = (settings){.context = dctile_context_options_default(),
                          .encode = dctile_encode_options_default(),
                          .decode = dctile_decode_options_default(),
+                         .read.carries = (subcommand & FOR_CONVERTING) != 0,
                          .end_frame = UINT64_MAX,
                          .max_gap = USUAL_MAX_GAP,
                          .min_psnr = -INFINITY,
@@ -333,6 +371,7 @@ bool parse_options(unsigned subcommand, int argc, char **argv, settings *chosen,
     if (!chosen->context.threads)
         chosen->context.threads = count_processors();
     chosen->read.threads = chosen->context.threads;
+    chosen->read.conceal = chosen->decode.conceal;
     chosen->read.max_pixels = chosen->decode.max_pixels;
     chosen->operands = argv + optind;
     chosen->operand_count = argc - optind;
@@ -349,6 +388,6 @@ void print_options(unsigned subcommand) {
             continue;
         const char *letter = id == QUALITY ? "-q, " : id == HELP ? "-h, " : "";
         int used = printf("  %s--%s %s", letter, entry->name, entry->value ? entry->value : "");
-        printf("%*s %s\n", HELP_COLUMN - used, "", entry->help);
+        printf("%*s %s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", entry->help);
     }
 }

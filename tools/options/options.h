@@ -12,6 +12,7 @@ enum {
     FOR_VERIFY = 1 << 3,
     FOR_INFO = 1 << 4,
     FOR_FILTER = 1 << 5,
+    FOR_COPY = 1 << 6,
 };
 
 typedef struct settings {
@@ -20,7 +21,10 @@ typedef struct settings {
     dctile_decode_options decode;
     read_options read;
     uint64_t first_frame, end_frame;
-    const file_type *format; /* or NULL */
+    uint64_t bitrate;         /* bits a second, or 0 */
+    dctile_timecode timecode; /* of the first frame written, if it is present */
+    uint8_t orientation;      /* as in Exif, or 0 for the input's */
+    const file_type *format;  /* or NULL */
     double min_psnr, min_frame_psnr;
     double max_gap;           /* in seconds */
     const char *map;          /* or NULL */

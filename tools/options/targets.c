@@ -1,6 +1,9 @@
 /* Derives output names, and refuses command lines that would overwrite the wrong file. */
 #include "targets.h"
 
+#include "tools/io/spared.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -8,6 +11,7 @@
 #define FRAME_NUMBER "%04d"
 enum {
     FRAME_DIGITS = 4,
+    NEW_FOLDER_MODE = 0777,
 };
 
 static const char *last_operand(const settings *chosen) {
@@ -60,21 +64,33 @@ const file_type *requested_type(const settings *chosen) {
     return type && type->name ? type : NULL;
 }
 
-bool check_targets(const settings *chosen, bool writes_coded, problem *why) {
+bool check_targets(const settings *chosen, bool writes_coded, bool joins, problem *why) {
     const char *path = last_operand(chosen), *name = basename(path);
     if (target_is_folder(chosen))
         return check_folder_inputs(chosen, why);
-    if (chosen->operand_count > 2)
+    if (chosen->operand_count > 2 && !joins)
         return FAIL(
             why, "%s: with several inputs OUT must be a folder; end it with / to create one", path);
     /* `dctile encode *.png` must not overwrite the second of two pictures. */
     const file_type *type = requested_type(chosen);
+    if (type && type->muxer && numbered_parse(path).suffix)
+        return FAIL(why, "%s: MOV and Matroska files are not numbered", path);
     if (writes_coded)
-        return !type || type->coded ||
-               FAIL(why, "%s: encode writes .dcti, and this name is that of a picture", path);
-    if (type ? type->coded : name[stem_length(name)] && !chosen->read.raw.layout)
+        return (type ? type->coded : !type_of_path(path)) ||
+               FAIL(why,
+                    "%s: this name is that of a picture or of other video; end it "
+                    "in " EXTENSIONS_CODED,
+                    path);
+    if (type ? !type->pixels : name[stem_length(name)] && !chosen->read.raw.layout)
         return FAIL(why, "%s: end the name in " EXTENSIONS_WRITTEN ", or give --format", path);
     return true;
+}
+
+bool prepare_targets(const settings *chosen, problem *why) {
+    const char *target = last_operand(chosen);
+    if (target_is_folder(chosen) && mkdir(target, NEW_FOLDER_MODE) && errno != EEXIST)
+        return FAIL(why, "%s: cannot create the folder: %s", target, strerror(errno));
+    return spare_inputs(chosen->operands, chosen->operand_count - 1, why);
 }
 
 bool target_path(const settings *chosen, const char *input_path, const file_type *type,

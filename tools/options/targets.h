@@ -8,9 +8,12 @@
 bool target_is_folder(const settings *chosen);
 
 /* Checks the operands before anything is written. A failure is wrong usage. */
-bool check_targets(const settings *chosen, bool writes_coded, problem *why);
+bool check_targets(const settings *chosen, bool writes_coded, bool joins, problem *why);
 
-/* The type of picture file that --format or OUT's name asks for, or NULL. */
+/* Creates OUT if it is a folder, and keeps the inputs from being overwritten. */
+bool prepare_targets(const settings *chosen, problem *why);
+
+/* The type of file that --format or OUT's name asks for, or NULL. */
 const file_type *requested_type(const settings *chosen);
 
 /* OUT itself, or in a folder the input's name with the type's extension. `target` points into

@@ -3,6 +3,8 @@
 
 #include "tools/io/numbers.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -14,6 +16,35 @@ bool parse_real(const char *text, double least, double most, double *value) {
     char *end;
     *value = strtod(text, &end);
     return end != text && !*end && *value >= least && *value <= most;
+}
+
+bool parse_amount(const char *text, uint64_t *value) {
+    static const char prefixes[] = "kmgt";
+    if (parse_integer(text, 1, UINT64_MAX, value))
+        return true;
+    const char *end = text + strspn(text, "0123456789.");
+    const char *prefix = *end ? strchr(prefixes, tolower((unsigned char)*end)) : NULL;
+    char *parsed;
+    const double number = strtod(text, &parsed);
+    if (!prefix || parsed != end || (end[1] && strcmp(end + 1, "i") != 0))
+        return false;
+    const double amount =
+        round(number * pow(end[1] ? 1024 : 1000, (double)(prefix - prefixes + 1)));
+    *value = amount < 0x1p64 ? (uint64_t)amount : 0;
+    return *value > 0;
+}
+
+bool parse_code_point(const char *text, const char *names, uint8_t *code) {
+    uint64_t value = 0;
+    const size_t length = strlen(text);
+    for (const char *name = names; name && !value; name = strchr(name, '|')) {
+        name += *name == '|';
+        if (!strncasecmp(name, text, length) && name[length] == '=')
+            value = strtoul(name + length + 1, NULL, 10);
+    }
+    const bool good = value || parse_integer(text, 1, UINT8_MAX, &value);
+    *code = (uint8_t)value;
+    return good;
 }
 
 int find_choice(const char *text, const char *choices) {

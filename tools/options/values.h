@@ -6,10 +6,18 @@
 #include <stdbool.h>
 
 bool parse_integer(const char *text, uint64_t least, uint64_t most, uint64_t *value);
+
+/* A whole number above 0, such as 200M or 1.5Ki: k, M, G and T count in thousands, and with an i in
+ * 1024s. */
+bool parse_amount(const char *text, uint64_t *value);
+
 bool parse_real(const char *text, double least, double most, double *value);
 
 /* The place of the text, from 0, among choices such as "visual|psnr"; -1 if it is none of them. */
 int find_choice(const char *text, const char *choices);
+
+/* A code point, by its number or by a name from a list such as "bt709=1|pq=16". */
+bool parse_code_point(const char *text, const char *names, uint8_t *code);
 
 /* WxH */
 bool parse_size(const char *text, uint32_t *width, uint32_t *height);

@@ -2,6 +2,9 @@
  * buffer grows only as bytes arrive. */
 #include "coded_reader.h"
 
+#include "tagging.h"
+#include "tools/container/container.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
@@ -48,21 +51,29 @@ static size_t find_header(coded_reader *reader, size_t to) {
     }
 }
 
-static void pass_damage(coded_reader *reader, dctile_status cause, frame_slot *slot) {
+static void skip_to_header(coded_reader *reader) {
+    input *in = reader->in;
+    for (size_t window = 1, place = 1; window && place == window; input_skip(in, place)) {
+        const uint8_t *data;
+        window = input_peek(in, SEARCH_WINDOW, &data);
+        place = find_header(reader, window);
+    }
+}
+
+/* False if it is only to be repaired, and is not at the end. */
+static bool pass_damage(coded_reader *reader, dctile_status cause, frame_slot *slot) {
     input *in = reader->in;
     uint8_t start[DCTILE_PEEK_SIZE];
     const uint8_t *peeked;
     const size_t got = input_peek(in, sizeof start, &peeked);
     memcpy(start, peeked, got);
     input_skip(in, 1);
-    for (size_t window = 1, place = 1; window && place == window; input_skip(in, place)) {
-        const uint8_t *data;
-        window = input_peek(in, SEARCH_WINDOW, &data);
-        place = find_header(reader, window);
-    }
+    skip_to_header(reader);
     const uint64_t size = in->position - slot->offset;
     dctile_info next;
     const bool goes_on = coded_look_ahead(reader, &(uint64_t){0}, &next);
+    if (!reader->conceal && (goes_on || !reader->previous.frame_size))
+        return false;
     reader->lost = dctile_count_lost(reader->previous.frame_size ? &reader->previous : NULL,
                                      goes_on ? &next : NULL, (dctile_bytes){start, got}, size);
     char frames[80];
@@ -77,6 +88,7 @@ static void pass_damage(coded_reader *reader, dctile_status cause, frame_slot *s
     report("%s: warning: %s: %s; skipped %" PRIu64 " bytes at offset %" PRIu64, in->name, frames,
            dctile_status_text(cause), size, slot->offset);
     slot->lost = true;
+    return true;
 }
 
 /* Appends up to `size` bytes. A buffer that cannot grow counts as an error of the input. */
@@ -115,7 +127,7 @@ static read_result read_frame(coded_reader *reader, size_t header_size, bool who
     uint64_t claimed = slot->info.frame_size, size = read_pieces(reader, header_size, whole, slot);
     if (size < claimed && input_is_growing(in))
         return READ_END;
-    if (in->error || (size < claimed && !reader->conceal))
+    if (in->error || (size < claimed && !reader->conceal && !reader->repair))
         return input_cut_short(in, slot->number, size, claimed, why), READ_FAILED;
     if (size < claimed)
         report("%s: warning: frame %" PRIu64 " is truncated: it has %" PRIu64 " of its %" PRIu64
@@ -124,14 +136,106 @@ static read_result read_frame(coded_reader *reader, size_t header_size, bool who
     /* Again, so that the metadata points into the slot. */
     dctile_read_info(slot->coded.data, slot->coded.size, &slot->info);
     reader->previous = slot->info;
+    const dctile_picture tags = stored_tags(slot_bytes(slot));
+    slot->place = placing_of_tags(&tags);
     return READ_FRAME;
 }
 
-read_result coded_next(coded_reader *reader, bool whole, frame_slot *slot, problem *why) {
+static bool check_size(const coded_reader *reader, const dctile_shape *shape, problem *why) {
+    return check_picture_size(reader->in->name, shape->width, shape->height, reader->max_pixels,
+                              why);
+}
+
+/* ---- In a container ---- */
+
+/* The container's times and timecode hold over the frame's own, since other programs edit those. */
+static dctile_status take_packet(const coded_reader *reader, dctile_bytes frame, frame_slot *slot) {
+    const dctile_picture outer = demuxer_tags(reader->container);
+    dctile_picture tags = stored_tags(frame);
+    dctile_status status = DCTILE_ERROR_MEMORY;
+    if (fill_in_tags(&tags, &outer)) {
+        status = retag_frame(frame, &tags, &slot->coded);
+    } else if (buffer_resize(&slot->coded, frame.size)) {
+        memcpy(slot->coded.data, frame.data, frame.size);
+        status = DCTILE_OK;
+    }
+    if (status != DCTILE_OK)
+        return status;
+    const placing own = placing_of_tags(&tags);
+    placing *place = &slot->place;
+    *place = demuxer_placing(reader->container);
+    place->timecode = place->timecode.present ? place->timecode : own.timecode;
+    place->orientation = place->orientation ? place->orientation : own.orientation;
+    dctile_info *info = &slot->info;
+    dctile_read_info(slot->coded.data, slot->coded.size, info);
+    info->has_timestamp = 1;
+    info->timestamp = place->start;
+    info->metadata.time_base = place->base;
+    if (!info->metadata.frame_rate.numerator)
+        info->metadata.frame_rate = outer.metadata.frame_rate;
+    return DCTILE_OK;
+}
+
+static read_result next_packet(coded_reader *reader, bool wanted, frame_slot *slot, problem *why) {
+    dctile_bytes frame;
+    const read_result result =
+        demuxer_next_coded(reader->container, slot->number, wanted, &frame, &slot->offset, why);
+    if (result != READ_FRAME)
+        return result;
+    slot->number += demuxer_take_lost(reader->container);
+    slot->info = dctile_info_default();
+    dctile_status status = dctile_read_info(frame.data, frame.size, &slot->info);
+    if (status == DCTILE_OK && frame.size < slot->info.frame_size && !reader->conceal)
+        status = DCTILE_ERROR_TRUNCATED;
+    frame.size = frame.size < slot->info.frame_size ? frame.size : slot->info.frame_size;
+    if (status == DCTILE_OK && wanted)
+        status = take_packet(reader, frame, slot);
+    if (status == DCTILE_OK)
+        return READ_FRAME;
+    if (wanted && (!reader->conceal || status == DCTILE_ERROR_MEMORY)) {
+        problem_set(why, "%s: frame %" PRIu64 ": %s", reader->in->name, slot->number,
+                    dctile_status_text(status));
+        return READ_FAILED;
+    }
+    if (wanted)
+        report("%s: warning: frame %" PRIu64 " is lost: %s", reader->in->name, slot->number,
+               dctile_status_text(status));
+    slot->lost = true;
+    reader->lost = 1;
+    return READ_FRAME;
+}
+
+static read_result end_salvage(coded_reader *reader, uint64_t number, problem *why) {
+    problem cause;
+    problem_set(&cause,
+                "the file is cut short or damaged at frame %" PRIu64 ": it has lost its index, and "
+                "with that any sound",
+                number);
+    reader->salvaged = false;
+    if (!reader->conceal && !reader->repair)
+        return problem_set(why, "%s: %s; --conceal saves the frames", reader->in->name, cause.text),
+               READ_FAILED;
+    report("%s: warning: %s", reader->in->name, cause.text);
+    return READ_END;
+}
+
+read_result coded_next(coded_reader *reader, bool wanted, bool whole, frame_slot *slot,
+                       problem *why) {
     input *in = reader->in;
     const uint8_t *data;
+    if (reader->container) {
+        const read_result result = next_packet(reader, wanted, slot, why);
+        return result != READ_FRAME || !whole || slot->lost ||
+                       check_size(reader, &slot->info.shape, why)
+                   ? result
+                   : READ_FAILED;
+    }
+    if (reader->salvaged)
+        skip_to_header(reader);
     if (!input_peek(in, 1, &data))
-        return input_check(in, why) ? READ_END : READ_FAILED;
+        return !input_check(in, why) ? READ_FAILED
+               : reader->salvaged    ? end_salvage(reader, slot->number, why)
+                                     : READ_END;
     slot->offset = in->position;
     size_t header_size;
     dctile_status status = peek_header(in, 0, &header_size, &slot->info);
@@ -139,18 +243,15 @@ read_result coded_next(coded_reader *reader, bool whole, frame_slot *slot, probl
         return READ_FAILED;
     if (status == DCTILE_ERROR_TRUNCATED && input_is_growing(in))
         return READ_END;
-    if (status != DCTILE_OK && reader->conceal) {
-        pass_damage(reader, status, slot);
+    if (status != DCTILE_OK && (reader->conceal || reader->repair) &&
+        pass_damage(reader, status, slot))
         return READ_FRAME;
-    }
     if (status != DCTILE_OK) {
         problem_set(why, "%s: frame %" PRIu64 ", at offset %" PRIu64 ": %s", in->name, slot->number,
                     slot->offset, dctile_status_text(status));
         return READ_FAILED;
     }
-    const dctile_shape *shape = &slot->info.shape;
-    if (whole &&
-        !check_picture_size(in->name, shape->width, shape->height, reader->max_pixels, why))
+    if (whole && !check_size(reader, &slot->info.shape, why))
         return READ_FAILED;
     return read_frame(reader, header_size, whole, slot, why);
 }

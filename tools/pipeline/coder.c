@@ -1,7 +1,10 @@
 /* The tool's calls to the encoder and the decoder. */
 #include "coder.h"
 
+#include "tagging.h"
+
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     DETAIL_BYTES = 160,
@@ -61,14 +64,17 @@ shape_text describe_shape(const dctile_shape *shape) {
 
 /* ---- Encoding ---- */
 
-/* The input's metadata, except for what the options give. */
-static dctile_metadata merge_metadata(dctile_metadata found, const dctile_metadata *given) {
-    found.range = given->range ? given->range : found.range;
-    found.matrix = given->matrix ? given->matrix : found.matrix;
-    found.primaries = given->primaries ? given->primaries : found.primaries;
-    found.transfer = given->transfer ? given->transfer : found.transfer;
-    found.frame_rate = given->frame_rate.numerator ? given->frame_rate : found.frame_rate;
-    return found;
+static double frame_rate_of(const settings *chosen, const frame_slot *slot) {
+    return ratio_value(merge_metadata(slot->pixels.metadata, &chosen->encode.metadata).frame_rate);
+}
+
+/* The lower of --max-bytes and what --bitrate leaves a frame. */
+static uint64_t byte_limit(const settings *chosen, const frame_slot *slot) {
+    const uint64_t most = chosen->encode.max_bytes;
+    if (!chosen->bitrate || frame_rate_of(chosen, slot) == 0)
+        return most;
+    const double share = (double)chosen->bitrate / 8 / frame_rate_of(chosen, slot);
+    return most && (double)most < share ? most : (uint64_t)fmin(fmax(share, 1), 0x1p63);
 }
 
 static void settle_encoding(const coder *worker, frame_slot *slot, dctile_result result) {
@@ -76,8 +82,14 @@ static void settle_encoding(const coder *worker, frame_slot *slot, dctile_result
     const picture *frame = &slot->pixels;
     char detail[DETAIL_BYTES] = "";
     slot->coded.size = status == DCTILE_OK ? result.size : 0;
+    const double rate = frame_rate_of(worker->chosen, slot);
+    const bool by_bitrate = byte_limit(worker->chosen, slot) != worker->chosen->encode.max_bytes;
     if (status == DCTILE_ERROR_BUDGET && result.size)
-        snprintf(detail, sizeof detail, "--max-bytes must be at least %" PRIu64, result.size);
+        snprintf(detail, sizeof detail, "--%s must be at least %.0f",
+                 by_bitrate ? "bitrate" : "max-bytes",
+                 ceil((double)result.size * (by_bitrate ? 8 * rate : 1)));
+    if (status == DCTILE_ERROR_ARGUMENT && worker->chosen->bitrate && rate == 0)
+        snprintf(detail, sizeof detail, "--bitrate needs a --frame-rate, which the input lacks");
     if (status == DCTILE_ERROR_PSNR)
         snprintf(detail, sizeof detail, "lower --psnr, or use --lossless");
     if (status == DCTILE_ERROR_SAMPLES)
@@ -102,6 +114,9 @@ static dctile_status make_room(const dctile_encode_options *options, frame_slot 
         return DCTILE_ERROR_LAYOUT;
     *described = picture_describe(&slot->pixels);
     described->metadata = merge_metadata(described->metadata, &options->metadata);
+    described->timecode = slot->place.timecode;
+    if (slot->tags_times)
+        tag_times(described, &slot->place);
     const dctile_status status = dctile_picture_bound(described, options, &room->capacity);
     if (status == DCTILE_OK && !buffer_resize(&slot->coded, room->capacity))
         return DCTILE_ERROR_MEMORY;
@@ -117,8 +132,12 @@ void coder_encode(const coder *worker, frame_slot *const *slots, int count) {
     frame_slot *taken[MAX_BATCH];
     size_t good = 0;
     options.max_memory = worker->max_memory;
+    options.max_bytes = byte_limit(worker->chosen, slots[0]); /* an input has one rate */
     for (int i = 0; i < count; i++) {
-        const dctile_status status = make_room(&options, slots[i], &pictures[good], &outputs[good]);
+        const dctile_status status =
+            worker->chosen->bitrate && frame_rate_of(worker->chosen, slots[i]) == 0
+                ? DCTILE_ERROR_ARGUMENT
+                : make_room(&options, slots[i], &pictures[good], &outputs[good]);
         if (status == DCTILE_OK)
             taken[good++] = slots[i];
         else
@@ -156,7 +175,9 @@ static dctile_status describe_pixels(const dctile_decode_options *options, frame
         !is_stated(slot->info.metadata.matrix) &&
         found.metadata.matrix == dctile_assumed_matrix(found.format.width, found.format.height))
         found.metadata.matrix = 0;
+    found.metadata.frame_rate = slot->info.metadata.frame_rate; /* it may be the container's */
     slot->pixels.metadata = found.metadata;
+    slot->pixels.hdr = found.hdr;
     if (options->scale == 1)
         return DCTILE_OK;
     status = picture_set_metadata(&slot->pixels, &found.metadata);

@@ -8,7 +8,7 @@
 typedef struct conversion {
     source_kind reads;
     bool writes_coded;
-    /* For pictures: the type to write where neither --format nor OUT's name gives one. */
+    /* The type to write where neither --format nor OUT's name gives one. */
     const file_type *(*natural_type)(const source *frames, const frame_slot *first);
     /* NULL, or what sizes a frame's pixels for that type. */
     bool (*prepare)(const settings *chosen, const file_type *type, frame_slot *slot, problem *why);

@@ -15,8 +15,10 @@ typedef struct frame_slot {
     uint64_t number;  /* in the input */
     picture pixels;
     byte_buffer coded;
-    dctile_info info;     /* from a .dcti file only; its metadata points into `coded` */
-    uint64_t offset;      /* likewise: where the frame begins */
+    dctile_info info; /* from a .dcti file only; its metadata points into `coded` */
+    uint64_t offset;  /* likewise: where the frame begins */
+    placing place;
+    bool tags_times;      /* encoding stores the placing's times, since the output has none */
     bool lost;            /* --conceal could make nothing of it */
     dctile_status status; /* of its coding */
     problem why;          /* if that failed */
@@ -24,6 +26,14 @@ typedef struct frame_slot {
 
 static inline const dctile_shape *slot_shape(const frame_slot *slot) {
     return slot->info.frame_size ? &slot->info.shape : &slot->pixels.geometry.shape;
+}
+
+static inline const dctile_metadata *slot_metadata(const frame_slot *slot) {
+    return slot->info.frame_size ? &slot->info.metadata : &slot->pixels.metadata;
+}
+
+static inline dctile_bytes slot_bytes(const frame_slot *slot) {
+    return (dctile_bytes){slot->coded.data, slot->coded.size};
 }
 
 static inline void slot_free(frame_slot *slot) {

@@ -9,7 +9,7 @@
 #include <pthread.h>
 
 static const double FRAMES_ALLOWED = 3, BYTES_ALLOWED = 64e6;
-static const double PROGRAM_BYTES = 8e6;  /* code, stacks, tables, zlib and the input's buffer */
+static const double PROGRAM_BYTES = 10e6; /* code, stacks, tables, zlib and the input's buffer */
 static const double LIBRARY_BYTES = 24e6; /* that reading ahead leaves to the library */
 static const double NOISE = 1.25;         /* coded bytes to raw bytes, at worst */
 
@@ -160,14 +160,14 @@ static double library_bytes(const run *shared) {
     const double carriers =
         fmin(floor(ahead / shared->last_size), most_carriers(shared) - shared->carriers);
     return spare - fmax(carriers, 0) * shared->last_size -
-           shared->stages->frames->type->coded * NOISE * shared->raw;
+           shared->stages->frames->is_coded * NOISE * shared->raw;
 }
 
 /* Half of the carriers at most, so that the others are read and written meanwhile, and only as many
  * as would leave the library a third of LIBRARY_BYTES if all were to be encoded as noise. */
 static int batch_size(const run *shared) {
     const double noise =
-        shared->stages->frames->type->coded || shared->on_cuda ? 0 : NOISE * shared->raw;
+        shared->stages->frames->is_coded || shared->on_cuda ? 0 : NOISE * shared->raw;
     const double fitting =
         noise > 0 ? (library_bytes(shared) - LIBRARY_BYTES / 3) / noise : MAX_BATCH;
     return (int)fmax(fmin(fmin(fitting, ceil(shared->carriers / 2.0)), MAX_BATCH), 1);

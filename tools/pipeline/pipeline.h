@@ -13,7 +13,7 @@ typedef struct pipeline {
     int held_frames;       /* that writing keeps a copy of */
     void *job;
     /* NULL, or what sizes the pixels of a frame that has just been read. */
-    bool (*prepare)(const void *job, frame_slot *slot, problem *why);
+    bool (*prepare)(void *job, frame_slot *slot, problem *why);
     coding_step *code;
     bool (*write)(void *job, const frame_slot *slot, uint64_t frames_left, problem *why);
 } pipeline;

@@ -38,7 +38,7 @@ static void describe_colour(progress *done, const frame_slot *slot) {
     const bool limited = has_limited_range(shape, &slot->pixels.metadata);
     if (untagged &&
         (decoded ? shape->sampling == DCTILE_SAMPLING_RGB || slot->pixels.metadata.matrix
-                 : done->output_type->coded))
+                 : done->writes_coded))
         snprintf(done->colour, sizeof done->colour, "matrix %s is a guess from the size, ",
                  matrix_name(dctile_assumed_matrix(coded->width, coded->height)));
     else if (done->output_type->bare && coded->sampling == DCTILE_SAMPLING_RGB &&
@@ -51,7 +51,7 @@ static void describe_colour(progress *done, const frame_slot *slot) {
 
 void progress_add(progress *done, const frame_slot *slot, uint64_t frames_left) {
     if (!done->frames++)
-        done->format = slot->pixels.format;
+        done->format = slot->pixels.format.width ? slot->pixels.format : slot->info.format;
     if (!done->colour[0])
         describe_colour(done, slot);
     done->coded_bytes += slot->coded.size;
@@ -88,8 +88,9 @@ void progress_summarise(const progress *done, const char *name, const char *back
         snprintf(numbers, sizeof numbers, "file %" PRIu64 " is frame 0, ", done->first_number);
     pixel_format format = {
         .layout = done->format.layout, .depth = done->format.depth, .big_endian = done->big_endian};
-    report("%s: %" PRIu64 " frame%s, %ux%u %s, %s%s%s%s%s%.1f Mpixel/s on %s", name, done->frames,
+    report("%s: %" PRIu64 " frame%s, %ux%u %s, %s%s%s%s%s%.1f Mpixel/s %s%s", name, done->frames,
            done->frames == 1 ? "" : "s", done->format.width, done->format.height,
            pixel_format_spell(&format).text, done->colour, repeated, numbers, size, rate,
-           (double)done->pixels / seconds * 1e-6, backend);
+           (double)done->pixels / seconds * 1e-6, backend ? "on " : "copied",
+           backend ? backend : "");
 }

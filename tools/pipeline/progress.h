@@ -15,6 +15,7 @@ typedef struct progress {
     /* For what the summary has to own up to. */
     const settings *chosen;
     const file_type *output_type;
+    bool writes_coded;
     char colour[80];
     uint64_t repeated;     /* frames that were added to keep time */
     uint64_t first_number; /* of the numbered file that became frame 0 */
@@ -27,6 +28,7 @@ progress progress_begin(const settings *chosen);
 
 void progress_add(progress *done, const frame_slot *slot, uint64_t frames_left);
 
+/* `backend` is NULL if nothing was coded. */
 void progress_summarise(const progress *done, const char *name, const char *backend);
 
 #endif
