@@ -36,5 +36,6 @@ include tests/conformance/conformance.am
 include tests/fuzz/fuzz.am
 include tests/install/install.am
 include tests/manual/manual.am
+include bindings/ffmpeg/ffmpeg.am
 include bindings/gstreamer/gstreamer.am
 include bindings/python/python.am

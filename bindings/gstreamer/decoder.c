@@ -1,5 +1,6 @@
 /* dctiledec: one frame to a buffer in, raw video out. Each frame's own header decides the caps. The
  * parser passes damage on, so this is the one place that reports or conceals it. */
+#include "backend.h"
 #include "formats.h"
 #include "metadata.h"
 #include "plugin.h"
@@ -10,15 +11,16 @@ typedef struct GstDctileDec {
     GstVideoDecoder parent;
 
     /* The properties. */
-    dctile_context_options context_options;
+    backend coder;
     dctile_decode_options options;
     gchar *region;
 
-    dctile_context *context;
     gint fps_n, fps_d;  /* of the input caps, for frames without a rate */
     dctile_shape shape; /* that `format` was chosen for */
     GstVideoFormat format;
+    gboolean on_cuda;
     GstVideoInfo video;
+    dctile_hdr hdr;
     own_planes planes; /* for a format that is not native */
     /* That of the frames so far. Once they differ it is mixed, and their buffers say the rest. */
     dctile_interlacing interlacing;
@@ -36,7 +38,7 @@ typedef struct job {
     dctile_bytes coded;
     dctile_info info;
     dctile_decode_options options;
-    dctile_metadata metadata; /* as it holds for the decoded pixels */
+    dctile_picture picture; /* that it decodes to, without the planes */
 } job;
 
 /* Posts an error or a warning that says which frame is meant. After a seek its number is unknown,
@@ -96,7 +98,11 @@ static gboolean update_format(GstDctileDec *self, const dctile_shape *shape) {
     if (self->format == GST_VIDEO_FORMAT_UNKNOWN || gst_pad_needs_reconfigure(pad) ||
         memcmp(shape, &self->shape, sizeof *shape) != 0) {
         g_autoptr(GstCaps) accepted = gst_pad_peer_query_caps(pad, NULL);
-        self->format = choose_format(shape, accepted);
+        const gboolean was_on_cuda = self->on_cuda;
+        self->on_cuda = cuda_is_usable(&self->coder);
+        self->format = choose_format(shape, accepted, &self->on_cuda);
+        if (self->on_cuda != was_on_cuda)
+            gst_video_info_init(&self->video);
         self->shape = *shape;
     }
     return self->format != GST_VIDEO_FORMAT_UNKNOWN;
@@ -120,13 +126,13 @@ static GstFlowReturn negotiate(GstDctileDec *self, job *work) {
     }
     work->options.layout = layout_of_format(self->format);
     work->options.depth = planar_depth(gst_video_format_get_info(self->format));
-    dctile_format size;
-    const dctile_status status = dctile_decode_format(shape, &work->options, &size);
+    const dctile_status status =
+        dctile_read_picture(work->coded.data, work->coded.size, &work->options, &work->picture);
+    const dctile_format size = work->picture.format;
     if (status != DCTILE_OK)
         return FAIL(self, work, "%s: it is %ux%u%s", dctile_status_text(status), shape->width,
                     shape->height, status == DCTILE_ERROR_LIMIT ? "; see max-pixels" : "");
-    dctile_decoded_metadata(&work->info, &work->options, &work->metadata);
-    dctile_metadata announced = work->metadata;
+    dctile_metadata announced = work->picture.metadata;
     if (self->interlacing && announced.interlacing && announced.interlacing != self->interlacing)
         announced.interlacing = DCTILE_INTERLACING_MIXED;
     self->interlacing = announced.interlacing;
@@ -137,12 +143,18 @@ static GstFlowReturn negotiate(GstDctileDec *self, job *work) {
         video.fps_n = self->fps_n;
         video.fps_d = self->fps_d;
     }
-    if (same_video(&video, &self->video))
+    if (same_video(&video, &self->video) &&
+        !memcmp(&self->hdr, &work->picture.hdr, sizeof self->hdr))
         return GST_FLOW_OK;
 
     GstVideoCodecState *state = gst_video_decoder_set_output_state(&self->parent, self->format,
                                                                    size.width, size.height, NULL);
     state->info = video;
+    state->caps = gst_video_info_to_caps(&video);
+    self->hdr = work->picture.hdr;
+    add_hdr_to_caps(&self->hdr, state->caps);
+    if (self->on_cuda)
+        gst_caps_set_features(state->caps, 0, gst_caps_features_from_string(CUDA_FEATURE));
     gst_video_codec_state_unref(state);
     if (!gst_video_decoder_negotiate(&self->parent)) {
         gst_video_info_init(&self->video);
@@ -168,8 +180,9 @@ static dctile_status decode_into(GstDctileDec *self, const job *work, GstVideoFr
     dctile_pixels pixels = self->planes.pixels;
     if (native && !locate_planes(raw, &pixels))
         return DCTILE_ERROR_LAYOUT;
-    const dctile_status status =
-        dctile_decode(self->context, &work->coded, 1, &work->options, &pixels, result);
+    dctile_picture picture = picture_of_planes(&format, &pixels);
+    const dctile_status status = dctile_decode_pictures(self->coder.context, &work->coded, 1,
+                                                        &work->options, &picture, result);
     if (status <= DCTILE_CONCEALED && !native)
         pack_frame(&self->planes, raw);
     return status;
@@ -178,14 +191,16 @@ static dctile_status decode_into(GstDctileDec *self, const job *work, GstVideoFr
 static GstFlowReturn decode_pixels(GstDctileDec *self, job *work) {
     GstBuffer *buffer = work->frame->output_buffer;
     GstVideoFrame raw;
-    if (!gst_video_frame_map(&raw, &self->video, buffer,
-                             GST_MAP_WRITE | GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
+    GstMapFlags flags = GST_MAP_WRITE | GST_VIDEO_FRAME_MAP_FLAG_NO_REF;
+    if (is_native(self->format) && !cuda_reach(GST_ELEMENT(self), &self->coder, buffer, &flags))
+        return GST_FLOW_ERROR;
+    if (!gst_video_frame_map(&raw, &self->video, buffer, flags))
         return FAIL(self, work, "the output buffer cannot be written");
     dctile_result result = {0};
     const dctile_status status = decode_into(self, work, &raw, &result);
     gst_video_frame_unmap(&raw);
     if (status > DCTILE_CONCEALED) {
-        g_autofree gchar *cause = explain_status(self->context, status);
+        g_autofree gchar *cause = backend_explain(&self->coder, status);
         return FAIL(self, work, "%s", cause);
     }
     if (status == DCTILE_CONCEALED) {
@@ -194,7 +209,10 @@ static GstFlowReturn decode_pixels(GstDctileDec *self, job *work) {
                result.damaged_slices, result.damaged_slices == 1 ? "" : "s", result.damaged_top,
                result.damaged_bottom - 1);
     }
-    mark_fields(work->metadata.interlacing, buffer);
+    mark_fields(work->picture.metadata.interlacing, buffer);
+    /* The base class passes on one that the input's buffer has. */
+    if (!timecode_of_buffer(work->frame->input_buffer).present)
+        add_timecode(work->picture.timecode, &self->video, buffer);
     return GST_FLOW_OK;
 }
 
@@ -226,7 +244,7 @@ static GstFlowReturn decode(GstDctileDec *self, job *work) {
 }
 
 static GstFlowReturn decode_buffer(GstDctileDec *self, GstVideoCodecFrame *frame) {
-    job work = {.frame = frame, .info = dctile_info_default()};
+    job work = {.frame = frame, .info = dctile_info_default(), .picture = dctile_picture_default()};
     GstMapInfo input;
     if (!self->fps_d) {
         GST_ELEMENT_ERROR(self, CORE, NEGOTIATION,
@@ -264,9 +282,14 @@ static gboolean set_format(GstVideoDecoder *decoder, GstVideoCodecState *input) 
     return TRUE;
 }
 
+#define PARENT_CLASS GST_VIDEO_DECODER_CLASS(gst_dctile_dec_parent_class)
+
 /* Any strides will do, so the pool may use those that the next element prefers. */
 static gboolean decide_allocation(GstVideoDecoder *decoder, GstQuery *query) {
-    if (!GST_VIDEO_DECODER_CLASS(gst_dctile_dec_parent_class)->decide_allocation(decoder, query))
+    GstDctileDec *self = (GstDctileDec *)decoder;
+    if (self->on_cuda)
+        return cuda_offer_pool(GST_ELEMENT(self), &self->coder, query);
+    if (!PARENT_CLASS->decide_allocation(decoder, query))
         return FALSE;
     if (!gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL))
         return TRUE;
@@ -278,23 +301,33 @@ static gboolean decide_allocation(GstVideoDecoder *decoder, GstQuery *query) {
     return TRUE;
 }
 
+static gboolean source_query(GstVideoDecoder *decoder, GstQuery *query) {
+    return cuda_answer(GST_ELEMENT(decoder), &((GstDctileDec *)decoder)->coder, query) ||
+           PARENT_CLASS->src_query(decoder, query);
+}
+
+static void set_context(GstElement *element, GstContext *context) {
+    cuda_take_context(element, &((GstDctileDec *)element)->coder, context);
+    GST_ELEMENT_CLASS(PARENT_CLASS)->set_context(element, context);
+}
+
 static gboolean start(GstVideoDecoder *decoder) {
     GstDctileDec *self = (GstDctileDec *)decoder;
     self->fps_d = 0;
     self->format = GST_VIDEO_FORMAT_UNKNOWN;
     self->lost = FALSE;
     self->interlacing = DCTILE_INTERLACING_UNSPECIFIED;
-    self->context = open_context(GST_ELEMENT(self), &self->context_options);
-    return self->context != NULL;
+    return backend_open(GST_ELEMENT(self), &self->coder, FALSE);
 }
 
 static gboolean stop(GstVideoDecoder *decoder) {
-    g_clear_pointer(&((GstDctileDec *)decoder)->context, dctile_close);
+    backend_close(&((GstDctileDec *)decoder)->coder);
     free_planes(&((GstDctileDec *)decoder)->planes);
     return TRUE;
 }
 
 static void finalize(GObject *object) {
+    backend_close(&((GstDctileDec *)object)->coder);
     g_free(((GstDctileDec *)object)->region);
     G_OBJECT_CLASS(gst_dctile_dec_parent_class)->finalize(object);
 }
@@ -321,7 +354,7 @@ static void install_properties(GObjectClass *class) {
                                     g_param_spec_uint64("max-pixels", "Maximum pixels",
                                                         "Refuse larger frames", 1, G_MAXUINT64,
                                                         DCTILE_DEFAULT_MAX_PIXELS, LIVE_PROPERTY));
-    install_context_properties(class, offsetof(GstDctileDec, context_options));
+    install_context_properties(class, offsetof(GstDctileDec, coder.options));
 }
 
 static void gst_dctile_dec_class_init(GstDctileDecClass *class) {
@@ -332,7 +365,10 @@ static void gst_dctile_dec_class_init(GstDctileDecClass *class) {
     install_properties(object);
 
     GstElementClass *element = GST_ELEMENT_CLASS(class);
-    add_pad_templates(element, gst_caps_from_string(FRAME_CAPS), raw_caps(FOR_DECODING));
+    add_pad_templates(element, gst_caps_from_string(FRAME_CAPS "; " FROM_CONTAINER_CAPS),
+                      raw_caps(FOR_DECODING));
+    element->set_context = set_context;
+    class->src_query = source_query;
     gst_element_class_set_static_metadata(element, "dctile decoder", "Codec/Decoder/Video",
                                           "Decodes dctile frames", ELEMENT_AUTHOR);
     class->start = start;
@@ -343,7 +379,7 @@ static void gst_dctile_dec_class_init(GstDctileDecClass *class) {
 }
 
 static void gst_dctile_dec_init(GstDctileDec *self) {
-    self->context_options = dctile_context_options_default();
+    self->coder.options = dctile_context_options_default();
     self->options = dctile_decode_options_default();
     gst_video_decoder_set_use_default_pad_acceptcaps(&self->parent, TRUE);
     GST_PAD_SET_ACCEPT_TEMPLATE(GST_VIDEO_DECODER_SINK_PAD(self));

@@ -1,4 +1,5 @@
 /* dctileenc: raw video in, one frame to a buffer out, with no delay. */
+#include "backend.h"
 #include "formats.h"
 #include "metadata.h"
 #include "plugin.h"
@@ -13,27 +14,17 @@ enum {
     ISO_BT2020 = 9,
 };
 
-/* What a frame's set-up takes from its buffer rather than from the caps. */
-typedef struct buffer_traits {
-    gboolean timed;
-    dctile_interlacing interlacing;
-} buffer_traits;
-
 typedef struct GstDctileEnc {
     GstVideoEncoder parent;
 
     /* The properties. The metadata is what replaces that of the caps. */
-    dctile_context_options context_options;
+    backend coder;
     dctile_encode_options options;
     gint matrix, primaries, transfer; /* apart, because GStreamer's tools cannot show bytes */
 
-    gint stale; /* atomic: the caps or the options have changed since the set-up */
-    dctile_context *context;
     GstVideoInfo video;
-    buffer_traits traits; /* of the set-up */
-    own_planes planes;    /* for video that is not native */
-    guint8 *coded;
-    size_t capacity;
+    dctile_hdr hdr;
+    own_planes planes; /* for video that is not native */
 } GstDctileEnc;
 
 typedef GstVideoEncoderClass GstDctileEncClass;
@@ -53,16 +44,12 @@ static dctile_encode_options gather_options(GstDctileEnc *self) {
     const dctile_metadata given = options.metadata;
     dctile_metadata *merged = &options.metadata;
     *merged = metadata_of_video(&self->video);
-    merged->interlacing = self->traits.interlacing;
     merged->range = given.range ? given.range : merged->range;
     merged->matrix = given.matrix ? given.matrix : merged->matrix;
     merged->primaries = given.primaries ? given.primaries : merged->primaries;
     merged->transfer = given.transfer ? given.transfer : merged->transfer;
     merged->frame_rate = given.frame_rate.numerator ? given.frame_rate : merged->frame_rate;
     options.quality = options.quality < 0 ? DCTILE_QUALITY_DEFAULT : options.quality;
-    options.timestamps = options.timestamps && self->traits.timed;
-    if (options.timestamps)
-        merged->time_base = (dctile_ratio){1, GST_SECOND};
     return options;
 }
 
@@ -78,30 +65,18 @@ static const char *find_conflict(const dctile_encode_options *options, const Gst
     return NULL;
 }
 
-static gboolean set_up(GstDctileEnc *self) {
-    const dctile_encode_options options = gather_options(self);
+static gboolean check_options(GstDctileEnc *self, const dctile_encode_options *options) {
     const dctile_format format = format_of_video(&self->video);
-    const char *fault = find_conflict(&options, &self->video);
-    dctile_status status = dctile_encode_bound(&format, &options, &self->capacity);
-    if (!fault && status == DCTILE_OK) {
-        /* The pages that no frame reaches take no memory. */
-        g_free(self->coded);
-        self->coded = g_try_malloc(self->capacity);
-        const gboolean ready = self->coded && (is_native(GST_VIDEO_INFO_FORMAT(&self->video)) ||
-                                               resize_planes(&self->planes, &format));
-        status =
-            ready ? dctile_encode_setup(self->context, &format, &options, 1) : DCTILE_ERROR_MEMORY;
-    }
-    g_autofree gchar *cause = explain_status(self->context, status);
+    const char *fault = find_conflict(options, &self->video);
+    const dctile_status status = dctile_encode_bound(&format, options, &(size_t){0});
     if (!fault && status != DCTILE_OK)
-        fault = status == DCTILE_ERROR_LAYOUT && options.sampling ? "sampling is for RGB" : cause;
-    if (fault) {
-        g_atomic_int_set(&self->stale, TRUE);
+        fault = status == DCTILE_ERROR_LAYOUT && options->sampling ? "sampling is for RGB"
+                                                                   : dctile_status_text(status);
+    if (fault)
         GST_ELEMENT_ERROR(self, LIBRARY, SETTINGS,
                           ("Cannot encode %ux%u %s: %s.", format.width, format.height,
                            GST_VIDEO_INFO_NAME(&self->video), fault),
                           (NULL));
-    }
     return !fault;
 }
 
@@ -111,40 +86,67 @@ static void report_failure(GstDctileEnc *self, const GstVideoCodecFrame *frame,
         status == DCTILE_ERROR_BUDGET && result->size
             ? g_strdup_printf(": max-bytes must be at least %" G_GUINT64_FORMAT, result->size)
             : g_strdup(status == DCTILE_ERROR_PSNR ? ": lower psnr, or use lossless" : "");
-    g_autofree gchar *cause = explain_status(self->context, status);
+    g_autofree gchar *cause = backend_explain(&self->coder, status);
     GST_ELEMENT_ERROR(self, STREAM, ENCODE,
                       ("Frame %u: %s%s.", frame->system_frame_number, cause, advice), (NULL));
 }
 
+/* Codes a mapped frame into the back end's room. */
+static dctile_status code_pixels(GstDctileEnc *self, const GstVideoFrame *raw, GstClockTime time,
+                                 dctile_encode_options options, dctile_result *result) {
+    const dctile_format format = format_of_video(&self->video);
+    const gboolean native = is_native(GST_VIDEO_FRAME_FORMAT(raw));
+    if (!native && !resize_planes(&self->planes, &format))
+        return DCTILE_ERROR_MEMORY;
+    dctile_pixels pixels = self->planes.pixels;
+    if (!native)
+        unpack_frame(raw, &self->planes);
+    else if (!locate_planes(raw, &pixels))
+        return DCTILE_ERROR_LAYOUT;
+    dctile_picture picture = picture_of_planes(&format, &pixels);
+    picture.metadata.interlacing = interlacing_of_buffer(&self->video, raw->buffer);
+    picture.hdr = self->hdr;
+    picture.timecode = timecode_of_buffer(raw->buffer);
+    picture.has_timestamp = options.timestamps =
+        options.timestamps && GST_CLOCK_TIME_IS_VALID(time);
+    if (picture.has_timestamp) {
+        picture.timestamp = (int64_t)time;
+        picture.metadata.time_base = (dctile_ratio){1, GST_SECOND};
+    }
+    size_t bound;
+    dctile_status status = dctile_picture_bound(&picture, &options, &bound);
+    if (status == DCTILE_OK)
+        status = backend_make_room(&self->coder, bound);
+    return status != DCTILE_OK ? status
+                               : dctile_encode_pictures(self->coder.context, &picture, 1, &options,
+                                                        &self->coder.room, result);
+}
+
 /* Gives the frame its output buffer, or posts an error. */
 static gboolean encode(GstDctileEnc *self, GstVideoCodecFrame *frame, GstClockTime time) {
+    const dctile_encode_options options = gather_options(self);
     GstVideoFrame raw;
-    dctile_pixels pixels = self->planes.pixels;
-    if (!gst_video_frame_map(&raw, &self->video, frame->input_buffer, GST_MAP_READ)) {
+    GstMapFlags flags = GST_MAP_READ;
+    if (!check_options(self, &options) ||
+        (is_native(GST_VIDEO_INFO_FORMAT(&self->video)) &&
+         !cuda_reach(GST_ELEMENT(self), &self->coder, frame->input_buffer, &flags)))
+        return FALSE;
+    if (!gst_video_frame_map(&raw, &self->video, frame->input_buffer, flags)) {
         GST_ELEMENT_ERROR(self, STREAM, FORMAT,
                           ("Frame %u: its buffer is too short for the caps, or cannot be read.",
                            frame->system_frame_number),
                           (NULL));
         return FALSE;
     }
-    GST_OBJECT_LOCK(self);
-    const dctile_controls controls = {.timestamp = (int64_t)time, .quality = self->options.quality};
-    GST_OBJECT_UNLOCK(self);
     dctile_result result = {0};
-    const gboolean native = is_native(GST_VIDEO_FRAME_FORMAT(&raw));
-    if (!native)
-        unpack_frame(&raw, &self->planes);
-    const dctile_status status = !native || locate_planes(&raw, &pixels)
-                                     ? dctile_encode(self->context, &pixels, &controls, 1,
-                                                     self->coded, self->capacity, &result)
-                                     : DCTILE_ERROR_LAYOUT;
+    const dctile_status status = code_pixels(self, &raw, time, options, &result);
     gst_video_frame_unmap(&raw);
     if (status != DCTILE_OK) {
         report_failure(self, frame, status, &result);
         return FALSE;
     }
     frame->output_buffer = gst_video_encoder_allocate_output_buffer(&self->parent, result.size);
-    gst_buffer_fill(frame->output_buffer, 0, self->coded, result.size);
+    gst_buffer_fill(frame->output_buffer, 0, self->coder.room.data, result.size);
     return TRUE;
 }
 
@@ -157,13 +159,7 @@ static GstFlowReturn handle_frame(GstVideoEncoder *encoder, GstVideoCodecFrame *
     /* A file has no segments, so it takes the running time, as muxers do. */
     const GstClockTime time =
         gst_segment_to_running_time(&encoder->input_segment, GST_FORMAT_TIME, frame->pts);
-    const buffer_traits traits = {GST_CLOCK_TIME_IS_VALID(time),
-                                  interlacing_of_buffer(&self->video, frame->input_buffer)};
-    const gboolean stale = g_atomic_int_compare_and_exchange(&self->stale, TRUE, FALSE) ||
-                           traits.timed != self->traits.timed ||
-                           traits.interlacing != self->traits.interlacing;
-    self->traits = traits;
-    const gboolean done = (!stale || set_up(self)) && encode(self, frame, time);
+    const gboolean done = encode(self, frame, time);
     GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame);
     const GstFlowReturn flow = gst_video_encoder_finish_frame(encoder, frame);
     return done ? flow : GST_FLOW_ERROR;
@@ -172,36 +168,51 @@ static GstFlowReturn handle_frame(GstVideoEncoder *encoder, GstVideoCodecFrame *
 static gboolean set_format(GstVideoEncoder *encoder, GstVideoCodecState *input) {
     GstDctileEnc *self = (GstDctileEnc *)encoder;
     self->video = input->info;
-    g_atomic_int_set(&self->stale, TRUE);
-    gst_video_codec_state_unref(
-        gst_video_encoder_set_output_state(encoder, gst_caps_from_string(FRAME_CAPS), input));
+    self->hdr = hdr_of_caps(input->caps);
+    g_autoptr(GstCaps) usual = gst_caps_from_string(FRAME_CAPS);
+    g_autoptr(GstCaps) accepted = gst_pad_get_allowed_caps(GST_VIDEO_ENCODER_SRC_PAD(encoder));
+    const gboolean to_mov =
+        accepted && !gst_caps_is_empty(accepted) && !gst_caps_can_intersect(accepted, usual);
+    gst_video_codec_state_unref(gst_video_encoder_set_output_state(
+        encoder, gst_caps_from_string(to_mov ? TO_MOV_CAPS : FRAME_CAPS), input));
     return TRUE;
 }
 
+#define PARENT_CLASS GST_VIDEO_ENCODER_CLASS(gst_dctile_enc_parent_class)
+
 static gboolean propose_allocation(GstVideoEncoder *encoder, GstQuery *query) {
+    backend *coder = &((GstDctileEnc *)encoder)->coder;
+    GstCaps *caps;
+    gst_query_parse_allocation(query, &caps, NULL);
     gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-    return GST_VIDEO_ENCODER_CLASS(gst_dctile_enc_parent_class)->propose_allocation(encoder, query);
+    if (caps && gst_caps_features_contains(gst_caps_get_features(caps, 0), CUDA_FEATURE))
+        return !cuda_is_usable(coder) || cuda_offer_pool(GST_ELEMENT(encoder), coder, query);
+    return PARENT_CLASS->propose_allocation(encoder, query);
+}
+
+static gboolean sink_query(GstVideoEncoder *encoder, GstQuery *query) {
+    return cuda_answer(GST_ELEMENT(encoder), &((GstDctileEnc *)encoder)->coder, query) ||
+           PARENT_CLASS->sink_query(encoder, query);
+}
+
+static void set_context(GstElement *element, GstContext *context) {
+    cuda_take_context(element, &((GstDctileEnc *)element)->coder, context);
+    GST_ELEMENT_CLASS(PARENT_CLASS)->set_context(element, context);
 }
 
 static gboolean start(GstVideoEncoder *encoder) {
-    GstDctileEnc *self = (GstDctileEnc *)encoder;
-    self->context = open_context(GST_ELEMENT(self), &self->context_options);
-    return self->context != NULL;
+    return backend_open(GST_ELEMENT(encoder), &((GstDctileEnc *)encoder)->coder, FALSE);
 }
 
 static gboolean stop(GstVideoEncoder *encoder) {
-    GstDctileEnc *self = (GstDctileEnc *)encoder;
-    g_clear_pointer(&self->context, dctile_close);
-    g_clear_pointer(&self->coded, g_free);
-    free_planes(&self->planes);
+    backend_close(&((GstDctileEnc *)encoder)->coder);
+    free_planes(&((GstDctileEnc *)encoder)->planes);
     return TRUE;
 }
 
-static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-    set_member(object, id, value, spec);
-    /* A quality goes with each frame, but only a set-up can restore the default. */
-    if (id != OPTION(quality) || g_value_get_float(value) < 0)
-        g_atomic_int_set(&((GstDctileEnc *)object)->stale, TRUE);
+static void finalize(GObject *object) {
+    backend_close(&((GstDctileEnc *)object)->coder);
+    G_OBJECT_CLASS(PARENT_CLASS)->finalize(object);
 }
 
 static void install_rate_properties(GObjectClass *class) {
@@ -305,15 +316,19 @@ static void install_metadata_properties(GObjectClass *class) {
 
 static void gst_dctile_enc_class_init(GstDctileEncClass *class) {
     GObjectClass *object = G_OBJECT_CLASS(class);
-    object->set_property = set_property;
+    object->finalize = finalize;
+    object->set_property = set_member;
     object->get_property = get_member;
     install_rate_properties(object);
     install_coding_properties(object);
     install_metadata_properties(object);
-    install_context_properties(object, offsetof(GstDctileEnc, context_options));
+    install_context_properties(object, offsetof(GstDctileEnc, coder.options));
 
     GstElementClass *element = GST_ELEMENT_CLASS(class);
-    add_pad_templates(element, raw_caps(FOR_ENCODING), gst_caps_from_string(FRAME_CAPS));
+    add_pad_templates(element, raw_caps(FOR_ENCODING),
+                      gst_caps_from_string(FRAME_CAPS "; " TO_MOV_CAPS));
+    element->set_context = set_context;
+    class->sink_query = sink_query;
     gst_element_class_set_static_metadata(element, "dctile encoder", "Codec/Encoder/Video",
                                           "Codes video as dctile frames", ELEMENT_AUTHOR);
     class->start = start;
@@ -324,7 +339,7 @@ static void gst_dctile_enc_class_init(GstDctileEncClass *class) {
 }
 
 static void gst_dctile_enc_init(GstDctileEnc *self) {
-    self->context_options = dctile_context_options_default();
+    self->coder.options = dctile_context_options_default();
     self->options = dctile_encode_options_default();
     GST_PAD_SET_ACCEPT_TEMPLATE(GST_VIDEO_ENCODER_SINK_PAD(self));
 }

@@ -1,6 +1,8 @@
 /* The table of formats, and what follows from it. */
 #include "formats.h"
 
+#include "backend.h"
+
 #include "repack.h"
 
 typedef struct format_entry {
@@ -95,7 +97,7 @@ GstCaps *raw_caps(coding_direction direction) {
     GstCaps *caps = gst_video_make_raw_caps((const GstVideoFormat *)list->data, list->len);
     gst_caps_set_simple(caps, "width", GST_TYPE_INT_RANGE, 1, DCTILE_MAX_SIDE, "height",
                         GST_TYPE_INT_RANGE, 1, DCTILE_MAX_SIDE, NULL);
-    return caps;
+    return gst_caps_merge(caps, cuda_caps());
 }
 
 dctile_layout layout_of_format(GstVideoFormat format) {
@@ -135,20 +137,39 @@ static int decoding_cost(const dctile_shape *shape, GstVideoFormat format) {
            COST_OF_ADDED_ALPHA * (!shape->alpha && GST_VIDEO_FORMAT_INFO_HAS_ALPHA(info));
 }
 
-GstVideoFormat choose_format(const dctile_shape *shape, const GstCaps *accepted) {
+/* The caps that name CUDA memory themselves. An element that takes any memory may not look at it.
+ */
+static GstCaps *cuda_part(const GstCaps *accepted) {
+    g_autoptr(GstCaps) named = gst_caps_new_empty(), ours = cuda_caps();
+    for (guint i = 0; i < gst_caps_get_size(accepted); i++) {
+        const GstCapsFeatures *features = gst_caps_get_features(accepted, i);
+        if (!gst_caps_features_is_any(features) &&
+            gst_caps_features_contains(features, CUDA_FEATURE))
+            gst_caps_append(named, gst_caps_copy_nth(accepted, i));
+    }
+    return gst_caps_intersect(named, ours);
+}
+
+GstVideoFormat choose_format(const dctile_shape *shape, const GstCaps *accepted,
+                             gboolean *on_cuda) {
     g_autoptr(GArray) list = list_formats(FOR_DECODING);
+    g_autoptr(GstCaps) in_cuda = cuda_part(accepted);
     GstVideoFormat best = GST_VIDEO_FORMAT_UNKNOWN;
     int least = G_MAXINT;
-    for (guint i = 0; i < list->len; i++) {
-        const GstVideoFormat format = g_array_index(list, GstVideoFormat, i);
-        const int cost = decoding_cost(shape, format);
-        g_autoptr(GstCaps) offer = gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING,
-                                                       gst_video_format_to_string(format), NULL);
-        if (cost < least && gst_caps_can_intersect(offer, accepted)) {
-            best = format;
-            least = cost;
+    for (int cuda = *on_cuda; cuda >= 0; cuda--)
+        for (guint i = 0; i < list->len; i++) {
+            const GstVideoFormat format = g_array_index(list, GstVideoFormat, i);
+            const int cost = decoding_cost(shape, format);
+            g_autoptr(GstCaps) offer = gst_caps_new_simple(
+                "video/x-raw", "format", G_TYPE_STRING, gst_video_format_to_string(format), NULL);
+            if (cuda)
+                gst_caps_set_features(offer, 0, gst_caps_features_from_string(CUDA_FEATURE));
+            if (cost < least && gst_caps_can_intersect(offer, cuda ? in_cuda : accepted)) {
+                best = format;
+                least = cost;
+                *on_cuda = cuda;
+            }
         }
-    }
     return best;
 }
 
@@ -169,4 +190,14 @@ gboolean locate_planes(const GstVideoFrame *frame, dctile_pixels *pixels) {
         pixels->pitch[ours] = stride;
     }
     return TRUE;
+}
+
+dctile_picture picture_of_planes(const dctile_format *format, const dctile_pixels *pixels) {
+    dctile_picture picture = dctile_picture_default();
+    picture.format = *format;
+    for (gsize p = 0; p < G_N_ELEMENTS(pixels->data); p++) {
+        picture.output[p] = pixels->data[p];
+        picture.pitch[p] = (ptrdiff_t)pixels->pitch[p];
+    }
+    return picture;
 }

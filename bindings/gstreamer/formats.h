@@ -21,13 +21,16 @@ dctile_format format_of_video(const GstVideoInfo *video);
 gboolean is_native(GstVideoFormat format);
 
 /* Of the formats that `accepted` allows, the one that keeps most of a frame of this shape, or
- * GST_VIDEO_FORMAT_UNKNOWN. */
-GstVideoFormat choose_format(const dctile_shape *shape, const GstCaps *accepted);
+ * GST_VIDEO_FORMAT_UNKNOWN. *on_cuda says whether CUDA memory may be chosen, and then whether it
+ * is. It wins wherever it keeps as much. */
+GstVideoFormat choose_format(const dctile_shape *shape, const GstCaps *accepted, gboolean *on_cuda);
 
 dctile_layout layout_of_format(GstVideoFormat format);
 
 /* Where the planes of a mapped frame in a native format lie. FALSE if its rows overlap or run
  * upwards. */
 gboolean locate_planes(const GstVideoFrame *frame, dctile_pixels *pixels);
+
+dctile_picture picture_of_planes(const dctile_format *format, const dctile_pixels *pixels);
 
 #endif

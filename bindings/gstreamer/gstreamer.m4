@@ -16,4 +16,12 @@ AS_IF([test "$with_gstreamer" = no], [gstreamer_summary=no],
            [gstreamer_summary="no, it needs the headers of gst-plugins-base 1.18 or later"])])
 AS_IF([test "$with_gstreamer" = yes && test "$have_gstreamer" = no],
       [AC_MSG_ERROR([cannot build the GStreamer plugin: ${gstreamer_summary@%:@no, }])])
+
+# Its headers include the toolkit's.
+have_gstreamer_cuda=no
+AS_IF([test "$have_gstreamer$have_cuda" = yesyes],
+      [PKG_CHECK_MODULES([GSTREAMER_CUDA], [gstreamer-cuda-1.0 >= 1.22],
+           [have_gstreamer_cuda=yes gstreamer_summary="yes, with CUDA memory"],
+           [gstreamer_summary="yes; CUDA memory needs the headers of gst-plugins-bad 1.22 or later"])])
+AM_CONDITIONAL([HAVE_GSTREAMER_CUDA], [test "$have_gstreamer_cuda" = yes])
 AM_CONDITIONAL([HAVE_GSTREAMER], [test "$have_gstreamer" = yes])

@@ -1,8 +1,9 @@
-/* Colour, siting, interlacing, rate and aspect, in both directions. */
+/* Colour, siting, interlacing, rate, aspect, HDR data and timecode, in both directions. */
 #include "metadata.h"
 
 enum {
-    ISO_UNSPECIFIED = 2, /* in ITU-T H.273, for matrix, primaries and transfer alike */
+    LUMINANCE_UNITS = 10000, /* of dctile_hdr, to a cd/m^2 */
+    ISO_UNSPECIFIED = 2,     /* in ITU-T H.273, for matrix, primaries and transfer alike */
 };
 
 static uint8_t code_point(guint iso) {
@@ -137,4 +138,59 @@ gboolean video_of_frame(const dctile_info *frame, const dctile_metadata *decoded
     take_ratio(frame->metadata.frame_rate, &video->fps_n, &video->fps_d);
     take_ratio(frame->metadata.aspect, &video->par_n, &video->par_d);
     return TRUE;
+}
+
+dctile_hdr hdr_of_caps(const GstCaps *caps) {
+    dctile_hdr hdr = {0};
+    GstVideoMasteringDisplayInfo display;
+    GstVideoContentLightLevel light;
+    if (gst_video_mastering_display_info_from_caps(&display, caps)) {
+        /* Both sides have pairs of 16 bits, in the same order and units. */
+        memcpy(hdr.primaries, display.display_primaries, sizeof hdr.primaries);
+        memcpy(hdr.white, &display.white_point, sizeof hdr.white);
+        hdr.max_luminance = display.max_display_mastering_luminance;
+        hdr.min_luminance = display.min_display_mastering_luminance;
+    }
+    if (gst_video_content_light_level_from_caps(&light, caps)) {
+        hdr.max_content = light.max_content_light_level * LUMINANCE_UNITS;
+        hdr.max_average = light.max_frame_average_light_level * LUMINANCE_UNITS;
+    }
+    return hdr;
+}
+
+void add_hdr_to_caps(const dctile_hdr *hdr, GstCaps *caps) {
+    GstVideoMasteringDisplayInfo display = {.max_display_mastering_luminance = hdr->max_luminance,
+                                            .min_display_mastering_luminance = hdr->min_luminance};
+    const GstVideoContentLightLevel light = {
+        .max_content_light_level = MIN(hdr->max_content / LUMINANCE_UNITS, G_MAXUINT16),
+        .max_frame_average_light_level = MIN(hdr->max_average / LUMINANCE_UNITS, G_MAXUINT16)};
+    memcpy(display.display_primaries, hdr->primaries, sizeof hdr->primaries);
+    memcpy(&display.white_point, hdr->white, sizeof hdr->white);
+    if (hdr->white[0] || hdr->max_luminance)
+        gst_video_mastering_display_info_add_to_caps(&display, caps);
+    if (hdr->max_content || hdr->max_average)
+        gst_video_content_light_level_add_to_caps(&light, caps);
+}
+
+dctile_timecode timecode_of_buffer(GstBuffer *buffer) {
+    const GstVideoTimeCodeMeta *meta = gst_buffer_get_video_time_code_meta(buffer);
+    if (!meta || !gst_video_time_code_is_valid(&meta->tc) || meta->tc.frames > G_MAXUINT8)
+        return (dctile_timecode){0};
+    const GstVideoTimeCode *time = &meta->tc;
+    return (dctile_timecode){1,
+                             time->hours,
+                             time->minutes,
+                             time->seconds,
+                             time->frames,
+                             (time->config.flags & GST_VIDEO_TIME_CODE_FLAGS_DROP_FRAME) != 0,
+                             0};
+}
+
+void add_timecode(dctile_timecode time, const GstVideoInfo *video, GstBuffer *buffer) {
+    GstVideoTimeCode theirs;
+    gst_video_time_code_init(&theirs, video->fps_n, video->fps_d, NULL,
+                             time.drop_frame ? GST_VIDEO_TIME_CODE_FLAGS_DROP_FRAME : 0, time.hours,
+                             time.minutes, time.seconds, time.frames, 0);
+    if (time.present && gst_video_time_code_is_valid(&theirs))
+        gst_buffer_add_video_time_code_meta(buffer, &theirs);
 }

@@ -15,6 +15,14 @@ dctile_interlacing interlacing_of_buffer(const GstVideoInfo *video, const GstBuf
 gboolean video_of_frame(const dctile_info *frame, const dctile_metadata *decoded,
                         const dctile_format *size, GstVideoFormat format, GstVideoInfo *video);
 
+dctile_hdr hdr_of_caps(const GstCaps *caps);
+void add_hdr_to_caps(const dctile_hdr *hdr, GstCaps *caps);
+
+dctile_timecode timecode_of_buffer(GstBuffer *buffer);
+
+/* It adds none that does not suit the video's rate. */
+void add_timecode(dctile_timecode time, const GstVideoInfo *video, GstBuffer *buffer);
+
 GstVideoInterlaceMode interlace_mode(dctile_interlacing interlacing);
 
 /* GStreamer's 0/1 becomes unspecified. */

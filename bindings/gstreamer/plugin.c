@@ -12,34 +12,6 @@ void add_pad_templates(GstElementClass *class, GstCaps *sink, GstCaps *source) {
     gst_caps_unref(source);
 }
 
-dctile_context *open_context(GstElement *element, const dctile_context_options *options) {
-    GST_OBJECT_LOCK(element);
-    dctile_context_options chosen = *options;
-    GST_OBJECT_UNLOCK(element);
-    dctile_context *context;
-    const char *cause;
-    chosen.cause = &cause;
-    const dctile_status status = dctile_open(&chosen, &context);
-    if (status != DCTILE_OK)
-        GST_ELEMENT_ERROR(element, LIBRARY, INIT,
-                          ("Cannot start the back end: %s%s%s.", dctile_status_text(status),
-                           cause ? ": " : "", cause ? cause : ""),
-                          (NULL));
-    else if (cause)
-        GST_ELEMENT_WARNING(element, LIBRARY, INIT, ("Going on without the GPU: %s.", cause),
-                            (NULL));
-    /* A buffer's pixels are ready once it is mapped. */
-    dctile_wait_for_stream(context, DCTILE_NO_STREAM);
-    return context;
-}
-
-gchar *explain_status(const dctile_context *context, dctile_status status) {
-    const gboolean of_cuda = status == DCTILE_ERROR_CUDA || status == DCTILE_ERROR_NO_CUDA ||
-                             status == DCTILE_ERROR_MEMORY;
-    return g_strjoin(": ", dctile_status_text(status), of_cuda ? dctile_cause(context) : NULL,
-                     NULL);
-}
-
 /* The magic alone counts for something, so that a damaged or newer file reaches the decoder, which
  * can say what is wrong with it. */
 static void find_type(GstTypeFind *find, G_GNUC_UNUSED gpointer unused) {

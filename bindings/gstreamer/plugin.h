@@ -10,6 +10,11 @@
 #define STREAM_CAPS "video/x-dctile"
 #define FRAME_CAPS STREAM_CAPS ", parsed = (boolean) true"
 
+/* GStreamer's muxers and demuxers do not know the codec. These are their caps for its tag, DCTI:
+ * qtmux's, qtdemux's and matroskademux's. */
+#define TO_MOV_CAPS "video/x-qt-part, format = (uint) 1230259012"
+#define FROM_CONTAINER_CAPS "video/x-gst-fourcc-DCTI; video/x-unknown, fourcc = (string) DCTI"
+
 #define ELEMENT_AUTHOR "The dctile project"
 
 GType gst_dctile_enc_get_type(void);
@@ -18,11 +23,5 @@ GType gst_dctile_parse_get_type(void);
 
 /* Gives an element its two pads. Takes both caps. */
 void add_pad_templates(GstElementClass *class, GstCaps *sink, GstCaps *source);
-
-/* Opens a context with options that the element's lock guards, or posts an error and gives NULL. */
-dctile_context *open_context(GstElement *element, const dctile_context_options *options);
-
-/* The status of the context's last call, with CUDA's own words if it failed. Free the result. */
-gchar *explain_status(const dctile_context *context, dctile_status status);
 
 #endif
