@@ -34,7 +34,8 @@ need_tools() (
     install_packages "${test_packages[@]}" "${arm_packages[@]}" \
         clang-format-22 clang-tidy-22 shellcheck abigail-tools python3-dev \
         jq groff-base parallel \
-        libgstreamer-plugins-base1.0-dev gstreamer1.0-plugins-base gstreamer1.0-tools
+        libgstreamer-plugins-base1.0-dev gstreamer1.0-plugins-base gstreamer1.0-tools \
+        libgstreamer-plugins-bad1.0-dev gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
     install_python_modules "$PWD/.ci/requirements.txt"
     if [[ -n $nvcc ]]; then
         # Not every toolkit has nvJPEG, and the benchmark's use of it should be compiled too.
@@ -48,8 +49,13 @@ need_tools() (
 step_tests() {
     need_tools
     # The code is the same as by default. abidiff needs the types, but not where variables live.
-    scripts/test --enable-werror --with-gstreamer --prefix="$work/prefix" \
+    scripts/test --enable-werror --with-ffmpeg --with-gstreamer --prefix="$work/prefix" \
         ${nvcc:+--with-nvjpeg="$nvjpeg"} CFLAGS='-O2 -g -fno-var-tracking' CXXFLAGS=-O2
+}
+
+step_ffmpeg() {
+    bindings/ffmpeg/build --minimal
+    make -s -C "$build_dir" check VERBOSE=1 TESTS=bindings/ffmpeg/tests/test_codecs.py
 }
 
 # It follows all other steps. Without the public pictures, their tests are skipped too.
@@ -164,13 +170,17 @@ configured() {
 step_tidy() {
     local status=0 flags python
     need_tools
-    read -r -a flags <<<"$(configured VECTOR_CFLAGS) $(configured GSTREAMER_CFLAGS | sed 's/\(^\| \)-I/ -isystem /g')"
+    read -r -a flags <<<"$(configured VECTOR_CFLAGS) $(configured 'GSTREAMER\(_CUDA\)\?_CFLAGS' | xargs | sed 's/\(^\| \)-I/ -isystem /g')"
     python=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
     # No package provides GPUJPEG's headers.
-    git ls-files '*.c' ':!tools/bench/peer_gpujpeg.c' ':!tests/emulation' |
+    git ls-files '*.c' ':!tools/bench/peer_gpujpeg.c' ':!tests/emulation' ':!bindings/ffmpeg' |
         tidy -std=c11 "${flags[@]}" -isystem "$python" -isystem "$cuda_home/include" \
             -isystem "$nvjpeg/include" || status=1
     git ls-files 'tests/emulation/*.c' | tidy -std=c11 -Itests/emulation || status=1
+    # FFmpeg's config.h has to come before ours.
+    git ls-files 'bindings/ffmpeg/*.c' | tidy -std=c17 -iquote "$build_dir/ffmpeg/objects" \
+        -isystem "$build_dir"/ffmpeg/source -isystem "$build_dir"/ffmpeg/source/libavcodec \
+        -isystem "$build_dir"/ffmpeg/objects -isystem "$build_dir"/ffmpeg/include || status=1
     git ls-files '*.cc' | tidy -std=c++17 || status=1
     git ls-files '*.cu' |
         tidy -x cuda -std=c++17 --cuda-host-only -nocudalib --cuda-path="$cuda_home" || status=1

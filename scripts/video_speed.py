@@ -56,8 +56,8 @@ def repeat(still: Path, count: int, clip: Path) -> Path:
 
 
 def measure_gstreamer(raw: Path, clip: Path, frames: int) -> None:
-    source = f"gst-launch-1.0 -q filesrc location={raw} blocksize={raw.stat().st_size}"
-    source += " ! video/x-raw,format=NV12,width=3840,height=2160,framerate=60/1,colorimetry=bt709"
+    source = f"gst-launch-1.0 -q filesrc location={raw}"
+    source += " ! rawvideoparse format=nv12 width=3840 height=2160"
 
     def row(name: str, upload: str, caps: str, count: int) -> None:
         encode = f"{source} {upload} ! imagefreeze num-buffers={{}} ! dctileenc ! fakesink"

@@ -251,6 +251,8 @@ static int decode_frame(AVCodecContext *avctx, AVFrame *frame, int *got_frame, A
     if (avctx->skip_frame >= AVDISCARD_ALL)
         return packet->size;
     error = ff_thread_get_buffer(avctx, frame, 0);
+    /* FFmpeg overwrites it for any decoder that is not one of its own hardware accelerators. */
+    avctx->sw_pix_fmt = host_format(&info.shape);
     ff_thread_finish_setup(avctx);
     if (error >= 0)
         error = decode_pixels(avctx, coded, &options, frame);

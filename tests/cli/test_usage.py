@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import HANG_SECONDS, CommandTest, make_clip
 
-COMMANDS = "encode", "decode", "psnr", "verify", "info", "filter"
+COMMANDS = "encode", "decode", "copy", "psnr", "verify", "info", "filter"
 
 
 class Usage(CommandTest):

@@ -15,6 +15,7 @@ class Pages(ManualCase):
         for name in "photo.png", "scans/one.png", "scans/two.png", "shot0001.png", "shot0002.png":
             shutil.copy(SOURCE / "data" / "sample.png", self.folder / name)
         # It takes in the same stream, with no window to close.
+        self.make_clip("-c:v mpeg4 camera.mov", "64x48", 50)
         self.stand_in("ffplay", 'exec ffmpeg -v error -xerror -i "$1" -f null -')
 
     def make_clips(self, size, frames):
@@ -34,6 +35,9 @@ class Pages(ManualCase):
 
     def test_command_line(self):
         self.run_page("docs/cli.md")
+
+    def test_video(self):
+        self.run_page("docs/video.md")
 
     def test_the_command_line_page_shows_what_psnr_prints(self):
         def frame(luma, chroma):
@@ -56,6 +60,8 @@ class Pages(ManualCase):
         self.make_clip("-pix_fmt nv12 -f rawvideo in.yuv", "1920x1080", 1)
         self.make_clip("-pix_fmt yuv420p10le -f rawvideo a.yuv", "1920x1080", 1)
         shutil.copy(self.folder / "a.yuv", self.folder / "b.yuv")
+        self.shell("dctile encode camera.mov one.mov; cp one.mov two.mov")
+        self.shell("dctile encode clip.y4m clip.dcti; dctile copy one.mov crashed.mkv")
         source = Path("share/dctile.1").read_text()
         examples = "".join(re.findall(r"^\.EX\n(.*?)^\.EE$", source, re.M | re.S))
         commands = examples.replace(r"\-", "-").replace(r"\(aq", "'").splitlines()

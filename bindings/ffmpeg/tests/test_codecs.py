@@ -167,21 +167,21 @@ class OnCuda(Case):
                 self.ffmpeg(f"{given} -c:v libdctile -backend cuda {RAW}", raw), wanted
             )
             self.ffmpeg(f"{CUDA} {given} -vf hwupload -c:v libdctile a.mov", raw)
-            self.assertEqual(self.samples("a.mov"), self.decode(wanted, "--format", "raw"))
-            self.assert_same(self.ffmpeg(f"-backend cuda -i a.mov {RAW}"), self.samples("a.mov"))
+            self.assert_same(self.ffmpeg(f"-i a.mov -c copy {RAW}"), wanted)
+            samples = self.decode(wanted, "--format", "raw")
+            self.assert_same(self.ffmpeg(f"-backend cuda -i a.mov {RAW}"), samples)
             again = self.ffmpeg(f"{FROM_CUDA} -i a.mov -c:v libdctile -lossless 1 {RAW}")
-            self.assert_same(self.decode(again, "--format", "raw"), self.samples("a.mov"))
+            self.assert_same(self.decode(again, "--format", "raw"), samples)
 
     def test_cuda_frames_are_of_two_planes_and_may_be_smaller(self):
-        self.dctile("encode", self.write("in.y4m", CLIP), "a.mov")
-        self.assert_same(
-            self.ffmpeg(f"{CUDA} -i in.y4m -vf hwupload -c:v libdctile {RAW}"), self.encode(CLIP)
-        )
+        coded = self.encode(CLIP)
+        self.ffmpeg(f"{CUDA} -i pipe:0 -vf hwupload -c:v libdctile a.mov", CLIP)
+        self.assert_same(self.ffmpeg(f"-i a.mov -c copy {RAW}"), coded)
         for lowres, scale in (0, "1"), (2, "1/4"):
             got = self.ffmpeg(
                 f"{FROM_CUDA} -lowres {lowres} -i a.mov -vf hwdownload,format=nv12 {RAW}"
             )
-            self.assert_same(got, self.samples("a.mov", "--pix-fmt", "nv12", "--scale", scale))
+            self.assert_same(got, self.decode(coded, "--pix-fmt", "nv12", "--scale", scale))
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class OnCuda(PluginCase):
         coded = b"".join(
             self.encode(f"{camera(3, 'NV12', size)} ! dctileenc") for size in (SIZE, (64, 48))
         )
-        start = f"{self.reading(coded)} ! decodebin"
+        start = f"{self.reading(coded)} ! decodebin ! cudaupload"
         again = self.encode(f"{start} ! {CUDA} ! dctileenc lossless=true")
         for frames in ":3", "3:":
             command = f"decode --format raw --ignore-times --frames {frames} - -"
