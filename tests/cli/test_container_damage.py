@@ -81,6 +81,10 @@ class Damage(MovieTest):
                 self.assertIn(done.returncode, (0, 1), done.stderr)
                 self.assertNotRegex(done.stderr, b"Sanitizer|runtime error")
 
+    def test_a_full_disk_is_an_error(self):
+        for kind in "mov", "mkv":
+            self.refused("No space left", "copy", "--format", kind, self.master(), "/dev/full")
+
     def test_a_pipe_explains_an_index_at_the_end(self):
         data = self.read(make_movie("a.mov", seconds=8))
         self.refused("index at its end", "encode", "-", "out.dcti", input=data)

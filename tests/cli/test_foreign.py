@@ -58,6 +58,11 @@ class Foreign(MovieTest):
             self.assertEqual(self.json("psnr", name, "a.dcti")["average"], "inf")
         self.dctile("verify", "a.mp4")
 
+    def test_webm_keeps_its_alpha(self):
+        ffmpeg(f"{PATTERN} -c:v libvpx-vp9 -pix_fmt yuva420p a.webm")
+        self.dctile("encode", "a.webm", "a.mov")
+        self.assertTrue(self.json("info", "a.mov")["alpha"])
+
     def test_sparse_chroma_is_repeated(self):
         for name, across, down in ("yuv411p", 2, 1), ("yuv410p", 2, 2), ("yuv440p", 1, 2):
             ffmpeg(f"-f lavfi -i testsrc=s=40x24:d=0.04 -c:v rawvideo -pix_fmt {name} a.nut")

@@ -13,9 +13,18 @@ enum {
     XYZ_TRANSFER = 17,
 };
 
+/* FFmpeg's own decoders for VP8 and VP9 would drop WebM's alpha. */
+static const AVCodec *find_decoder(const AVStream *video) {
+    const enum AVCodecID codec = video->codecpar->codec_id;
+    const char *alpha = find_tag(video->metadata, "alpha_mode");
+    if (alpha && !strcmp(alpha, "1") && (codec == AV_CODEC_ID_VP8 || codec == AV_CODEC_ID_VP9))
+        return ff.avcodec_find_decoder_by_name(codec == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9");
+    return ff.avcodec_find_decoder(codec);
+}
+
 static bool open_decoder(demuxer *in, problem *why) {
     const file_reading *file = in->file;
-    const AVCodec *codec = ff.avcodec_find_decoder(in->video->codecpar->codec_id);
+    const AVCodec *codec = find_decoder(in->video);
     if (!codec)
         return FAIL(why, "%s: FFmpeg has no decoder for %s", file->in.name,
                     describe_stream(in->video).text);

@@ -44,8 +44,8 @@ typedef uint8_t written_bytes;
     F(av_reduce) F(av_rescale_q) F(av_sample_fmt_is_planar) F(av_seek_frame) F(av_strerror)        \
     F(av_write_frame) F(av_write_trailer) F(av_channel_layout_copy)                                \
     F(avcodec_alloc_context3) F(avcodec_descriptor_get) F(avcodec_find_decoder)                    \
-    F(avcodec_flush_buffers) F(avcodec_free_context) F(avcodec_get_name) F(avcodec_open2)          \
-    F(avcodec_parameters_copy) F(avcodec_parameters_to_context) F(avcodec_pix_fmt_to_codec_tag)    \
+    F(avcodec_find_decoder_by_name) F(avcodec_flush_buffers) F(avcodec_free_context) F(avcodec_get_name) F(avcodec_open2)          \
+    F(avcodec_parameters_alloc) F(avcodec_parameters_free) F(avcodec_parameters_copy) F(avcodec_parameters_to_context) F(avcodec_pix_fmt_to_codec_tag)    \
     F(avcodec_receive_frame) F(avcodec_send_packet)                                                \
     F(avformat_alloc_context) F(avformat_alloc_output_context2) F(avformat_close_input)            \
     F(avformat_find_stream_info) F(avformat_free_context) F(avformat_index_get_entries_count)      \

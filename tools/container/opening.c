@@ -51,7 +51,7 @@ static bool open_format(demuxer *in, problem *why) {
         return refuse_content(in->file, why);
     in->is_mov = !strncmp(kind->name, "mov,", 4);
     in->is_matroska = !strncmp(kind->name, "matroska,", 9);
-    in->is_still = strstr(kind->name, "_pipe") != NULL;
+    in->is_still = in->file->numbered || strstr(kind->name, "_pipe") != NULL;
     in->format->pb = in->io;
     in->format->fps_probe_size = in->is_matroska && !bytes->regular ? 0 : -1;
     /* A playlist would otherwise have other files, or addresses on the network, opened. */
@@ -71,37 +71,53 @@ static AVStream *find_coded_video(const AVFormatContext *format) {
     return NULL;
 }
 
-static bool choose_video(demuxer *in, problem *why) {
-    file_reading *file = in->file;
-    in->video = find_coded_video(in->format);
-    file->coded = in->video != NULL;
-    if (file->coded) {
-        /* FFmpeg would read seconds of a codec that it does not know, hoping to learn of it. */
-        in->video->codecpar->codec_id = AV_CODEC_ID_RAWVIDEO;
-        in->video->codecpar->format = AV_PIX_FMT_GRAY8;
+/* FFmpeg would read seconds of a codec that it does not know, hoping to learn of it. So ours passes
+ * for uncompressed while the other streams are examined. What that fails on, reading meets. */
+static bool examine_beside_coded(demuxer *in, problem *why) {
+    AVCodecParameters *own = in->video->codecpar, *saved = ff.avcodec_parameters_alloc();
+    const char *name = in->file->in.name;
+    own->codec_id = AV_CODEC_ID_RAWVIDEO;
+    own->format = AV_PIX_FMT_GRAY8;
+    bool good = saved && ff.avcodec_parameters_copy(saved, own) >= 0;
+    if (good && !in->file->numbered) {
+        ff.avformat_find_stream_info(in->format, NULL);
+        good = ff.avcodec_parameters_copy(own, saved) >= 0;
     }
-    for (unsigned i = 0; i < in->format->nb_streams; i++) {
-        const AVCodecParameters *own = in->format->streams[i]->codecpar;
-        if (!file->coded && own->codec_type == AVMEDIA_TYPE_VIDEO && own->width > 0 &&
-            own->height > 0 &&
-            !check_picture_size(file->in.name, own->width, own->height, file->options.max_pixels,
-                                why))
-            return false;
-    }
-    const int listed = ff.av_find_best_stream(in->format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
-    in->tags = dctile_picture_default();
-    /* A decoder replaces the container's colour with the codec's, even where that has none. */
-    if (!file->coded && listed >= 0)
-        add_tags_of_stream(in->format->streams[listed], &in->tags);
-    /* It decodes, which would double the time for a picture. What it fails on, reading meets. */
+    ff.avcodec_parameters_free(&saved);
+    if (in->file->numbered)
+        return FAIL(why, "%s: MOV and Matroska files are not numbered; join them with copy", name);
+    return good || FAIL(why, "%s: out of memory", name);
+}
+
+static AVStream *find_best_video(const demuxer *in) {
+    const int best = ff.av_find_best_stream(in->format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    return best >= 0 ? in->format->streams[best] : NULL;
+}
+
+static bool examine_foreign(demuxer *in, problem *why) {
+    const file_reading *file = in->file;
+    const AVStream *listed = find_best_video(in);
+    if (listed && listed->codecpar->width > 0 && listed->codecpar->height > 0 &&
+        !check_picture_size(file->in.name, listed->codecpar->width, listed->codecpar->height,
+                            file->options.max_pixels, why))
+        return false;
+    /* Examining replaces the container's colour with the codec's, even where that has none. */
+    if (listed)
+        add_tags_of_stream(listed, &in->tags);
+    /* It also decodes, which would double the time for a picture. */
     if (!in->is_still)
         ff.avformat_find_stream_info(in->format, NULL);
-    if (!file->coded) {
-        const int best = ff.av_find_best_stream(in->format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
-        in->video = best >= 0 ? in->format->streams[best] : NULL;
-        in->tags = best == listed ? in->tags : dctile_picture_default();
-    }
+    in->video = find_best_video(in);
+    if (in->video != listed)
+        in->tags = dctile_picture_default();
     return in->video || FAIL(why, "%s: holds no video", file->in.name);
+}
+
+static bool choose_video(demuxer *in, problem *why) {
+    in->tags = dctile_picture_default();
+    in->video = find_coded_video(in->format);
+    in->file->coded = in->video != NULL;
+    return (in->video ? examine_beside_coded : examine_foreign)(in, why);
 }
 
 /* Matroska's rates come from a length in nanoseconds, so 60000/1001 reads as 19001/317. */
@@ -162,7 +178,8 @@ static bool learn_streams(demuxer *in, problem *why) {
     in->side_count = (int)in->format->nb_streams;
     for (int i = 0; i < in->side_count; i++) {
         STAILQ_INIT(&in->sides[i].queue);
-        in->sides[i].kept = in->file->options.carries && demuxer_is_side_stream(in, i);
+        in->sides[i].kept =
+            in->file->options.carries && !in->is_still && demuxer_is_side_stream(in, i);
         in->sides[i].end = -INFINITY;
         if (!in->sides[i].kept && i != in->video->index)
             in->format->streams[i]->discard = AVDISCARD_ALL;
@@ -183,7 +200,7 @@ static demuxer *new_demuxer(file_reading *file) {
 static bool salvage(file_reading *file) {
     dctile_bytes head = {0};
     container_end(file);
-    if (file->type->muxer && file->in.regular && input_seek(&file->in, 0))
+    if (file->type->muxer && file->in.regular && !file->numbered && input_seek(&file->in, 0))
         head.size = input_peek(&file->in, SALVAGE_BYTES, &head.data);
     dctile_search search = {.end = head.size};
     file->coded = file->salvaged = dctile_find_frame(head.data, head.size, &search) == DCTILE_OK;

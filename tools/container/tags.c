@@ -200,7 +200,8 @@ static bool is_outdated(const char *key) {
     static const char *const keys[] = {"major_brand", "minor_version", "compatible_brands",
                                        "encoder",     "vendor_id",     "duration",
                                        "timecode",    "rotate",        "mirror",
-                                       "bps",         "number_of_",    "_statistics_"};
+                                       "bps",         "number_of_",    "_statistics_",
+                                       "alpha_mode"};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
         if (!strncasecmp(key, keys[i], strlen(keys[i])))
             return true;

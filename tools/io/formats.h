@@ -12,6 +12,7 @@ typedef struct file_reading {
     const file_type *type;
     uint64_t index;           /* of the next frame */
     uint64_t expected_frames; /* or 0 */
+    bool numbered;            /* it is one of a sequence, and holds one frame */
     bool coded, salvaged;     /* see reader_is_coded() and reader_is_salvaged() */
     demuxer *container;
     /* Where all frames are alike: */

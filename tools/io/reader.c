@@ -44,7 +44,8 @@ static bool open_file(picture_reader *reader, const char *path, problem *why) {
     file_reading *file = &reader->file;
     input *in = &file->in;
     close_file(file);
-    *file = (file_reading){.options = file->options, .index = file->index};
+    *file = (file_reading){
+        .options = file->options, .index = file->index, .numbered = is_numbered(reader)};
     if (!input_open(in, path, reader->file.options.cancel, why))
         return false;
     in->threads = reader->file.options.threads;
