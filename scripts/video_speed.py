@@ -70,7 +70,7 @@ def measure_gstreamer(raw: Path, clip: Path, frames: int) -> None:
         )
 
     row("CUDA memory", f"! cudaupload ! {CUDA_CAPS}", CUDA_CAPS, frames)
-    row("host memory", "", "video/x-raw", frames // 5)
+    row("host memory, on the GPU", "", "video/x-raw", frames // 5)
 
 
 def measure_gpu(photos: str, folder: Path, frames: int) -> None:

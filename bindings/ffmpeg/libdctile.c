@@ -103,9 +103,14 @@ static int report(AVCodecContext *avctx, dctile_status status, const char *cause
 }
 
 int ff_dctile_error(AVCodecContext *avctx, dctile_status status) {
-    const dctile_coder *coder = ((const dctile_common *)avctx->priv_data)->coder;
-    const int of_cuda = coder && (status == DCTILE_ERROR_CUDA || status == DCTILE_ERROR_MEMORY);
-    return report(avctx, status, of_cuda ? dctile_cause(coder->context) : NULL);
+    dctile_coder *coder = ((const dctile_common *)avctx->priv_data)->coder;
+    const char *cause = NULL;
+    if (coder && (status == DCTILE_ERROR_CUDA || status == DCTILE_ERROR_MEMORY)) {
+        ff_mutex_lock(&coder->turn);
+        cause = dctile_cause(coder->context);
+        ff_mutex_unlock(&coder->turn);
+    }
+    return report(avctx, status, cause);
 }
 
 /* The library binds to the CUDA context that is current. Its calls then come after the work on
@@ -130,7 +135,6 @@ static dctile_status open_on_device(const AVBufferRef *device, dctile_context_op
 }
 
 static void free_coder(dctile_coder *coder) {
-    dctile_host_free(coder->context, coder->room);
     dctile_close(coder->context);
     av_buffer_unref(&coder->device);
     ff_mutex_destroy(&coder->turn);
@@ -161,7 +165,8 @@ static int open_coder(AVCodecContext *avctx, const AVBufferRef *device) {
     }
     if (cause)
         av_log(avctx, AV_LOG_WARNING, "going on without the GPU: %s\n", cause);
-    if (dctile_context_backend(coder->context) == DCTILE_BACKEND_CUDA) {
+    coder->on_gpu = dctile_context_backend(coder->context) == DCTILE_BACKEND_CUDA;
+    if (coder->on_gpu) {
         coder->next = shared;
         shared = coder;
     }
@@ -173,7 +178,7 @@ static int is_on(const dctile_coder *coder, const AVBufferRef *device) {
     return (coder->device ? coder->device->data : NULL) == (device ? device->data : NULL);
 }
 
-int ff_dctile_begin(AVCodecContext *avctx, const AVFrame *frame) {
+int ff_dctile_connect(AVCodecContext *avctx, const AVFrame *frame) {
     dctile_common *own = avctx->priv_data;
     const AVBufferRef *device = cuda_frames(frame) ? cuda_frames(frame)->device_ref : NULL;
     int error = 0;
@@ -189,17 +194,33 @@ int ff_dctile_begin(AVCodecContext *avctx, const AVFrame *frame) {
             own->coder->users++;
         ff_mutex_unlock(&shared_lock);
     }
-    if (own->coder)
-        ff_mutex_lock(&own->coder->turn);
     return error;
 }
 
-void ff_dctile_end(AVCodecContext *avctx) {
-    ff_mutex_unlock(&((dctile_common *)avctx->priv_data)->coder->turn);
+/* Frees the room, and takes new room unless `bytes` is 0. */
+static dctile_status replace_room(dctile_common *own, size_t bytes) {
+    ff_mutex_lock(&own->coder->turn);
+    dctile_host_free(own->coder->context, own->room.data);
+    own->room = (dctile_buffer){0};
+    const dctile_status status =
+        bytes ? dctile_host_alloc(own->coder->context, bytes, &own->room.data) : DCTILE_OK;
+    own->room.capacity = status == DCTILE_OK ? bytes : 0;
+    ff_mutex_unlock(&own->coder->turn);
+    return status;
+}
+
+int ff_dctile_make_room(AVCodecContext *avctx, size_t bytes) {
+    dctile_common *own = avctx->priv_data;
+    /* Pinning is slow, so there is room for frames that are somewhat larger. */
+    const dctile_status status =
+        bytes > own->room.capacity ? replace_room(own, bytes + bytes / 2) : DCTILE_OK;
+    return status == DCTILE_OK ? 0 : ff_dctile_error(avctx, status);
 }
 
 int ff_dctile_close(AVCodecContext *avctx) {
     dctile_common *own = avctx->priv_data;
+    if (own->coder)
+        replace_room(own, 0);
     ff_mutex_lock(&shared_lock);
     if (own->coder && --own->coder->users == 0) {
         dctile_coder **link = &shared;

@@ -37,9 +37,7 @@ extern const enum AVColorRange ff_dctile_ranges[DCTILE_RANGE_FULL + 1];
  * filled by one frame, so there they take turns at one coder and its workspace. */
 typedef struct dctile_coder {
     dctile_context *context;
-    uint8_t *room; /* for a coded frame */
-    size_t capacity;
-
+    int on_gpu;
     AVBufferRef *device; /* whose CUDA context it lives in, or NULL */
     const AVCodec *codec;
     int ordinal, users;
@@ -52,12 +50,16 @@ typedef struct dctile_common {
     const AVClass *class;
     int backend, ordinal;
     dctile_coder *coder;
+    /* For a coded frame. On a GPU it is pinned, and the copy between it and FFmpeg's packet is made
+     * out of turn, since that takes longer than coding. */
+    dctile_buffer room;
 } dctile_common;
 
-/* Takes the turn at a coder that can reach the frame, and opens one if need be. */
-int ff_dctile_begin(AVCodecContext *avctx, const AVFrame *frame);
-void ff_dctile_end(AVCodecContext *avctx);
+/* Finds a coder that can reach the frame, and opens one if need be. */
+int ff_dctile_connect(AVCodecContext *avctx, const AVFrame *frame);
 int ff_dctile_close(AVCodecContext *avctx);
+
+int ff_dctile_make_room(AVCodecContext *avctx, size_t bytes);
 
 /* Logs a status, and gives FFmpeg's code for it. */
 int ff_dctile_error(AVCodecContext *avctx, dctile_status status);

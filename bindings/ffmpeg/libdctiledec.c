@@ -206,13 +206,19 @@ static int decode_pixels(AVCodecContext *avctx, dctile_bytes coded,
     dctile_picture picture = dctile_picture_default();
     dctile_result result = {0};
     ff_dctile_locate(frame, &picture);
-    int error = ff_dctile_begin(avctx, frame);
+    dctile_common *own = avctx->priv_data;
+    int error = ff_dctile_connect(avctx, frame);
+    if (error >= 0 && own->coder->on_gpu)
+        error = ff_dctile_make_room(avctx, coded.size);
     if (error < 0)
         return error;
-    const dctile_status status = dctile_decode_pictures(
-        ((dctile_common *)avctx->priv_data)->coder->context, &coded, 1, options, &picture, &result);
+    if (own->coder->on_gpu)
+        coded.data = memcpy(own->room.data, coded.data, coded.size);
+    ff_mutex_lock(&own->coder->turn);
+    const dctile_status status =
+        dctile_decode_pictures(own->coder->context, &coded, 1, options, &picture, &result);
+    ff_mutex_unlock(&own->coder->turn);
     error = status > DCTILE_CONCEALED ? ff_dctile_error(avctx, status) : 0;
-    ff_dctile_end(avctx);
     if (status == DCTILE_CONCEALED) {
         av_log(avctx, AV_LOG_ERROR, "concealed damage in rows %u to %u\n", result.damaged_top,
                result.damaged_bottom - 1);

@@ -144,36 +144,40 @@ static dctile_timecode timecode_of(const AVCodecContext *avctx, const AVFrame *f
 
 /* ---- Frames ---- */
 
-/* On a GPU the room is pinned, which the frame reaches fastest. */
-static dctile_status make_room(dctile_coder *coder, const dctile_picture *picture,
-                               const dctile_encode_options *options) {
-    size_t bound;
-    dctile_status status = dctile_picture_bound(picture, options, &bound);
-    if (status != DCTILE_OK || bound <= coder->capacity)
-        return status;
-    dctile_host_free(coder->context, coder->room);
-    status = dctile_host_alloc(coder->context, bound, (void **)&coder->room);
-    coder->capacity = status == DCTILE_OK ? bound : 0;
+static dctile_status code_in_turn(dctile_common *own, const dctile_picture *picture,
+                                  const dctile_encode_options *options, dctile_result *result) {
+    ff_mutex_lock(&own->coder->turn);
+    const dctile_status status =
+        dctile_encode_pictures(own->coder->context, picture, 1, options, &own->room, result);
+    ff_mutex_unlock(&own->coder->turn);
     return status;
 }
 
 static int code_picture(AVCodecContext *avctx, const dctile_picture *picture, AVPacket *packet) {
     const dctile_encode_options options = gather_options(avctx);
-    dctile_coder *coder = ((dctile_common *)avctx->priv_data)->coder;
-    dctile_result result = {0};
+    dctile_common *own = avctx->priv_data;
     if (options.sampling && picture->metadata.range == DCTILE_RANGE_LIMITED)
         return refuse(avctx, "sampling needs RGB of full range");
-    dctile_status status = make_room(coder, picture, &options);
-    if (status == DCTILE_OK)
-        status = dctile_encode_pictures(coder->context, picture, 1, &options,
-                                        &(dctile_buffer){coder->room, coder->capacity}, &result);
+    size_t bound;
+    dctile_status status = dctile_picture_bound(picture, &options, &bound);
+    if (status != DCTILE_OK)
+        return ff_dctile_error(avctx, status);
+    /* Pinned pages cost even if no frame reaches them, so that room grows as frames turn out to
+     * need. */
+    dctile_result result = {.size = own->coder->on_gpu ? bound / 16 : bound};
+    for (status = DCTILE_ERROR_BUFFER; status == DCTILE_ERROR_BUFFER;) {
+        const int error = ff_dctile_make_room(avctx, result.size);
+        if (error < 0)
+            return error;
+        status = code_in_turn(own, picture, &options, &result);
+    }
     if (status == DCTILE_ERROR_BUDGET)
         av_log(avctx, AV_LOG_ERROR, "a frame needs at least %" PRIu64 " bytes\n", result.size);
     if (status != DCTILE_OK)
         return ff_dctile_error(avctx, status);
     const int error = ff_get_encode_buffer(avctx, packet, (int64_t)result.size, 0);
     if (error >= 0)
-        memcpy(packet->data, coder->room, result.size);
+        memcpy(packet->data, own->room.data, result.size);
     return error;
 }
 
@@ -188,11 +192,9 @@ static int encode_frame(AVCodecContext *avctx, AVPacket *packet, const AVFrame *
     picture.metadata.icc = side_data(avctx, frame, AV_FRAME_DATA_ICC_PROFILE);
     picture.hdr = hdr_of(avctx, frame);
     picture.timecode = timecode_of(avctx, frame);
-    int error = ff_dctile_begin(avctx, frame);
-    if (error < 0)
-        return error;
-    error = code_picture(avctx, &picture, packet);
-    ff_dctile_end(avctx);
+    int error = ff_dctile_connect(avctx, frame);
+    if (error >= 0)
+        error = code_picture(avctx, &picture, packet);
     *got_packet = error >= 0;
     return error;
 }
