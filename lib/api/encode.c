@@ -124,10 +124,11 @@ static void pack_frame(void *argument, int item, int phase) {
 
 /* Codes the frames as usual into memory of our own, and has zlib pack each one again. */
 static dctile_status encode_with_zlib(dctile_context *context, const encode_call *call) {
-    encode_set *usual = calloc((size_t)call->count, sizeof *usual);
+    const int count = call->count;
+    encode_set *usual = calloc((size_t)count, sizeof *usual);
     dctile_status status = usual ? DCTILE_OK : DCTILE_ERROR_MEMORY;
     size_t packing = 0;
-    for (int i = 0; i < call->count && status == DCTILE_OK; i++) {
+    for (int i = 0; i < count && status == DCTILE_OK; i++) {
         const encode_plan *plan = call->sets[i].plan;
         const size_t own = dcti_repack_bytes(&plan->grid, plan->header.slice_rows);
         packing = own > packing ? own : packing;
@@ -151,7 +152,7 @@ static dctile_status encode_with_zlib(dctile_context *context, const encode_call
                                   .most_begun = at_once,
                                   .run = pack_frame,
                                   .argument = &(zlib_packer){&context->tables, call, usual}});
-    for (int i = 0; i < first.count && usual; i++)
+    for (int i = 0; i < count && usual; i++)
         free(usual[i].output);
     free(usual);
     return status;

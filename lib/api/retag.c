@@ -45,7 +45,7 @@ dctile_status dctile_retag(const void *data, size_t size, const dctile_picture *
                            const dctile_buffer *output, size_t *written) {
     frame_header header;
     dctile_picture picture;
-    if ((!data && size) || !output || (!output->data && output->capacity) || !written)
+    if (!data || !output || (!output->data && output->capacity) || !written)
         return DCTILE_ERROR_ARGUMENT;
     dctile_status status = dcti_take_picture(tags, 0, &picture);
     if (status == DCTILE_OK)

@@ -1,6 +1,5 @@
 /* Encoding on the CPU: a task for each frame, which shares out its slices in each pass of rate
  * control. */
-#include <assert.h>
 #include <stdatomic.h>
 
 #include "cpu/context.h"
@@ -135,8 +134,7 @@ static void code_slice(void *argument, int slice, int phase) {
 /* ---- A frame ---- */
 
 static void return_slices(encoder *work) {
-    assert(work->job.header.slices <= MAX_SLICES);
-    for (int i = work->job.header.slices - 1; i >= 0; i--) {
+    for (int i = min_int(work->job.header.slices, MAX_SLICES) - 1; i >= 0; i--) {
         dcti_return(&work->batch->cpu->store, work->slices[i]);
         work->slices[i] = NULL;
     }
@@ -157,8 +155,7 @@ static void join_slices(encoder *work, const uint8_t *start, uint8_t *out) {
     const frame_header *header = &work->job.header;
     uint8_t *table = mempcpy(out, start, slice_table_offset(header));
     uint8_t *at = out + header->frame_size;
-    assert(header->slices <= MAX_SLICES);
-    for (int i = header->slices - 1; i >= 0; i--) {
+    for (int i = min_int(header->slices, MAX_SLICES) - 1; i >= 0; i--) {
         const size_t size = work->slices[i]->bytes.size;
         put_field(table + i * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES, size);
         dcti_drain(&work->batch->cpu->store, work->slices[i], at -= size,
@@ -174,7 +171,7 @@ static bool measure_error(const encoder *work, frame_error *error) {
     const uint64_t limit = work->batch->limit;
     const uint64_t share = limit ? limit / (uint64_t)work->batch->at_once + 1 : 0;
     uint64_t held = 0; /* more than the frame's size, if an earlier pass was larger */
-    for (int i = 0; i < work->job.header.slices; i++)
+    for (int i = 0; i < MAX_SLICES && work->slices[i]; i++)
         held += work->slices[i]->counted;
     return dcti_cpu_measure(work->batch->cpu, &work->job, &work->plan->check, work->slices,
                             limit_less(share, held), error);

@@ -95,6 +95,18 @@ class Containers(MovieTest):
         self.write("a.mkv", data)
         self.assert_same(self.decoded("a.mkv", "--frames", "170"), whole[170 * size :][:size])
 
+    def test_an_index_that_ends_at_the_first_frame_is_no_help_and_no_harm(self):
+        self.master(
+            "a.mkv",
+            video=rf"{PRORES} -vf select=not(between(n\,1\,9)) -vsync passthrough",
+            audio="",
+        )
+        self.assert_same(
+            self.decoded("a.mkv", "--frames", "40"), self.decoded("a.mkv")[-96 * 64 * 4 :]
+        )
+        self.dctile("copy", "--frames", "0", "a.mkv", "one.mov")
+        self.refused("the last frame is 0", "info", "--frames", "5", "one.mov")
+
     def test_irregular_times_come_through_every_type(self):
         make_movie("camera.mov", f"{PRORES} {DROPPING}", rate="30000/1001")
         for end in "mov", "mkv", "dcti":

@@ -2,8 +2,10 @@
 """dctile copy: trims, joins, retags and moves frames without coding them again."""
 
 import unittest
+from itertools import pairwise
 
 from movies import (
+    HDR_TAGS,
     PRORES,
     RATE,
     SWEEP,
@@ -23,7 +25,7 @@ class Copy(MovieTest):
     def test_frames_pass_through_every_type_unchanged(self):
         coded = self.encode(make_clip(5))
         names = [self.write("a.dcti", coded), "b.mov", "c.mkv", "d.mov", "e.dcti"]
-        for before, after in zip(names, names[1:], strict=False):
+        for before, after in pairwise(names):
             self.dctile("copy", before, after)
         self.assertEqual(self.read("e.dcti"), coded)
         self.dctile("copy", "c.mkv", "f%02d.dcti")
@@ -94,9 +96,7 @@ class Copy(MovieTest):
     def test_what_stock_ffmpeg_has_edited_is_read_as_it_means(self):
         self.write("a.dcti", self.encode(make_clip(50)))
         self.dctile("copy", "a.dcti", "a.mov")
-        ffmpeg(
-            "-ss 1 -i a.mov -c copy -color_primaries bt2020 -color_trc smpte2084 -colorspace bt2020nc b.mov"
-        )
+        ffmpeg(f"-ss 1 -i a.mov -c copy {HDR_TAGS} b.mov")
         self.assertEqual(self.decoded("b.mov"), self.decoded("a.dcti", "--frames", "25:"))
         self.assertEqual(
             [self.json("info", "b.mov")[key] for key in ("transfer", "matrix")], [16, 9]

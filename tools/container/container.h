@@ -48,7 +48,7 @@ typedef struct stream_text {
 bool demuxer_describe_stream(const demuxer *in, int place, stream_text *described);
 
 /* For an output that holds video alone: names the other streams, and stops keeping them. */
-void demuxer_leave_streams(demuxer *in, const file_type *output);
+void demuxer_leave_streams(demuxer *in, const file_type *type);
 
 /* ---- Writing ---- */
 

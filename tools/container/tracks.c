@@ -160,12 +160,12 @@ static bool take_stream(track_list *list, AVStream *from, problem *why) {
 bool tracks_begin_part(track_list *list, const muxer_part *part, problem *why) {
     const int streams = part->in ? part->in->side_count : 0;
     list->part = *part;
+    for (int i = 0; i < list->count; i++)
+        list->all[i].from = -1;
     if (!list->parts++)
         list->all = calloc((size_t)streams + 1, sizeof *list->all);
     if (!list->all)
         return FAIL(why, "%s: out of memory", part->name);
-    for (int i = 0; i < list->count; i++)
-        list->all[i].from = -1;
     for (int i = 0; i < streams; i++)
         if (part->in->sides[i].kept && !take_stream(list, part->in->format->streams[i], why))
             return false;

@@ -117,8 +117,9 @@ read_result source_next(source *frames, frame_slot *slot, problem *why) {
             break;
         frames->next = slot->number + (slot->lost ? frames->coded.lost : 1);
         /* The first frame gives the origin of the times, and then the index can take over. */
-        if (slot->number == 0 && !wanted)
+        if (!wanted && !frames->has_sought)
             reader_seek(frames->reader, frames->chosen->first_frame, &frames->next);
+        frames->has_sought = true;
         if (!wanted || slot->lost || slot->number >= frames->chosen->end_frame)
             continue;
         if (coded && !frames->is_coded && !decode_in_place(frames, slot, why))

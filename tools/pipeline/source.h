@@ -24,6 +24,7 @@ typedef struct source {
     bool may_be_empty;  /* set this if it is no fault that --frames chooses nothing */
     uint64_t next;      /* the number of the frame that follows */
     uint64_t delivered; /* the frames handed out */
+    bool has_sought;    /* once only, since the index may lead back to the first frame */
     bool warned;        /* of samples above the depth */
     atomic_bool cancel; /* ends a wait on a pipe, from another thread */
 } source;

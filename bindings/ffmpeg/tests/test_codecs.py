@@ -90,10 +90,8 @@ class Codecs(Case):
 
     def test_rows_may_run_upwards(self):
         raw = pack(scene(40, 20))
-        self.ffmpeg(
-            "-f rawvideo -s 40x20 -pix_fmt gray -i pipe:0 -vf vflip -c:v libdctile -lossless 1 a.mkv",
-            raw,
-        )
+        given = "-f rawvideo -s 40x20 -pix_fmt gray -i pipe:0"
+        self.ffmpeg(f"{given} -vf vflip -c:v libdctile -lossless 1 a.mkv", raw)
         self.assert_same(
             self.samples("a.mkv"), b"".join(raw[y * 40 :][:40] for y in range(19, -1, -1))
         )

@@ -10,7 +10,8 @@ from gstreamer import HANG_SECONDS, SECOND, Pipeline
 from plugin_case import PluginCase, camera, times
 
 DISPLAY = "34000:16000:13250:34500:7500:3000:15635:16450:10000000:50"
-HDR = f",colorimetry=bt2100-pq,mastering-display-info=(string){DISPLAY},content-light-level=(string)1000:400"
+HDR = f",colorimetry=bt2100-pq,mastering-display-info=(string){DISPLAY}"
+HDR += ",content-light-level=(string)1000:400"
 STAMPER = "timecodestamper set-internal-timecode=10:59:59:20"
 
 
@@ -24,11 +25,10 @@ class Containers(PluginCase):
     def record(self):
         """A second of HDR video with sound and timecode."""
         video = camera(25, "I422_10LE", more=f",framerate=25/1{HDR}")
-        sound = "audiotestsrc num-buffers=25 samplesperbuffer=1920 ! audio/x-raw,rate=48000,format=S16LE"
-        self.launch(
-            f"{video} ! {STAMPER} ! dctileenc lossless=true ! qtmux name=mux ! filesink location=a.mov "
-            f"{sound} ! mux."
-        )
+        sound = "audiotestsrc num-buffers=25 samplesperbuffer=1920"
+        sound += " ! audio/x-raw,rate=48000,format=S16LE"
+        muxer = "qtmux name=mux ! filesink location=a.mov"
+        self.launch(f"{video} ! {STAMPER} ! dctileenc lossless=true ! {muxer} {sound} ! mux.")
         return b"".join(frame.data for frame in self.run_pipeline(video))
 
     def test_a_recording_is_read_by_the_command(self):

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Buffers in CUDA memory give the CPU's bytes and samples. It needs a GPU, and nvcodec's elements."""
+"""Buffers in CUDA memory give the CPU's bytes and samples. It needs a GPU and nvcodec."""
 
 import subprocess
 import sys
