@@ -88,7 +88,8 @@ static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
         const owned_tile own = find_tile<PLANES>(args, list, index);
         if (!is_filtered(&args.see, &header, own.plane))
             continue;
-        /* A line for each lane is the whole of the next tile. */
+        /* Prefetches the block's next tile: its 32 rows are a cache line each, one for each lane.
+         */
         if (index + (int)gridDim.x < list.count)
             prefetch(pairs_of(&space, frame_index(),
                               find_tile<PLANES>(args, list, index + (int)gridDim.x).unit) +

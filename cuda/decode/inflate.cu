@@ -35,7 +35,8 @@ struct chunk_reader {
     const uint32_t *table;
     uint32_t at;
 
-    /* Bits are read from two before their place, where a mask makes them the entry's byte offset.
+    /* The next 32 bits, shifted up by two. Entries of the table are 4 bytes, so a mask alone then
+     * turns a code into its entry's byte offset.
      */
     __device__ __forceinline__ uint32_t peek(int word) const {
         return peek_bits(window + word, at + 30);
@@ -51,7 +52,8 @@ struct chunk_reader {
         return entry;
     }
 
-    /* Any 32 bits hold two codes. Adds the entries to `sum`. */
+    /* Decodes four symbols, and adds their table entries to `sum`. Two codes always fit in one word
+     * of bits, so it takes two such words. */
     __device__ __forceinline__ uint32_t four(uint32_t &sum) {
         const uint32_t low = peek(0), high = peek(1);
         const uint32_t a = look_up(low), b = look_up(funnel(low, 0, a));
@@ -94,7 +96,7 @@ DEVICE uint32_t read_chunk(chunk_reader &in, uint32_t first, uint32_t end, const
     return weight;
 }
 
-/* With many loads in flight. */
+/* Copies with DEPTH loads in flight in each thread, to hide the latency of device memory. */
 DEVICE void copy_words(const uint32_t *from, uint32_t count, uint32_t *to) {
     constexpr int DEPTH = 12;
     static_assert(WINDOW_WORDS % (DEPTH * THREADS) == 0, "the window has room for whole rounds");

@@ -10,13 +10,14 @@
 #include "cuda/shared/state.cuh"
 
 constexpr int THREADS = 4 * GROUP_UNITS;
-constexpr int SUM_DC = TOKEN_STREAMS, SUMS = SUM_DC + 1; /* those before the DC are of tokens */
+/* A group passes these sums on: its tokens in each stream, and then its differences of DC. */
+constexpr int SUM_DC = TOKEN_STREAMS, SUMS = SUM_DC + 1;
 
 using group_scanner = scanner<THREADS, 4>;
 
 struct locate_space {
     slice_contents slice;
-    uint32_t weights_before[WARP]; /* of all the slice's jobs before each */
+    uint32_t weights_before[WARP]; /* for each job of the slice, the sum over earlier ones */
     alignas(16) uint8_t weight[MAX_STREAMS][256];
     alignas(4) context_table contexts;
     cursor_table cursors;
@@ -41,7 +42,7 @@ struct slice_reader {
         return i < slice.sections[stream].symbols ? symbols(stream)[i] : 0;
     }
 
-    /* Of a stream's first parts. */
+    /* The summed weights of the symbols in a stream's first `parts` parts. */
     __device__ __forceinline__ uint32_t weight_of_parts(int stream, uint32_t parts) const {
         const uint32_t *before = shared.weights_before + slice.first_jobs[stream];
         return before[parts] - before[0];

@@ -40,7 +40,9 @@ struct code_space {
     uint32_t short_codes[1 << SHORT_CODE_BITS];
 };
 
-/* A walk is a sum of steps: literals covered, those of them that have a code, and bits taken. */
+/* A walk is the progress through a block's list of code lengths. One word holds three counts, so
+ * that steps can be added up: the literals covered, those of them that have a code, and the bits
+ * taken. */
 constexpr int COVERED_AT = 19, CODED_AT = 9;
 constexpr uint32_t OFF_CHAIN = UINT32_MAX;
 

@@ -79,12 +79,13 @@ DEVICE bool read_tokens(const decode_args &args, int first_unit, int apart,
         const unit_tokens unit = tokens_of(&work, frame_index())[first_unit + k * apart];
         const bool exists = index < ends[UNITS - 1];
 
-        /* First the tokens' meanings, and then pairs that count from the quad's start. */
+        /* `quad` first holds what each token means. Later it holds the tokens' pairs, with
+         * positions that count from the quad's start. */
         token_quad quad = {{}, 0, 0, (int)unit.scan};
         uint32_t length = 0, advance = 0, in_block = in_unit;
         int last_cell = 0;
         if (exists) {
-            /* A guess at where the quad's raw bits are. */
+            /* The place of the quad's raw bits is not yet known, so this prefetches by a guess. */
             if (lane_index() % 16 == 0)
                 prefetch_near(unit.raw_words + min_u32(in_unit / 4, unit.more_words));
             last_cell = find_block(unit, in_block);

@@ -187,7 +187,8 @@ DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
     const ptrdiff_t pitch = pixels.channel[0].pitch;
     const bool vectors = window.has_whole_rows() && is_aligned(corner, pixels.channel[0], 16);
     const int lane = lane_index();
-    /* Green follows red or blue. A fourth byte that comes first is turned there at the end. */
+    /* A pixel is built with green second, and red or blue first. Where the layout begins with its
+     * fourth byte, the finished word is rotated by `turn` bits. */
     const int first = pixels.channel[2].offset < green ? 2 : 0,
               turn = BYTES == 4 && green == 2 ? 24 : 0;
     const float *from[3] = {matrix.to_rgb[first], matrix.to_rgb[1], matrix.to_rgb[2 - first]};

@@ -14,7 +14,8 @@ template <int PLANES> struct tile_space {
     scan_tails<PLANES> tokens;
 };
 
-/* pair_level() as a float, by way of one whose last bit is worth a half. */
+/* pair_level() as a float, without a conversion instruction. The pair's magnitude, which lies above
+ * its sign bit, is put into the mantissa of 2^22, where bit 1 is worth 1. */
 DEVICE float level_of(uint32_t pair) {
     const float magnitude = float_of_bits(0x4A800000 | (pair & 0x3FFFFE)) - (0x1p22F - 1);
     return float_of_bits(bits_of_float(magnitude) | pair << 31);

@@ -172,7 +172,8 @@ void dcti_analyse(queue *to, const encode_args *args) {
             list.columns[p] = make_divider(grid.plane[p].columns);
             list.units += grid.plane[p].columns * grid.plane[p].rows;
         }
-        /* Not a multiple of three, so that a block takes the planes of RGB in turn. */
+        /* Blocks stride by this. It is no multiple of three, or some would get only the first plane
+         * of RGB, which has the most work. */
         const uint32_t few = max_int(resident / frames / 3 * 3 - 1, 1);
         if ((args->likely_idle || how.linear) && !lossless)
             launch(to, analyse_lossy<true>, dim3(min_u32(few, list.units), 1, frames), WARP, *args,

@@ -135,7 +135,8 @@ DEVICE void write_symbols(const stream_source &from, run next, const uint32_t *c
                 const uint32_t low = e[0] >> 16 | e[1] >> 16 << e[0] % 32,
                                high = e[2] >> 16 | e[3] >> 16 << e[2] % 32;
                 fours[k] = low | (uint64_t)high << (e[0] + e[1]) % 32;
-                /* The four lengths as bytes, to sum those that come before the chunk. */
+                /* The four codes' lengths, a byte each. One dot product sums them all, and another
+                 * those that come before the next chunk begins. */
                 const uint32_t bytes = __byte_perm(__byte_perm(e[0], e[1], 0x40),
                                                    __byte_perm(e[2], e[3], 0x40), 0x5410);
                 const uint32_t counted =

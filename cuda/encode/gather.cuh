@@ -5,7 +5,8 @@
 #include "cuda/encode/choose.cuh"
 #include "cuda/encode/load.cuh"
 
-/* An entry of the list has its position where a pair has, and the coefficient's byte below. */
+/* An entry of the list of candidates has its position in the same bits as a pair does. Its low 16
+ * bits are the coefficient's byte offset in the tile. */
 DEVICE float listed_value(const shared_tile &chosen, uint32_t entry) {
     return *(const float *)((const uint8_t *)chosen.at + (entry & 0xFFFF));
 }

@@ -8,11 +8,12 @@
 constexpr int THREADS = 256;
 using group_scanner = scanner<THREADS, 4>;
 
-/* A cursor has its stream above a byte of the group's room. */
+/* A cursor is where a token goes: an offset into the group's room, with the number of its stream
+ * from this bit up. */
 constexpr int STREAM_AT = 16;
 
 struct token_space {
-    /* Each block's is at its last cell, and cuts.w is its first position. */
+    /* A block's map is stored at its last cell, with the block's first position in cuts.w. */
     block_map maps[GROUP_UNITS][CELLS];
     uint16_t to_last_cell[GROUP_UNITS]; /* four bits for each quarter, to set in a cell's number */
     uint16_t first_quads[GROUP_UNITS], pairs[GROUP_UNITS];
@@ -123,7 +124,8 @@ DEVICE uint32_t write_quads(token_space &space, group_scanner &sums, uint32_t *p
 
 /* ---- All else ---- */
 
-/* Three more sums ride with the tallies, in one word. The lowest is of blocks. */
+/* One more word is summed with the tallies. It holds three fields: the number of blocks, the raw
+ * bits of counts, and the raw bits of DCs. */
 constexpr int COUNT_BITS_AT = 10, DC_BITS_AT = 22;
 
 /* What a thread adds to the group. */
@@ -161,7 +163,8 @@ DEVICE coded_quarter code_quarter(const encode_args &args, const token_space &sp
     return coded;
 }
 
-/* Lane i has that of the group's piece of section i. The tokens' raw bits go elsewhere. */
+/* Where one of the group's pieces lies. Lane i holds this for section i. The raw bits of tokens are
+ * not in the group's room, since they overwrite the pairs. */
 struct piece_place {
     uint32_t length;
     uint32_t start, bytes; /* in the group's room */

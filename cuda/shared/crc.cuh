@@ -19,7 +19,7 @@ struct word_range {
     __device__ __forceinline__ int vectors() const {
         return bytes ? (int)divide_up(lead + bytes, CRC_VECTOR_BYTES) : 0;
     }
-    /* Those in the range, of the vector that begins with word i. */
+    /* Which bytes of the vector that begins with word i belong to the range. */
     __device__ __forceinline__ span bytes_of(int i) const {
         return {max_int(lead - 4 * i, 0), min_int(lead + bytes - 4 * i, CRC_VECTOR_BYTES)};
     }

@@ -17,7 +17,7 @@ enum {
     CRC_OVERHANG = CRC_VECTOR_BYTES - 1, /* by which the last vector may pass the message's end */
 };
 
-/* Each byte of a word, moved on by a word and by a round. */
+/* What each value of each byte of a word adds to the CRC one word later, and one round later. */
 typedef struct __attribute__((aligned(16))) crc_steps {
     uint32_t word[4][256], round[4][256];
 } crc_steps;
@@ -25,7 +25,8 @@ typedef struct __attribute__((aligned(16))) crc_steps {
 typedef struct crc_tables {
     crc_steps steps;
     uint32_t threads[CRC_THREADS]; /* x^(32 (CRC_WORDS t + 1)) */
-    /* x^(8 n), by the digits of n + CRC_OVERHANG. */
+    /* x^(8 n), which moves a CRC on by n bytes, is the product of one entry for each digit of n +
+     * CRC_OVERHANG. */
     uint32_t bytes[CRC_DIGITS][1 << CRC_DIGIT_BITS];
 } crc_tables;
 

@@ -23,7 +23,8 @@ static inline int inflating_jobs(const queue &to, const batch_args &batch) {
     return CRC_PARTS + MAX_STREAMS + spare_jobs(to, batch, CRC_PARTS + MAX_STREAMS, MAX_JOBS);
 }
 
-/* A size of part, in whole `least`, that makes at most `spare` more jobs than there are sections.
+/* How large to make the parts that sections are cut into: a multiple of `least`, for which there
+ * are at most `spare` more parts than sections. Each lane gives its section's size.
  */
 DEVICE uint32_t part_size(uint32_t size, uint32_t least, uint32_t spare) {
     return (warp_sum(size) / least / (spare + 1) + 1) * least;

@@ -154,11 +154,11 @@ typedef struct slice_contents {
 
 /* Decoding: where a unit's tokens are. They are read in quads: up to four, all from one block. */
 typedef struct __attribute__((aligned(32))) unit_tokens {
-    uint32_t first_quads[4]; /* of each cell's block, a byte each */
+    uint32_t first_quads[4]; /* for each cell a byte: the first quad of its block */
     const uint32_t *raw_words;
-    uint32_t place; /* that its blocks' maps count from */
+    uint32_t place; /* of the symbols; its blocks' maps count from here */
     uint32_t quads : 9, first_bit : 5, scan : 2;
-    uint32_t more_words : 16; /* that the section has after the first, or at least so many */
+    uint32_t more_words : 16; /* of raw bits after the first; a lower bound, for prefetching */
 } unit_tokens;
 
 /* Encoding: what one group adds to one section. */
