@@ -1,6 +1,7 @@
 """Decoding."""
 
 import functools
+import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Unpack
 
@@ -9,7 +10,7 @@ from ._arrays import HOST, Array, Memory, adopt, adopt_all, adopt_in, named
 from ._contexts import THREAD, Coder, Context, Pool, refuse_capture
 from ._errors import Status, check_results, error
 from ._graphs import hold_if_captured
-from ._info import SAMPLINGS, Bytes, Info
+from ._info import SAMPLINGS, Bytes, Info, Source, read_start
 from ._layouts import (
     CHANNELS,
     CODES,
@@ -83,6 +84,13 @@ def _input(memory: Memory, data: Array, offsets: Array) -> tuple[int, int, int, 
     return address, shape[0], places, counts[0], True
 
 
+def _bytes_of(data: Source) -> Bytes:
+    """The test for bytes comes first because it is many times quicker."""
+    if type(data) is not bytes and isinstance(data, str | os.PathLike):
+        return read_start(data, True)
+    return data
+
+
 def _first_good(frames: tuple[Bytes, ...], batched: bool) -> tuple[Bytes, Shape, bool]:
     """The first frame with a good header, its shape, and whether it is whole."""
     for frame in frames:
@@ -118,15 +126,15 @@ class Decoder(Coder):
         super()._configure(options, pool)
         self._settings = tuple(options.items())
 
-    def decode(self, data: Bytes, *, out: Array = None) -> Array:
-        """The frame at the start of `data`."""
-        return self._decode((data,), False, out)
+    def decode(self, data: Source, *, out: Array = None) -> Array:
+        """The first frame of bytes or a file."""
+        return self._decode((_bytes_of(data),), False, out)
 
-    def decode_batch(self, frames: Iterable[Bytes], *, out: Array = None) -> Array:
+    def decode_batch(self, frames: Iterable[Source], *, out: Array = None) -> Array:
         """Frames of one size, depth and sampling, along a new first axis."""
-        if isinstance(frames, bytes | bytearray | memoryview):
+        if isinstance(frames, bytes | bytearray | memoryview | str | os.PathLike):
             raise TypeError("expected several frames: dctile.frames() splits a file's bytes")
-        return self._decode(tuple(frames), True, out)
+        return self._decode(tuple(map(_bytes_of, frames)), True, out)
 
     def decode_async(
         self,
@@ -250,8 +258,8 @@ class Decoder(Coder):
         return made if out is None else out
 
 
-def decode(data: Bytes, *, out: Array = None, **options: Unpack[DecodeOptions]) -> Array:
-    """Decodes the frame at the start of `data`; frames() splits a file that has several.
+def decode(data: Source, *, out: Array = None, **options: Unpack[DecodeOptions]) -> Array:
+    """Decodes the first frame of bytes or a file; frames() splits a file that has several.
 
     The result is grey (H, W) or RGB (H, W, 3), with a further channel for alpha, as uint8 or
     uint16. Any other layout and depth can be asked for. to="torch" or "cupy" decodes on the GPU.
@@ -259,4 +267,4 @@ def decode(data: Bytes, *, out: Array = None, **options: Unpack[DecodeOptions]) 
     """
     decoder = Decoder.__new__(Decoder)
     decoder._configure(_options.checked(options, _options.DECODING), THREAD.decoding)
-    return decoder._decode((data,), False, out)
+    return decoder._decode((_bytes_of(data),), False, out)

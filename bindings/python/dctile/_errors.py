@@ -1,6 +1,7 @@
 """From the library's statuses and results to exceptions and warnings."""
 
 import enum
+import re
 import struct
 import warnings
 from collections.abc import Mapping
@@ -44,6 +45,17 @@ class Error(Exception):
     """The frame's index in a batch or a file."""
     size: int | None = None
     """The bytes needed, with Status.BUFFER and Status.BUDGET."""
+
+    def __init__(self, *args: object) -> None:
+        """PyTorch's DataLoader raises a worker's error anew from the text of its traceback alone,
+        so the attributes are read back from the last message in that."""
+        super().__init__(*args)
+        statuses = {_native.status_text(status): status for status in Status}
+        texts = "|".join(map(re.escape, sorted(statuses, key=len, reverse=True)))
+        pattern = rf"Error: (?:frame (\d+): )?({texts})(?: \(it needs (\d+) bytes\))?"
+        for frame, text, size in re.findall(pattern, str(args[0]) if args else "")[-1:]:
+            self.status = statuses[text]
+            self.frame, self.size = (int(each) if each else None for each in (frame, size))
 
 
 class FormatError(Error, ValueError):

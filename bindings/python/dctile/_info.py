@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import operator
+import os
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias, get_args
@@ -15,6 +16,9 @@ from ._errors import Status, error
 from ._layouts import CODES, Layout
 
 Bytes: TypeAlias = bytes | bytearray | memoryview | NDArray[np.uint8]
+Source: TypeAlias = Bytes | str | os.PathLike[str]
+"""Coded bytes, or the path of a file."""
+_PIECE = 1 << 24
 Sampling: TypeAlias = Literal["gray", "rgb", "444", "422", "420"]
 Range: TypeAlias = Literal["limited", "full"]
 Siting: TypeAlias = Literal["center", "left", "top_left"]
@@ -139,8 +143,25 @@ class Info:
     timestamp: int | None
 
 
-def info(data: Bytes) -> Info:
-    """Checks and describes the header at the start of `data`. The rest need not be there."""
+def read_start(path: str | os.PathLike[str], whole: bool) -> bytes:
+    """The first header of a file, or its first frame, as far as that is there."""
+    with open(path, "rb") as file:
+        data = file.read(_native.PEEK_SIZE)
+        status, header_size = _native.peek(data)
+        data += b"" if status else file.read(header_size - len(data))
+        status, _, size, _ = _native.read_shape(data)
+        pieces, missing = [data], size - len(data) if whole and not status else 0
+        # The frame's own word for its size is no reason to allocate.
+        while missing and (piece := file.read(min(missing, _PIECE))):
+            pieces.append(piece)
+            missing -= len(piece)
+        return b"".join(pieces)
+
+
+def info(data: Source) -> Info:
+    """Checks and describes the first header of bytes or a file. The rest need not be there."""
+    if isinstance(data, str | os.PathLike):
+        data = read_start(data, False)
     status, (width, height, depth, sampling, alpha), layout, rest, fields = _native.read_info(data)
     if status:
         raise error(status)

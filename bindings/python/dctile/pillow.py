@@ -58,12 +58,13 @@ def _rescale(
     return np.asarray(((levels * wanted + span // 2) // span).astype(dtype)[samples])
 
 
-def _read_samples(file: IO[bytes], header: Info, conceal: bool) -> NDArray[Any]:
+def _read_samples(file: IO[bytes], header: Info, conceal: bool, divisor: int = 1) -> NDArray[Any]:
     reader = Reader(file)
     reader.fill(header.size)
-    try:  # Pillow's own limit on pixels has applied
+    pixels = header.width * header.height  # Pillow's own limit has applied
+    try:
         return np.asarray(
-            decode(reader.ahead, conceal=conceal, max_pixels=header.width * header.height)
+            decode(reader.ahead, conceal=conceal, max_pixels=pixels, scale=1 / divisor)
         )
     except Error as failure:
         raise OSError(str(failure)) from failure
@@ -75,7 +76,7 @@ class _FrameDecoder(ImageFile.PyDecoder):
     def decode(self, buffer: Any) -> tuple[int, int]:
         assert self.fd is not None
         header: Info = self.args[0]
-        samples = _read_samples(self.fd, header, ImageFile.LOAD_TRUNCATED_IMAGES)
+        samples = _read_samples(self.fd, header, ImageFile.LOAD_TRUNCATED_IMAGES, self.args[1])
         dtype = np.uint16 if self.mode == "I;16" else np.uint8
         if dtype is np.uint8 or not _png_chunks.is_unscaled(header.metadata.png_chunks):
             # Pillow's modes have the full range, which Y'CbCr has been given already.
@@ -142,7 +143,7 @@ class DctileImageFile(ImageFile.ImageFile):
         self._mode, self._size = _mode(header), (header.width, header.height)
         self._im = self._exif = None
         self.fp = self._file()
-        self.tile = [ImageFile._Tile(FORMAT, (0, 0, *self.size), self._offsets[frame], (header,))]
+        self.tile = [ImageFile._Tile(FORMAT, (0, 0, *self.size), self._offsets[frame], (header, 1))]
         metadata = header.metadata
         found = {
             "icc_profile": metadata.icc,
@@ -154,6 +155,24 @@ class DctileImageFile(ImageFile.ImageFile):
         carried = dict(_png_chunks.to_info(metadata.png_chunks))
         self.text = carried.pop("text", {})
         self.info = {name: value for name, value in (found | carried).items() if value}
+
+    def draft(
+        self, mode: str | None, size: tuple[int, int] | None
+    ) -> tuple[str, tuple[int, int, float, float]] | None:
+        """Has the frame decoded at 1/2, 1/4 or 1/8, as small as still covers `size`.
+
+        thumbnail() calls this. As for JPEG, it works once, and only before the frame is loaded.
+        """
+        if not size or len(self.tile) != 1:
+            return None
+        header, earlier = cast(tuple[Info, int], self.tile[0].args)
+        if earlier != 1:
+            return None
+        room = min(header.width // max(size[0], 1), header.height // max(size[1], 1))
+        divisor = next(each for each in (8, 4, 2, 1) if each <= max(room, 1))
+        self._size = -(-header.width // divisor), -(-header.height // divisor)
+        self.tile = [self.tile[0]._replace(extents=(0, 0, *self.size), args=(header, divisor))]
+        return self.mode, (0, 0, header.width / divisor, header.height / divisor)
 
     def verify(self) -> None:
         """Decodes every frame, and raises OSError at the first that is damaged."""

@@ -140,7 +140,7 @@ def test_wrong_encoding_options_name_the_cause(options, kind, cause):
         (b"\x89PNG" + bytes(40), {}, dctile.FormatError, "not a dctile frame"),
         (DATA[:-1], {}, dctile.FormatError, "truncated"),
         (flipped(DATA, -10), {}, dctile.FormatError, "checksum"),
-        ("photo.dcti", {}, TypeError, "bytes-like"),
+        (12, {}, TypeError, "bytes-like"),
         (DATA, {"max_pixels": 3149}, dctile.LimitError, "70x45.*max_pixels is 3149"),
         (DATA, {"region": (60, 0, 11, 1)}, ValueError, "region leaves.*70x45"),
         (DATA, {"region": (0, 0, 0, 0)}, ValueError, "region's width"),

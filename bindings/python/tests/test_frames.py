@@ -1,7 +1,9 @@
 """Files of several frames."""
 
 import io
+import traceback
 
+import numpy as np
 import pytest
 from pictures import flipped, picture
 
@@ -64,3 +66,30 @@ def test_concealment_picks_up_at_the_next_header(gap):
 def test_concealment_passes_on_frames_that_lost_bytes():
     parts = [FRAMES[0][:-2], FRAMES[1][:-100], FRAMES[2], FRAMES[0][:-5]]
     assert list(dctile.frames(b"".join(parts), conceal=True)) == parts
+
+
+def test_a_path_stands_for_its_first_frame(tmp_path):
+    first, second = (dctile.encode(np.full((8, 8), value, "u1")) for value in (10, 200))
+    path = tmp_path / "clip.dcti"
+    path.write_bytes(first + second)
+    assert dctile.info(path) == dctile.info(first)
+    assert np.array_equal(dctile.decode(str(path)), dctile.decode(first))
+    assert np.array_equal(dctile.Decoder().decode_batch([path, second])[0], dctile.decode(first))
+    for end in 0, 20, len(first) - 1:
+        path.write_bytes(first[:end])
+        with pytest.raises(dctile.FormatError):
+            dctile.decode(path)
+
+
+def test_an_error_keeps_its_status_when_it_is_made_anew_from_its_traceback():
+    """As PyTorch's DataLoader does with that of a worker."""
+    good = dctile.encode(np.zeros((8, 8), "u1"))
+    for fail in (
+        lambda: dctile.Decoder().decode_batch([good, good[:-1] + bytes([good[-1] ^ 1])]),
+        lambda: dctile.encode(np.zeros((8, 8), "u1"), max_bytes=5),
+    ):
+        with pytest.raises(dctile.Error) as caught:
+            fail()
+        own = caught.value
+        again = type(own)("Caught in a worker.\n" + "".join(traceback.format_exception(own)))
+        assert (again.status, again.frame, again.size) == (own.status, own.frame, own.size)

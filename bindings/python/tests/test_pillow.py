@@ -168,3 +168,17 @@ def test_pillows_pixel_limit_holds_for_later_frames(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     with pytest.raises(Image.DecompressionBombError):
         clip.seek(1)
+
+
+def test_a_draft_is_decoded_small():
+    y, x = np.mgrid[:203, :301]
+    data = dctile.encode(np.dstack([x // 2, y, x // 3]).astype("u1"))
+    for size, scale in ((37, 25), 1 / 8), ((38, 25), 1 / 4), ((100, 100), 1 / 2), ((400, 1), 1):
+        image = Image.open(io.BytesIO(data))
+        image.draft("RGB", size)
+        assert np.array_equal(image, dctile.decode(data, scale=scale))
+        assert image.draft("RGB", (1, 1)) is None
+    small, whole = Image.open(io.BytesIO(data)), Image.fromarray(dctile.decode(data))
+    for image in small, whole:
+        image.thumbnail((30, 30))
+    assert dctile.psnr(np.asarray(small), np.asarray(whole)) > 40
