@@ -20,6 +20,9 @@ AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([PNG], [libpng >= 1.6])
+PKG_CHECK_MODULES([JPEG], [libjpeg >= 2.0 lcms2], [have_jpeg=yes], [have_jpeg=no])
+AM_CONDITIONAL([HAVE_JPEG], [test "$have_jpeg" = yes && test "$cross_compiling" != yes])
+AM_COND_IF([HAVE_JPEG], [AC_DEFINE([HAVE_JPEG], [1], [Define to read JPEG through libjpeg-turbo.])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
@@ -53,6 +56,7 @@ AC_OUTPUT
 AC_MSG_NOTICE([dctile $PACKAGE_VERSION
     CUDA back end:    $cuda_summary
     CPU vectors:      $vector_summary
+    JPEG input:       $have_jpeg (it needs libjpeg-turbo and lcms2)
     MOV and Matroska: $ffmpeg_summary
     GStreamer plugin: ${gstreamer_summary:-no}
     benchmark peers:  ${bench_peers:-none}

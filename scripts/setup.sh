@@ -6,7 +6,7 @@ source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=$(realpath -m "${BUILD_DIR:-$source_dir/build}")
 
 build_packages=(build-essential autoconf automake libtool pkg-config zlib1g-dev libpng-dev
-    libavformat-dev)
+    libavformat-dev libjpeg-dev liblcms2-dev)
 # Tests that need more than these skip themselves. .ci/steps.sh installs the rest.
 test_packages=(libcmocka-dev libturbojpeg0-dev ffmpeg python3 python3-venv)
 # shellcheck disable=SC2034 # for scripts/test-arm and .ci/steps.sh

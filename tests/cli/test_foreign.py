@@ -46,14 +46,11 @@ class Foreign(MovieTest):
             ("%d.dpx", "dpx", "gbrp10le", "gbrp10le"),
             ("%d.tif", "tiff", "rgb48le", "rgb48le"),
             ("p%d.tif", "tiff", "pal8", "rgb24"),
-            ("%d.jpg", "mjpeg", "yuvj420p", "yuvj420p"),
         ]
         for name, codec, stored, kept in cases:
             ffmpeg(f"{PATTERN} -c:v {codec} -pix_fmt {stored} {name}")
             self.dctile("encode", "--lossless", name, "a.dcti")
-            self.assertEqual(
-                self.json("info", "a.dcti")["pix_fmt"], kept.replace("yuvj", "yuv"), name
-            )
+            self.assertEqual(self.json("info", "a.dcti")["pix_fmt"], kept, name)
             self.assert_same(self.decoded("a.dcti", "--pix-fmt", kept), pixels(name, kept))
             self.assertEqual(self.json("psnr", name, "a.dcti")["average"], "inf")
         self.dctile("verify", "a.mp4")
@@ -84,6 +81,16 @@ class Foreign(MovieTest):
         self.dctile("decode", "a.mkv", "out.mkv")
         self.assertAlmostEqual(times("out.mkv")[-1], 8, delta=0.3)
         self.assertAlmostEqual(len(sound("out.mkv")) / 48000, 8, delta=0.3)
+
+    def test_pictures_come_through_a_pipe(self):
+        for codec, count in ("tiff", 1), ("dpx", 3):
+            data = ffmpeg(
+                f"-f lavfi -i testsrc=s=320x200 -frames {count} -c:v {codec} -f image2pipe -"
+            )
+            coded = self.encode(data)
+            self.assertEqual(len(self.split(coded)), count)
+            first = self.write("a", data[: len(data) // count])
+            self.assertEqual(self.split(coded)[0], self.dctile("encode", first, "-").stdout)
 
     def test_a_sequence_keeps_its_numbers(self):
         ffmpeg(f"{PATTERN} -start_number 1001 shot.%04d.dpx")

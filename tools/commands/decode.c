@@ -1,6 +1,6 @@
 /* dctile decode: dctile frames to pictures. */
 #include "tools/container/container.h"
-#include "tools/pipeline/convert.h"
+#include "tools/pipeline/tree.h"
 
 static const file_type *natural_type(const source *frames, const frame_slot *first) {
     const dctile_info *info = &first->info;
@@ -47,7 +47,7 @@ static exit_status run(const settings *chosen) {
                                  .natural_type = natural_type,
                                  .prepare = choose_format,
                                  .code = coder_decode};
-    return convert_files(&decoding, &adjusted);
+    return (is_tree(chosen) ? convert_tree : convert_files)(&decoding, &adjusted);
 }
 
 const command decode_command = {

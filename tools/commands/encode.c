@@ -1,7 +1,7 @@
 /* dctile encode: pictures and video to dctile frames. */
 #include "tools/container/container.h"
 #include "tools/options/targets.h"
-#include "tools/pipeline/convert.h"
+#include "tools/pipeline/tree.h"
 
 /* In a folder, other programs' video stays in a container, where it keeps its sound. */
 static const file_type *natural_type(const source *frames, const frame_slot *first) {
@@ -17,7 +17,7 @@ static exit_status run(const settings *chosen) {
                                  .writes_coded = true,
                                  .natural_type = natural_type,
                                  .code = coder_encode};
-    return convert_files(&encoding, chosen);
+    return (is_tree(chosen) ? convert_tree : convert_files)(&encoding, chosen);
 }
 
 const command encode_command = {
@@ -30,9 +30,11 @@ const command encode_command = {
     .details = "Codes PNG, Y4M, raw video, or any video or picture that FFmpeg decodes. MOV and\n"
                "Matroska also keep the sound. \"-\" is standard input or output, and %04d\n"
                "stands for numbered files. With several inputs, OUT is a folder.\n"
+               "A folder as IN is coded whole, on all cores, and a second run resumes.\n"
                "Input from a pipe is a recording: OUT grows, and keeps every whole frame.",
     .examples = "  dctile encode -q 85 photo.png photo.dcti\n"
                 "  dctile encode --lossless scans/*.png coded/\n"
+                "  dctile encode scans/ coded/\n"
                 "  dctile encode --frame-rate 24 shot%04d.png shot.dcti\n"
                 "  dctile encode --size 1920x1080 --pix-fmt nv12 --max-bytes 200000 in.yuv "
                 "out.dcti\n"

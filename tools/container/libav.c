@@ -2,6 +2,7 @@
 #include "libav.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 enum {
     IO_BUFFER_BYTES = 1 << 16,
@@ -21,21 +22,27 @@ __attribute__((format(printf, 3, 0))) static void keep_error(void *speaker, int 
     logger = speaker;
 }
 
-bool libav_load(const char *name, problem *why) {
-    static bool loaded;
-    if (loaded)
-        return true;
+static libav_text load_fault;
+
+static void load(void) {
     /* A search from this handle also reaches libavcodec and libavutil. */
     void *library = dlopen("libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR), RTLD_LAZY);
-    loaded = library != NULL;
+    bool loaded = library != NULL;
 #define FIND_FUNCTION(function)                                                                    \
     ff.function = loaded ? (__typeof__(ff.function))dlsym(library, #function) : NULL;              \
     loaded = ff.function != NULL;
     LIBAV_FUNCTIONS(FIND_FUNCTION)
-    if (!loaded)
-        return FAIL(why, "%s: cannot load FFmpeg's libraries for it: %s", name, dlerror());
-    ff.av_log_set_callback(keep_error);
-    return true;
+    if (loaded)
+        ff.av_log_set_callback(keep_error);
+    else
+        snprintf(load_fault.text, sizeof load_fault.text, "%s", dlerror());
+}
+
+bool libav_load(const char *name, problem *why) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return !load_fault.text[0] ||
+           FAIL(why, "%s: cannot load FFmpeg's libraries for it: %s", name, load_fault.text);
 }
 
 libav_text libav_take_logged(const void *speaker) {

@@ -38,7 +38,7 @@ typedef uint8_t written_bytes;
     F(av_find_best_stream) F(av_frame_alloc) F(av_frame_free) F(av_frame_get_side_data)            \
     F(av_frame_side_data_name) F(av_free) F(av_get_bits_per_sample) F(av_get_bytes_per_sample)     \
     F(av_get_media_type_string) F(av_get_packed_sample_fmt) F(av_get_pcm_codec) F(av_get_pix_fmt)  \
-    F(av_guess_frame_rate) F(av_log_set_callback) F(av_malloc) F(av_mallocz) F(av_opt_set)         \
+    F(av_guess_frame_rate) F(av_log_set_callback) F(av_malloc) F(av_mallocz) F(av_opt_set) F(av_opt_set_int) F(av_parser_close) F(av_parser_init)         \
     F(av_packet_alloc) F(av_packet_free) F(av_packet_move_ref) F(av_packet_unref)                  \
     F(av_pix_fmt_desc_get) F(av_probe_input_buffer2) F(av_read_frame) F(av_read_image_line2)       \
     F(av_reduce) F(av_rescale_q) F(av_sample_fmt_is_planar) F(av_seek_frame) F(av_strerror)        \

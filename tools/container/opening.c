@@ -7,7 +7,8 @@
 
 enum {
     SALVAGE_BYTES = 1 << 22, /* that are searched for a first frame */
-    MILLISECONDS = 1000,     /* Matroska's unit */
+    PIECE_BYTES = 1 << 16,
+    MILLISECONDS = 1000, /* Matroska's unit */
     FINEST_BASE = 1000000,
 };
 
@@ -94,6 +95,18 @@ static AVStream *find_best_video(const demuxer *in) {
     return best >= 0 ? in->format->streams[best] : NULL;
 }
 
+/* FFmpeg reads a picture by the size of its file, which a pipe lacks. Where it has a parser that
+ * finds a picture's end, it can take pieces. Otherwise the picture is all that the pipe gives. */
+static void size_piped_picture(const demuxer *in, const AVStream *video) {
+    input *bytes = &in->file->in;
+    const uint8_t *rest;
+    AVCodecParserContext *parser = ff.av_parser_init(video->codecpar->codec_id);
+    const uint64_t size =
+        parser ? PIECE_BYTES : bytes->position + input_peek(bytes, INT_MAX / 2, &rest);
+    ff.av_parser_close(parser);
+    ff.av_opt_set_int(in->format->priv_data, "frame_size", (int64_t)size, 0);
+}
+
 static bool examine_foreign(demuxer *in, problem *why) {
     const file_reading *file = in->file;
     const AVStream *listed = find_best_video(in);
@@ -104,6 +117,8 @@ static bool examine_foreign(demuxer *in, problem *why) {
     /* Examining replaces the container's colour with the codec's, even where that has none. */
     if (listed)
         add_tags_of_stream(listed, &in->tags);
+    if (listed && in->is_still && !file->in.regular)
+        size_piped_picture(in, listed);
     /* It also decodes, which would double the time for a picture. */
     if (!in->is_still)
         ff.avformat_find_stream_info(in->format, NULL);

@@ -12,6 +12,7 @@ typedef struct file_reading {
     const file_type *type;
     uint64_t index;           /* of the next frame */
     uint64_t expected_frames; /* or 0 */
+    bool has_pictures, ended; /* for JPEG: one has been read; it said that no other follows */
     bool numbered;            /* it is one of a sequence, and holds one frame */
     bool coded, salvaged;     /* see reader_is_coded() and reader_is_salvaged() */
     demuxer *container;
@@ -68,6 +69,13 @@ uint32_t y4m_depth(const dctile_shape *shape);
 
 /* False if Y4M cannot hold the picture. */
 bool y4m_make_header(const picture *frame, y4m_header *header);
+
+/* ---- JPEG ---- */
+
+#define JPEG_MAGIC "\xff\xd8\xff"
+
+read_result jpeg_look_ahead(file_reading *file, problem *why);
+bool jpeg_read_frame(file_reading *file, picture *frame, problem *why);
 
 /* ---- PNG ---- */
 

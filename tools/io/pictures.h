@@ -60,6 +60,7 @@ typedef struct picture {
     dctile_metadata metadata;
     byte_buffer metadata_bytes; /* what `metadata` points into */
     dctile_hdr hdr;
+    uint64_t jpeg_bytes; /* of the JPEG that it was read from, or 0 */
 } picture;
 
 /* Empties a picture, and has it keep its samples in the caller's memory for as long as they fit. */
@@ -150,6 +151,8 @@ typedef struct read_options {
     uint32_t depth;            /* that samples in 16-bit words really have, or 0 */
     bool strip;                /* leave out text and Exif */
     bool assume_dctile;        /* content that is nothing else is a damaged .dcti file */
+    bool exact;                /* the samples are to be kept, so refuse what has to be converted */
+    bool jpeg_planes;          /* give a JPEG's own Y'CbCr planes where we can, and not RGB */
     bool conceal;              /* report damage in a container, and go on */
     bool repair;               /* do so if the damage is at its end */
     bool carries;              /* keep a container's sound and other streams, for a muxer */

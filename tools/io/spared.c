@@ -1,7 +1,8 @@
-/* A search tree of files. One thread at a time writes, so it needs no lock. */
+/* A search tree of files. */
 #include "spared.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@ typedef struct spared_file {
 } spared_file;
 
 static void *spared;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int compare_files(const void *a, const void *b) {
     return memcmp(a, b, offsetof(spared_file, is_input));
@@ -20,19 +22,25 @@ static int compare_files(const void *a, const void *b) {
 
 static const spared_file *find(const struct stat *file) {
     const spared_file wanted = {file->st_dev, file->st_ino, false};
-    const spared_file *const *found =
+    pthread_mutex_lock(&lock);
+    const spared_file *const *node =
         (const spared_file *const *)tfind(&wanted, &spared, compare_files);
-    return found ? *found : NULL;
+    const spared_file *found = node ? *node : NULL;
+    pthread_mutex_unlock(&lock);
+    return found;
 }
 
 /* A device or a socket may well be both read and written. */
-static bool spare(const struct stat *file, bool is_input) {
+static bool spare(const struct stat *file, bool as_input) {
     if (!(S_ISREG(file->st_mode) || S_ISFIFO(file->st_mode)) || find(file))
         return true;
     spared_file *entry = malloc(sizeof *entry);
     if (entry)
-        *entry = (spared_file){file->st_dev, file->st_ino, is_input};
-    if (entry && tsearch(entry, &spared, compare_files))
+        *entry = (spared_file){file->st_dev, file->st_ino, as_input};
+    pthread_mutex_lock(&lock);
+    const bool added = entry && tsearch(entry, &spared, compare_files);
+    pthread_mutex_unlock(&lock);
+    if (added)
         return true;
     free(entry);
     errno = ENOMEM;
@@ -57,6 +65,11 @@ bool spare_inputs(char *const *paths, int count, problem *why) {
 
 bool spare_output(const struct stat *file) {
     return spare(file, false);
+}
+
+bool is_input(const struct stat *file) {
+    const spared_file *found = find(file);
+    return found && found->is_input;
 }
 
 bool check_not_spared(const char *name, const struct stat *file, problem *why) {

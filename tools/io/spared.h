@@ -13,6 +13,8 @@ bool spare_inputs(char *const *paths, int count, problem *why);
 /* False, with errno set, without memory. */
 bool spare_output(const struct stat *file);
 
+bool is_input(const struct stat *file);
+
 /* False, with the cause, if the file is spared. */
 bool check_not_spared(const char *name, const struct stat *file, problem *why);
 

@@ -1,6 +1,7 @@
 /* The table of file types. */
 #include "types.h"
 
+#include "config.h"
 #include "tools/container/container.h"
 
 #include <strings.h>
@@ -26,7 +27,12 @@ static const file_type types[] = {
      .coded = true, BY_FFMPEG},
     {"a Matroska or WebM", ".mkv.", "\x1a\x45\xdf\xa3", .name = "mkv", .muxer = "matroska",
      .coded = true, .pixels = true, BY_FFMPEG},
-    FOREIGN("a JPEG", 0, "\xff\xd8\xff", ".jpg.jpeg.mjpeg."),
+#ifdef HAVE_JPEG
+    {"a JPEG", ".jpg.jpeg.jfif.mjpeg.", JPEG_MAGIC, .one_frame = true,
+     .look_ahead = jpeg_look_ahead, .read = jpeg_read_frame},
+#else
+    FOREIGN("a JPEG", 0, JPEG_MAGIC, ".jpg.jpeg.jfif.mjpeg."),
+#endif
     FOREIGN("an animated PNG", 0, NULL, ".apng."),
     FOREIGN("a GIF", 0, "GIF8", ".gif."),
     FOREIGN("a WebP", 8, "WEBP", ".webp."),

@@ -371,6 +371,12 @@ bool parse_options(unsigned subcommand, int argc, char **argv, settings *chosen,
     if (!chosen->context.threads)
         chosen->context.threads = count_processors();
     chosen->read.threads = chosen->context.threads;
+    chosen->read.exact = given[LOSSLESS];
+    /* What is kept or measured is the picture as other programs show it. */
+    chosen->read.jpeg_planes =
+        subcommand & FOR_CODING && !given[LOSSLESS] && !given[PSNR] && !given[SAMPLING];
+    chosen->within_jpeg =
+        !given[QUALITY] && !given[LOSSLESS] && !given[PSNR] && !given[MAX_BYTES] && !given[BITRATE];
     chosen->read.conceal = chosen->decode.conceal;
     chosen->read.max_pixels = chosen->decode.max_pixels;
     chosen->operands = argv + optind;

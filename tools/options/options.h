@@ -31,6 +31,8 @@ typedef struct settings {
     double lowpass, highpass; /* negative if not given */
     uint32_t filter_block;
     bool json, quiet, help, force, ignore_times;
+    bool within_jpeg;     /* no option chooses the size, so a frame is no larger than its JPEG */
+    bool keeps_extension; /* a name in a folder gains the new extension after the old one */
     char **operands;
     int operand_count;
 } settings;

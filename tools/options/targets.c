@@ -25,13 +25,12 @@ bool target_is_folder(const settings *chosen) {
            (strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode));
 }
 
-/* The length of a file's name without its extension. A leading dot begins no extension. */
-static size_t stem_length(const char *name) {
+size_t stem_length(const char *name) {
     const char *dot = strrchr(name, '.');
     return dot && dot != name ? (size_t)(dot - name) : strlen(name);
 }
 
-static int compare_stems(const void *a, const void *b) {
+int compare_stems(const void *a, const void *b) {
     const char *first = basename(*(char *const *)a), *second = basename(*(char *const *)b);
     size_t length = stem_length(first), other = stem_length(second);
     return length == other ? memcmp(first, second, length) : length < other ? -1 : 1;
@@ -98,10 +97,11 @@ bool target_path(const settings *chosen, const char *input_path, const file_type
     const int extension = 1 + (int)strcspn(type->extensions + 1, ".");
     const char *out = last_operand(chosen), *name = basename(input_path);
     const bool folder = target_is_folder(chosen), numbers = type->one_frame && many_frames;
-    int length = folder ? snprintf(path, PATH_MAX, "%s%s%.*s%s%.*s", out, *basename(out) ? "/" : "",
-                                   (int)stem_length(name), name, numbers ? "-" FRAME_NUMBER : "",
-                                   extension, type->extensions)
-                        : snprintf(path, PATH_MAX, "%s", out);
+    int length = folder
+                     ? snprintf(path, PATH_MAX, "%s%s%.*s%s%.*s", out, *basename(out) ? "/" : "",
+                                (int)(chosen->keeps_extension ? strlen(name) : stem_length(name)),
+                                name, numbers ? "-" FRAME_NUMBER : "", extension, type->extensions)
+                     : snprintf(path, PATH_MAX, "%s", out);
     if (length >= PATH_MAX)
         return FAIL(why, "%s: the name is too long", out);
     /* A %d that came from the input's own name is only text. */

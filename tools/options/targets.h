@@ -7,6 +7,12 @@
 /* Whether the last operand is a folder, or ends in a slash to ask for one. */
 bool target_is_folder(const settings *chosen);
 
+/* The length of a file's name without its extension. A leading dot begins no extension. */
+size_t stem_length(const char *name);
+
+/* For qsort(), on paths: by their last parts, without the extensions. */
+int compare_stems(const void *a, const void *b);
+
 /* Checks the operands before anything is written. A failure is wrong usage. */
 bool check_targets(const settings *chosen, bool writes_coded, bool joins, problem *why);
 

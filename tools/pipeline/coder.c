@@ -8,6 +8,7 @@
 
 enum {
     DETAIL_BYTES = 160,
+    USUAL_QUALITY = 90, /* the library's, where no limit applies */
 };
 
 dctile_status coder_open(coder *worker, const settings *chosen, dctile_backend backend,
@@ -68,9 +69,9 @@ static double frame_rate_of(const settings *chosen, const frame_slot *slot) {
     return ratio_value(merge_metadata(slot->pixels.metadata, &chosen->encode.metadata).frame_rate);
 }
 
-/* The lower of --max-bytes and what --bitrate leaves a frame. */
+/* The lower of --max-bytes and what --bitrate leaves a frame, or else the size of its JPEG. */
 static uint64_t byte_limit(const settings *chosen, const frame_slot *slot) {
-    const uint64_t most = chosen->encode.max_bytes;
+    const uint64_t most = chosen->within_jpeg ? slot->pixels.jpeg_bytes : chosen->encode.max_bytes;
     if (!chosen->bitrate || frame_rate_of(chosen, slot) == 0)
         return most;
     const double share = (double)chosen->bitrate / 8 / frame_rate_of(chosen, slot);
@@ -83,7 +84,8 @@ static void settle_encoding(const coder *worker, frame_slot *slot, dctile_result
     char detail[DETAIL_BYTES] = "";
     slot->coded.size = status == DCTILE_OK ? result.size : 0;
     const double rate = frame_rate_of(worker->chosen, slot);
-    const bool by_bitrate = byte_limit(worker->chosen, slot) != worker->chosen->encode.max_bytes;
+    const bool by_bitrate = worker->chosen->bitrate &&
+                            byte_limit(worker->chosen, slot) != worker->chosen->encode.max_bytes;
     if (status == DCTILE_ERROR_BUDGET && result.size)
         snprintf(detail, sizeof detail, "--%s must be at least %.0f",
                  by_bitrate ? "bitrate" : "max-bytes",
@@ -124,7 +126,8 @@ static dctile_status make_room(const dctile_encode_options *options, frame_slot 
     return status;
 }
 
-void coder_encode(const coder *worker, frame_slot *const *slots, int count) {
+/* For slots with one limit. */
+static void encode_alike(const coder *worker, frame_slot *const *slots, int count) {
     dctile_encode_options options = worker->chosen->encode;
     dctile_picture pictures[MAX_BATCH];
     dctile_buffer outputs[MAX_BATCH];
@@ -132,7 +135,9 @@ void coder_encode(const coder *worker, frame_slot *const *slots, int count) {
     frame_slot *taken[MAX_BATCH];
     size_t good = 0;
     options.max_memory = worker->max_memory;
-    options.max_bytes = byte_limit(worker->chosen, slots[0]); /* an input has one rate */
+    options.max_bytes = byte_limit(worker->chosen, slots[0]);
+    if (worker->chosen->within_jpeg)
+        options.quality = USUAL_QUALITY;
     for (int i = 0; i < count; i++) {
         const dctile_status status =
             worker->chosen->bitrate && frame_rate_of(worker->chosen, slots[i]) == 0
@@ -147,6 +152,15 @@ void coder_encode(const coder *worker, frame_slot *const *slots, int count) {
         dctile_encode_pictures(worker->context, pictures, good, &options, outputs, results);
     for (size_t i = 0; i < good; i++)
         settle_encoding(worker, taken[i], results[i]);
+}
+
+void coder_encode(const coder *worker, frame_slot *const *slots, int count) {
+    for (int first = 0, next = 1; first < count; first = next++) {
+        while (next < count &&
+               byte_limit(worker->chosen, slots[next]) == byte_limit(worker->chosen, slots[first]))
+            next++;
+        encode_alike(worker, slots + first, next - first);
+    }
 }
 
 /* ---- Decoding ---- */

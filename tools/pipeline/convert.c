@@ -75,7 +75,7 @@ static bool convert_frames(const conversion *kind, const char *input_path, pipel
     return good;
 }
 
-static bool convert_file(const conversion *kind, chooser *choice, int place, problem *why) {
+bool convert_file(const conversion *kind, chooser *choice, int place, problem *why) {
     const settings *chosen = choice->chosen;
     const char *path = chosen->operands[place];
     transfer state = {.kind = kind,

@@ -15,6 +15,9 @@ typedef struct conversion {
     coding_step *code;
 } conversion;
 
+/* Converts one of the operands, with the settings of the chooser. */
+bool convert_file(const conversion *kind, chooser *choice, int place, problem *why);
+
 /* A failed input is reported, and the others are still converted. */
 exit_status convert_files(const conversion *kind, const settings *chosen);
 

@@ -61,6 +61,7 @@ static read_result next_coded(source *frames, bool wanted, frame_slot *slot, pro
 
 static read_result next_picture(source *frames, bool wanted, frame_slot *slot, problem *why) {
     slot->pixels.hdr = (dctile_hdr){0};
+    slot->pixels.jpeg_bytes = 0;
     const read_result result = reader_next(frames->reader, wanted ? &slot->pixels : NULL, why);
     demuxer *container = reader_demuxer(frames->reader);
     slot->place = container
