@@ -1,5 +1,6 @@
 /* Encoding on the CPU: a task for each frame, which shares out its slices in each pass of rate
  * control. */
+#include <assert.h>
 #include <stdatomic.h>
 
 #include "cpu/context.h"
@@ -134,7 +135,8 @@ static void code_slice(void *argument, int slice, int phase) {
 /* ---- A frame ---- */
 
 static void return_slices(encoder *work) {
-    for (int i = min_int(work->job.header.slices, MAX_SLICES) - 1; i >= 0; i--) {
+    for (size_t i = (size_t)work->job.header.slices; i-- > 0;) {
+        assert(i < MAX_SLICES);
         dcti_return(&work->batch->cpu->store, work->slices[i]);
         work->slices[i] = NULL;
     }
@@ -155,7 +157,8 @@ static void join_slices(encoder *work, const uint8_t *start, uint8_t *out) {
     const frame_header *header = &work->job.header;
     uint8_t *table = mempcpy(out, start, slice_table_offset(header));
     uint8_t *at = out + header->frame_size;
-    for (int i = min_int(header->slices, MAX_SLICES) - 1; i >= 0; i--) {
+    for (size_t i = (size_t)header->slices; i-- > 0;) {
+        assert(i < MAX_SLICES && work->slices[i]);
         const size_t size = work->slices[i]->bytes.size;
         put_field(table + i * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES, size);
         dcti_drain(&work->batch->cpu->store, work->slices[i], at -= size,
