@@ -91,6 +91,7 @@ class Foreign(MovieTest):
             self.assertEqual(len(self.split(coded)), count)
             first = self.write("a", data[: len(data) // count])
             self.assertEqual(self.split(coded)[0], self.dctile("encode", first, "-").stdout)
+        self.refused("several pictures", "encode", self.write("a", data), "a.dcti")
 
     def test_a_sequence_keeps_its_numbers(self):
         ffmpeg(f"{PATTERN} -start_number 1001 shot.%04d.dpx")

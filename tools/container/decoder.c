@@ -9,6 +9,7 @@
 
 enum {
     MOST_THREADS = 16, /* each holds a frame */
+    START_BYTES = 12,  /* that pictures of one kind share */
     XYZ_PRIMARIES = 10,
     XYZ_TRANSFER = 17,
 };
@@ -79,10 +80,23 @@ static bool take_page(demuxer *in, problem *why) {
 
 /* ---- Frames ---- */
 
+/* A file is read as one picture, whatever follows it. TIFF and JPEG may hold their own start again,
+ * in a thumbnail or in Exif. */
+static bool holds_more_pictures(const demuxer *in) {
+    const dctile_bytes file = bytes_of(in->packet);
+    const enum AVCodecID codec = in->decoder->codec_id;
+    return in->is_still && codec != AV_CODEC_ID_TIFF && codec != AV_CODEC_ID_MJPEG &&
+           file.size > START_BYTES && memmem(file.data + 1, file.size - 1, file.data, START_BYTES);
+}
+
 static read_result next_packet(demuxer *in, problem *why) {
     in->page = in->page ? following_page(in) : 0;
     if (!in->page) {
         const read_result result = demuxer_next_packet(in, in->file->index, why);
+        if (result == READ_FRAME && holds_more_pictures(in))
+            return problem_set(why, "%s: holds several pictures end to end; send it through a pipe",
+                               in->file->in.name),
+                   READ_FAILED;
         if (result != READ_FRAME || !in->is_still || in->decoder->codec_id != AV_CODEC_ID_TIFF)
             return result;
         in->page = tiff_first_page(bytes_of(in->packet));
