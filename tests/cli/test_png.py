@@ -218,7 +218,8 @@ class Refusals(CommandTest):
 
     def test_directory_and_missing_file(self):
         os.mkdir("folder.png")
-        self.refused("folder.png: is a directory", "encode", "folder.png", "out")
+        self.refused("folder.png: the folder holds no file", "encode", "folder.png", "out")
+        self.refused("folder.png: is a directory", "verify", "folder.png")
         self.refused("none.png: No such file", "encode", "none.png", "out")
 
     def test_content_decides_the_type(self):

@@ -144,11 +144,14 @@ static bool list_files(tree_run *run, problem *why) {
     char *const *operands = run->each.operands;
     if (!strcmp(operands[1], "-"))
         return FAIL(why, "%s: a folder's output must be a folder", operands[0]);
+    const bool is_new = access(operands[1], F_OK) != 0;
     if (!walk_tree(operands[0], operands[1], run->kind->reads == SOURCE_CODED, &run->listing, why))
         return false;
     for (size_t i = 0; i < run->listing.count; i++)
         if (!spare_inputs(&run->listing.files[i].path, 1, why))
             return false;
+    if (is_new && !run->listing.count)
+        rmdir(operands[1]);
     return run->listing.count || FAIL(why, "%s: the folder holds no file to convert", operands[0]);
 }
 
