@@ -4,6 +4,8 @@
  *
  *   dctile_open()           a context on one back end
  *   dctile_encode_pictures(), dctile_decode_pictures()   pictures of any sizes; blocking
+ *   dctile_decode_tensor()  frames of any sizes to one batch: cropped, resized and normalised
+ *   ..._async()             those three on the caller's CUDA stream
  *   dctile_read_picture()   what a frame will decode to
  *
  * For frames of one size:
@@ -337,6 +339,9 @@ typedef struct dctile_metadata {
  * rows, and otherwise 6, BT.601. */
 DCTILE_API uint8_t dctile_assumed_matrix(uint32_t width, uint32_t height);
 
+/* The orientation that Exif data states, 1 to 8, or 0 if it states none. */
+DCTILE_API uint8_t dctile_exif_orientation(dctile_bytes exif);
+
 /* ---- Pictures ---- */
 
 /* The display that HDR was mastered on (SMPTE ST 2086), and the light of the content (CTA-861.3).
@@ -454,7 +459,7 @@ static inline dctile_encode_options dctile_encode_options_default(void) {
     return options;
 }
 
-/* Room for one coded frame, in host memory. */
+/* Room for one coded frame. */
 typedef struct dctile_buffer {
     void *data;
     size_t capacity;
@@ -468,8 +473,8 @@ DCTILE_API dctile_status dctile_picture_bound(const dctile_picture *picture,
 /* Codes `count` pictures (1 to 65535) of any formats, and returns when they are done. It needs no
  * set-up, and disturbs none. Metadata that a picture leaves unspecified is that of the options,
  * which may be NULL. The planes may lie on the host or, in a CUDA context, on the device. Picture i
- * goes to outputs[i] and reports in results[i]; one that fails writes no output and spoils no
- * other. Returns the first status that is not DCTILE_OK. */
+ * goes to outputs[i], in host memory, and reports in results[i]; one that fails writes no output
+ * and spoils no other. Returns the first status that is not DCTILE_OK. */
 DCTILE_API dctile_status dctile_encode_pictures(dctile_context *context,
                                                 const dctile_picture *pictures, size_t count,
                                                 const dctile_encode_options *options,
@@ -680,6 +685,106 @@ DCTILE_API dctile_status dctile_decode_async(dctile_context *context, const void
                                              const dctile_decode_options *options,
                                              const dctile_pixels *pixels, dctile_result *results,
                                              void *stream);
+
+/* ---- Frames of any sizes to one tensor ---- */
+
+typedef enum dctile_type {
+    DCTILE_TYPE_UINT8 = 1,
+    DCTILE_TYPE_UINT16 = 2,
+    DCTILE_TYPE_FLOAT16 = 3,
+    DCTILE_TYPE_BFLOAT16 = 4,
+    DCTILE_TYPE_FLOAT32 = 5,
+} dctile_type;
+
+/* Pictures of one size, one after another without gaps. The layout of the decode options gives the
+ * channels: one from DCTILE_LAYOUT_GRAY to _BGRA, or 0 for RGB. For DCTILE_TYPE_UINT16 their depth
+ * gives the bits, or 0 for 16. Their scale, region and range must have the defaults. */
+typedef struct dctile_tensor {
+    size_t struct_size;
+    void *data;             /* aligned for its type */
+    uint32_t width, height; /* 1 to DCTILE_MAX_SIDE */
+    dctile_type type;       /* default DCTILE_TYPE_UINT8 */
+    int channels_first; /* nonzero: (picture, channel, row, column). Otherwise channel is last */
+    /* A float is (sample / (2^depth - 1) - mean) / std, by channel in the layout's order. The
+     * defaults are 0 and 1, which integers must keep. */
+    float mean[4], std[4];
+} dctile_tensor;
+
+static inline dctile_tensor dctile_tensor_default(void) {
+    dctile_tensor tensor;
+    memset(&tensor, 0, sizeof tensor);
+    tensor.struct_size = sizeof tensor;
+    tensor.type = DCTILE_TYPE_UINT8;
+    tensor.std[0] = tensor.std[1] = tensor.std[2] = tensor.std[3] = 1;
+    return tensor;
+}
+
+/* What to take of a frame. It is turned upright, cropped, resized, and then flipped. */
+typedef struct dctile_crop {
+    dctile_region region; /* in the upright picture; all zero for the whole */
+    uint32_t flip;        /* nonzero: swap left and right */
+    uint32_t orientation; /* as dctile_exif_orientation() gives it; 0 and 1 turn nothing */
+} dctile_crop;
+
+/* Decodes `count` frames of any shapes on the terms of dctile_decode_pictures(), and only the tiles
+ * that their crops need. Frame i takes crops[i] (crops may be NULL) and becomes picture i of the
+ * tensor, which is unspecified if the frame fails.
+ *
+ * Resizing is bilinear, and antialiased where it reduces. Colour is weighted by any alpha that the
+ * tensor keeps. A crop of the tensor's own size has the samples that any other decode gives. One
+ * that is several times as large is decoded at a smaller scale first. Every back end gives the same
+ * bits. */
+DCTILE_API dctile_status dctile_decode_tensor(dctile_context *context, const dctile_bytes *frames,
+                                              const dctile_crop *crops, size_t count,
+                                              const dctile_decode_options *options,
+                                              const dctile_tensor *tensor, dctile_result *results);
+
+/* ---- Pictures of any sizes on the caller's stream ----
+ *
+ * These enqueue the work of their blocking namesakes on `stream`, a cudaStream_t, in a number of
+ * launches that does not grow with the count. The arrays and structs are read during the call. The
+ * planes, frames, outputs, tensor and results lie in device or pinned host memory, and are read and
+ * written in stream order. The return value covers the call as a whole; whatever is wrong with one
+ * picture arrives in its result.
+ *
+ * They allocate no device memory, and wait only if the stream has yet to begin four earlier calls.
+ * A CUDA graph can capture them, and each captured call keeps a little pinned memory until the next
+ * set-up. As with dctile_encode_async(), a context's encodes must be ordered among themselves, and
+ * so must its decodes. */
+
+/* These two allocate for calls of up to `count` pictures (1 to 65535) and `pixels` in all, where
+ * each side of a frame counts as rounded up to DCTILE_TILE_SIDE. A call beyond that gives
+ * DCTILE_ERROR_SETUP. They take about 36 bytes of device memory for each pixel, and may be called
+ * again on the terms of dctile_encode_setup().
+ *
+ * `metadata` is the bytes of ICC profiles, Exif, PNG chunks and XMP that all pictures of a call
+ * carry. Of the options, which may be NULL, it matters whether they have a byte limit or a PSNR
+ * target: later calls may have those only if these do. */
+DCTILE_API dctile_status dctile_encode_pictures_setup(dctile_context *context, size_t count,
+                                                      uint64_t pixels, size_t metadata,
+                                                      const dctile_encode_options *options);
+DCTILE_API dctile_status dctile_decode_pictures_setup(dctile_context *context, size_t count,
+                                                      uint64_t pixels);
+
+DCTILE_API dctile_status dctile_encode_pictures_async(dctile_context *context,
+                                                      const dctile_picture *pictures, size_t count,
+                                                      const dctile_encode_options *options,
+                                                      const dctile_buffer *outputs,
+                                                      dctile_result *results, void *stream);
+
+/* The host never sees these frames, so shapes[i] says what frame i is. The device checks that, and
+ * reports another as DCTILE_ERROR_SHAPE. A frame's size may include room after it. */
+DCTILE_API dctile_status dctile_decode_pictures_async(dctile_context *context,
+                                                      const dctile_bytes *frames,
+                                                      const dctile_shape *shapes, size_t count,
+                                                      const dctile_decode_options *options,
+                                                      const dctile_picture *pictures,
+                                                      dctile_result *results, void *stream);
+
+DCTILE_API dctile_status dctile_decode_tensor_async(
+    dctile_context *context, const dctile_bytes *frames, const dctile_shape *shapes,
+    const dctile_crop *crops, size_t count, const dctile_decode_options *options,
+    const dctile_tensor *tensor, dctile_result *results, void *stream);
 
 /* ---- How a frame was coded: no context, no GPU ---- */
 

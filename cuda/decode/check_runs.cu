@@ -5,18 +5,21 @@
 
 constexpr int BLOCKS_PER_PROCESSOR = 32;
 
-static __global__ void __launch_bounds__(WARP) check_runs(ARGUMENT decode_args args) {
+template <bool MIXED>
+static __global__ void __launch_bounds__(WARP)
+    check_runs(ARGUMENT stage_work<MIXED, decode_args> given, TABLE table) {
+    const auto [block, args, none] = find_work(given, table);
     __shared__ scan_tails<1> space;
     const workspace &work = args.batch.space;
     const frame_state &frame = *state_of(&work, frame_index());
-    const plane_grid &plane = args.batch.grid.plane[blockIdx.y];
+    const plane_grid &plane = args.batch.grid.plane[block.y];
     join_stream();
     if (frame.status != DCTILE_OK)
         return;
     const int slice_rows = frame.header.slice_rows;
     const int first = slice_tile_rows(&plane, slice_rows, frame.slices.begin).begin * plane.columns,
               end = slice_tile_rows(&plane, slice_rows, frame.slices.end - 1).end * plane.columns;
-    for (int tile = first + (int)blockIdx.x; tile < end; tile += (int)gridDim.x) {
+    for (int tile = first + (int)block.x; tile < end; tile += (int)block.columns) {
         const int slice = slice_of_tile_row(&plane, slice_rows, tile / plane.columns);
         if (__syncthreads_or(damage_of(&work, frame_index())[slice]))
             continue;
@@ -30,5 +33,6 @@ void dcti_check_runs(queue *to, const decode_args *args) {
     const frame_grid &grid = args->batch.grid;
     const int blocks = clamp_int(to->processors * BLOCKS_PER_PROCESSOR / args->batch.frames, 1,
                                  grid.plane[0].columns * grid.plane[0].rows);
-    launch(to, check_runs, dim3(blocks, grid.planes, args->batch.frames), WARP, *args);
+    launch_stage(to, KERNEL(check_runs), dim3(blocks, grid.planes, args->batch.frames), WARP,
+                 *args);
 }

@@ -1,17 +1,18 @@
 /* The frame's own planes to another format. A thread owns a run of pixels in each of a few rows,
  * and a block a stretch of those rows. */
-#include "cuda/shared/kernel.cuh"
+#include "cuda/shared/launch.cuh"
 
 #include "core/convert.h"
 
 constexpr int THREADS = 128, ROWS = 4;
 
+template <bool MIXED>
 static __global__ void __launch_bounds__(THREADS)
-    convert(ARGUMENT workspace space, ARGUMENT surface_pair job) {
+    convert(ARGUMENT stage_work<MIXED, workspace, surface_pair> given, TABLE table) {
+    const auto [block, space, job] = find_work(given, table);
     __shared__ recipe how;
     const frame_state &frame = *state_of(&space, frame_index());
-    const int x = (int)(blockIdx.x * THREADS + threadIdx.x) * RUN_PIXELS,
-              top = (int)blockIdx.y * ROWS;
+    const int x = (int)(block.x * THREADS + threadIdx.x) * RUN_PIXELS, top = (int)block.y * ROWS;
     join_stream();
     if (frame.status != DCTILE_OK)
         return;
@@ -27,5 +28,5 @@ static __global__ void __launch_bounds__(THREADS)
 void dcti_convert(queue *to, const batch_args *batch, const surface_pair *job) {
     const dim3 grid(divide_up(run_width(job), THREADS * RUN_PIXELS),
                     divide_up(job->to_grid.shape.height, ROWS), batch->frames);
-    launch(to, convert, grid, THREADS, batch->space, *job);
+    launch_stage(to, KERNEL(convert), grid, THREADS, batch->space, *job);
 }

@@ -70,9 +70,10 @@ DEVICE void report(const decode_args &args, const frame_state &frame) {
                             frame.damaged || frame.wrong_runs ? frame.slices : span{});
 }
 
-template <int PLANES>
+template <bool MIXED, int PLANES>
 static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
-    filter(ARGUMENT decode_args args, ARGUMENT tile_list list) {
+    filter(ARGUMENT stage_work<MIXED, decode_args, tile_list> given, TABLE table) {
+    const auto [block, args, list] = find_work(given, table);
     __shared__ shared_tile tiles[PLANES];
     __shared__ shared_window windows[PLANES];
     const int warp = PLANES == 1 ? 0 : warp_index();
@@ -80,19 +81,19 @@ static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
     const frame_state &frame = *state_of(&space, frame_index());
     const frame_header &header = frame.header;
     join_stream();
-    if (args.results && list.targets.end == args.see.targets && blockIdx.x == 0 && threadIdx.x == 0)
+    if (args.results && list.targets.end == args.see.targets && block.x == 0 && threadIdx.x == 0)
         report(args, frame);
     if (frame.status != DCTILE_OK || !header.filtered || args.see.shift > 0)
         return;
-    for (int index = (int)blockIdx.x; index < list.count; index += (int)gridDim.x) {
+    for (int index = (int)block.x; index < list.count; index += (int)block.columns) {
         const owned_tile own = find_tile<PLANES>(args, list, index);
         if (!is_filtered(&args.see, &header, own.plane))
             continue;
         /* Prefetches the block's next tile: its 32 rows are a cache line each, one for each lane.
          */
-        if (index + (int)gridDim.x < list.count)
+        if (index + (int)block.columns < list.count)
             prefetch(pairs_of(&space, frame_index(),
-                              find_tile<PLANES>(args, list, index + (int)gridDim.x).unit) +
+                              find_tile<PLANES>(args, list, index + (int)block.columns).unit) +
                      TILE * lane_index());
         __syncthreads();
         if (header.strength[own.plane] && !is_damaged(args, own)) {
@@ -117,6 +118,6 @@ void dcti_filter(queue *to, const decode_args *args, span targets) {
     const tile_list list = list_tiles(*args, targets, 0);
     const int blocks =
         clamp_int(to->processors * (WARPS_PER_PROCESSOR / planes) / frames, 1, list.count);
-    launch(to, planes == 3 ? filter<3> : filter<1>, dim3(blocks, 1, frames), planes * WARP, *args,
-           list);
+    launch_stage(to, planes == 3 ? KERNEL(filter, 3) : KERNEL(filter, 1), dim3(blocks, 1, frames),
+                 planes * WARP, *args, list);
 }

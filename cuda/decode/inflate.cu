@@ -221,15 +221,16 @@ DEVICE void record_slice(const decode_args &args, const slice_table &table, cons
 }
 
 /* Thread 0 gets the result. */
-DEVICE job_result run_job(const decode_args &args, const slice_table &table, int slice, int index,
-                          block_scanner &sums, inflate_space &space) {
+DEVICE job_result run_job(const block_place &block, const decode_args &args,
+                          const slice_table &table, int slice, int index, block_scanner &sums,
+                          inflate_space &space) {
     const workspace &work = args.batch.space;
     const device_tables &tables = *args.batch.tables;
-    const open_slice open = read_slice(args, table, slice);
+    const open_slice open = read_slice(block, args, table, slice);
     const uint32_t symbols = open.status == DCTILE_OK ? open.entry.symbols : 0;
     /* locate finds a symbol's part by a shift. */
     const uint32_t least_size =
-        part_size(symbols, LEAST_PART, gridDim.y - 1 - CRC_PARTS - MAX_STREAMS);
+        part_size(symbols, LEAST_PART, block.rows - 1 - CRC_PARTS - MAX_STREAMS);
     const job_list jobs = list_jobs(symbols, 1U << bit_length(least_size - 1));
     if (index == 0)
         record_slice(args, table, open, jobs, slice);
@@ -257,21 +258,23 @@ DEVICE job_result run_job(const decode_args &args, const slice_table &table, int
     return result;
 }
 
+template <bool MIXED>
 static __global__ void RESIDENT(THREADS, 4)
-    inflate_slices(ARGUMENT decode_args args, const span rows) {
+    inflate_slices(ARGUMENT stage_work<MIXED, decode_args, span> given, TABLE merged) {
+    const auto [block, args, rows] = find_work(given, merged);
     __shared__ block_scanner::storage scan_storage;
     __shared__ inflate_space space;
-    const int index = (int)blockIdx.y - 1;
+    const int index = (int)block.y - 1;
     block_scanner sums = {scan_storage};
     slice_table table;
     join_stream();
-    if (index < 0 && blockIdx.x == 0)
+    if (index < 0 && block.x == 0)
         open_frame(args, space.crc);
     if (index < 0 || !find_slices(args, table))
         return;
-    for (int slice = rows.begin / table.slice_rows + (int)blockIdx.x;
-         slice * table.slice_rows < rows.end; slice += (int)gridDim.x) {
-        const job_result result = run_job(args, table, slice, index, sums, space);
+    for (int slice = rows.begin / table.slice_rows + (int)block.x;
+         slice * table.slice_rows < rows.end; slice += (int)block.columns) {
+        const job_result result = run_job(block, args, table, slice, index, sums, space);
         if (threadIdx.x == 0)
             contents_of(&args.batch.space, frame_index())[slice].jobs[index] = result;
         __syncthreads();
@@ -292,7 +295,7 @@ void dcti_inflate(queue *to, const decode_args *args) {
                        min_int(slices.end * SLICE_ROW_STEP, (int)grid.shape.height)};
     const int usual = usual_slice_rows(&grid.shape),
               blocks = (rows.end - 1) / usual - rows.begin / usual + 1;
-    launch(to, inflate_slices,
-           dim3(blocks, 1 + inflating_jobs(*to, args->batch), args->batch.frames), THREADS, *args,
-           rows);
+    launch_stage(to, KERNEL(inflate_slices),
+                 dim3(blocks, 1 + inflating_jobs(*to, args->batch), args->batch.frames), THREADS,
+                 *args, rows);
 }

@@ -313,7 +313,10 @@ DEVICE int32_t open_contents(const decode_args &args, int slice, int jobs, locat
     return verdict(shared.slice, job.fault);
 }
 
-static __global__ void RESIDENT(THREADS, 8) locate(ARGUMENT decode_args args, const int jobs) {
+template <bool MIXED>
+static __global__ void RESIDENT(THREADS, 8)
+    locate(ARGUMENT stage_work<MIXED, decode_args, int> given, TABLE table) {
+    const auto [block, args, jobs] = find_work(given, table);
     __shared__ locate_space shared;
     __shared__ uint32_t ticket;
     const workspace &work = args.batch.space;
@@ -325,7 +328,7 @@ static __global__ void RESIDENT(THREADS, 8) locate(ARGUMENT decode_args args, co
         ((uint32_t *)shared.contexts)[i] = ((const uint32_t *)args.batch.tables->contexts)[i];
     join_stream();
     const uint32_t slices = frame.slices.end - frame.slices.begin, groups = frame.groups;
-    const bool one_each = slices <= gridDim.x && groups <= gridDim.y;
+    const bool one_each = slices <= block.columns && groups <= block.rows;
     if (frame.status != DCTILE_OK)
         return;
     do {
@@ -354,7 +357,8 @@ static __global__ void RESIDENT(THREADS, 8) locate(ARGUMENT decode_args args, co
 void dcti_locate(queue *to, const decode_args *args) {
     const frame_grid &grid = args->batch.grid;
     const int rows = usual_slice_rows(&grid.shape);
-    launch(to, locate,
-           dim3(slice_count(&grid.shape, rows), located_groups(&grid, rows), args->batch.frames),
-           THREADS, *args, inflating_jobs(*to, args->batch));
+    launch_stage(
+        to, KERNEL(locate),
+        dim3(slice_count(&grid.shape, rows), located_groups(&grid, rows), args->batch.frames),
+        THREADS, *args, inflating_jobs(*to, args->batch));
 }

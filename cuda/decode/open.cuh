@@ -58,7 +58,8 @@ struct open_slice {
 };
 
 /* Each warp reads the directory for itself. */
-DEVICE open_slice read_slice(const decode_args &args, const slice_table &table, int slice) {
+DEVICE open_slice read_slice(const block_place &block, const decode_args &args,
+                             const slice_table &table, int slice) {
     const frame_grid &grid = args.batch.grid;
     unsigned long long before = 0;
     for (int i = lane_index(); i < slice; i += WARP)
@@ -82,7 +83,7 @@ DEVICE open_slice read_slice(const decode_args &args, const slice_table &table, 
     }
     open.data = table.frame.data + offset;
     /* Between them, the slice's blocks fetch it all while they read the directory. */
-    const uint32_t line = 128 * (threadIdx.x * (gridDim.y - 1) + blockIdx.y - 1);
+    const uint32_t line = 128 * (threadIdx.x * (block.rows - 1) + block.y - 1);
     if (line < open.bytes)
         prefetch(open.data + line);
     section &entry = open.entry;

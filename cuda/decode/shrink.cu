@@ -1,14 +1,16 @@
 /* A frame with alpha, from full size to a smaller scale. A block owns a stretch of one row of the
  * output, and a thread the samples of all channels at one place. */
-#include "cuda/shared/kernel.cuh"
+#include "cuda/shared/launch.cuh"
 
 #include "core/shrink.h"
 
 constexpr int THREADS = 128;
 
+template <bool MIXED>
 static __global__ void __launch_bounds__(THREADS)
-    shrink(ARGUMENT workspace space, ARGUMENT surface_pair job) {
-    const int x = (int)(blockIdx.x * THREADS + threadIdx.x), y = (int)blockIdx.y;
+    shrink(ARGUMENT stage_work<MIXED, workspace, surface_pair> given, TABLE table) {
+    const auto [block, space, job] = find_work(given, table);
+    const int x = (int)(block.x * THREADS + threadIdx.x), y = (int)block.y;
     join_stream();
     if (state_of(&space, frame_index())->status != DCTILE_OK)
         return;
@@ -19,6 +21,7 @@ static __global__ void __launch_bounds__(THREADS)
 
 void dcti_shrink(queue *to, const batch_args *batch, const surface_pair *job) {
     const dctile_shape &size = job->to_grid.shape;
-    launch(to, shrink, dim3(divide_up(size.width, THREADS), size.height, batch->frames), THREADS,
-           batch->space, *job);
+    launch_stage(to, KERNEL(shrink),
+                 dim3(divide_up(size.width, THREADS), size.height, batch->frames), THREADS,
+                 batch->space, *job);
 }

@@ -137,15 +137,16 @@ DEVICE void synthesise_lossless(int shift, unit_head head, shared_tile &tile) {
     }
 }
 
-template <int PLANES, bool SCALED>
+template <bool MIXED, int PLANES, bool SCALED>
 static __global__ void RESIDENT(PLANES *WARP, 30 / PLANES)
-    synthesise(ARGUMENT decode_args args, ARGUMENT tile_list list) {
+    synthesise(ARGUMENT stage_work<MIXED, decode_args, tile_list> given, TABLE table) {
+    const auto [block, args, list] = find_work(given, table);
     __shared__ tile_space<PLANES> space;
     const int warp = PLANES == 1 ? 0 : warp_index(), shift = SCALED ? args.see.shift : 0;
     shared_tile &tile = space.tiles[warp];
     const workspace &work = args.batch.space;
     frame_state &frame = *state_of(&work, frame_index());
-    const owned_tile own = find_tile<PLANES>(args, list, (int)blockIdx.x);
+    const owned_tile own = find_tile<PLANES>(args, list, (int)block.x);
     const plane_factors &factors = frame.planes[own.plane];
     uint32_t *pairs = pairs_of(&work, frame_index(), own.unit);
     fill_tile(tile, 0);
@@ -198,8 +199,9 @@ void dcti_synthesise(queue *to, const decode_args *args, span targets) {
     const int planes = target_planes(&args->see.target[targets.begin]);
     const bool scaled = args->see.shift > 0;
     const tile_list list = list_tiles(*args, targets, scaled ? 0 : FILTER_HALO);
-    launch(to,
-           planes == 3 ? (scaled ? synthesise<3, true> : synthesise<3, false>)
-                       : (scaled ? synthesise<1, true> : synthesise<1, false>),
-           dim3(list.count, 1, args->batch.frames), planes * WARP, *args, list);
+    launch_stage(to,
+                 planes == 3
+                     ? (scaled ? KERNEL(synthesise, 3, true) : KERNEL(synthesise, 3, false))
+                     : (scaled ? KERNEL(synthesise, 1, true) : KERNEL(synthesise, 1, false)),
+                 dim3(list.count, 1, args->batch.frames), planes * WARP, *args, list);
 }

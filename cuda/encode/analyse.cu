@@ -77,34 +77,37 @@ constexpr int WARPS_PER_PROCESSOR = 20; /* what registers for two columns of a t
 /* The usual kernel has to fit the instruction cache, so a second one takes what is RARE: linear
  * light, and passes that are likely to be idle. Starting a block takes time even if it has nothing
  * to do, so those have few blocks, which loop. */
-template <bool RARE>
+template <bool MIXED, bool RARE>
 static __global__ void RESIDENT(WARP, WARPS_PER_PROCESSOR)
-    analyse_lossy(ARGUMENT encode_args args, ARGUMENT plane_list list) {
+    analyse_lossy(ARGUMENT stage_work<MIXED, encode_args, plane_list> given, TABLE table) {
+    const auto [block, args, list] = find_work(given, table);
     __shared__ shared_tile scratch, chosen;
     __shared__ uint32_t cells[CELLS];
     join_stream();
     if (sits_out(args))
         return;
-    uint32_t index = blockIdx.x;
+    uint32_t index = block.x;
     do {
         analyse_unit<RARE>(args, begin_unit(args, list, index), {scratch, chosen, cells});
         __syncwarp();
-        index += gridDim.x;
+        index += block.columns;
     } while (RARE && index < list.units);
 }
 
 /* With nothing to choose, a unit needs one column and one tile, so more of them fit a processor. */
 constexpr int PLAIN_WARPS_PER_PROCESSOR = 32;
 
+template <bool MIXED>
 static __global__ void RESIDENT(WARP, PLAIN_WARPS_PER_PROCESSOR)
-    analyse_plain(ARGUMENT encode_args args, ARGUMENT plane_list list) {
+    analyse_plain(ARGUMENT stage_work<MIXED, encode_args, plane_list> given, TABLE table) {
+    const auto [block, args, list] = find_work(given, table);
     __shared__ shared_tile tile;
     __shared__ uint32_t cells[CELLS];
     const unit_space space = {tile, tile, cells};
     join_stream();
     if (sits_out(args))
         return;
-    const tile_place place = begin_unit(args, list, blockIdx.x);
+    const tile_place place = begin_unit(args, list, block.x);
     const int step = current_step(args), rise = rise_of(args, place);
     float line[TILE];
     load_plane(args, place, tile, line);
@@ -112,23 +115,25 @@ static __global__ void RESIDENT(WARP, PLAIN_WARPS_PER_PROCESSOR)
     transform_size(args, place.plane, SIZE_16, tile, line);
     store_row(tile, line);
     const float dc = take_dc(space, true);
-    const int count =
-        gather_pairs(args, place, QUARTERS, args.how.dead_zone, space, [&](float value) {
-            return round_magnitude(&args.how, candidate_magnitude(value));
-        });
+    const tactics &how = args.how;
+    const int count = gather_pairs(args, place, QUARTERS, how.dead_zone, space, [&](float value) {
+        return round_magnitude(&how, candidate_magnitude(value));
+    });
     put_unit(args, place, space,
              {quantise_dc(dc, step, rise, rise), (uint16_t)count, QUARTERS, (int8_t)rise});
 }
 
+template <bool MIXED>
 static __global__ void __launch_bounds__(WARP)
-    analyse_lossless(ARGUMENT encode_args args, ARGUMENT plane_list list) {
+    analyse_lossless(ARGUMENT stage_work<MIXED, encode_args, plane_list> given, TABLE table) {
+    const auto [block, args, list] = find_work(given, table);
     __shared__ shared_tile samples, residuals;
     __shared__ uint32_t cells[CELLS];
     const unit_space space = {samples, residuals, cells};
     join_stream();
     if (sits_out(args))
         return;
-    const tile_place place = begin_unit(args, list, blockIdx.x);
+    const tile_place place = begin_unit(args, list, block.x);
     float column[TILE];
     load_plane(args, place, samples, column);
     store_column(samples, column);
@@ -176,13 +181,13 @@ void dcti_analyse(queue *to, const encode_args *args) {
          * of RGB, which has the most work. */
         const uint32_t few = max_int(resident / frames / 3 * 3 - 1, 1);
         if ((args->likely_idle || how.linear) && !lossless)
-            launch(to, analyse_lossy<true>, dim3(min_u32(few, list.units), 1, frames), WARP, *args,
-                   list);
+            launch_stage(to, KERNEL(analyse_lossy, true), dim3(min_u32(few, list.units), 1, frames),
+                         WARP, *args, list);
         else
-            launch(to,
-                   lossless ? analyse_lossless
-                   : plain  ? analyse_plain
-                            : analyse_lossy<false>,
-                   dim3(list.units, 1, frames), WARP, *args, list);
+            launch_stage(to,
+                         lossless ? KERNEL(analyse_lossless)
+                         : plain  ? KERNEL(analyse_plain)
+                                  : KERNEL(analyse_lossy, false),
+                         dim3(list.units, 1, frames), WARP, *args, list);
     }
 }

@@ -75,14 +75,15 @@ DEVICE uint32_t emit_pieces(const encode_args &args, crc_space &space, const wor
 }
 
 /* Job 0 is the directory. Lane i has section i's entry and place. */
-DEVICE void write_slice_part(const encode_args &args, crc_space &space, int slice, int index,
-                             const section &entry, uint32_t place, uint8_t *out) {
+DEVICE void write_slice_part(const block_place &block, const encode_args &args, crc_space &space,
+                             int slice, int index, const section &entry, uint32_t place,
+                             uint8_t *out) {
     __shared__ uint32_t directory[MAX_DIRECTORY_BYTES / 4];
     slice_state &state = slices_of(&args.batch.space, frame_index())[slice];
     const uint32_t sealed = state.bytes - CRC_BYTES;
     const int lane = lane_index();
     const job_list jobs =
-        list_jobs(entry.bytes, part_size(entry.bytes, ROUND_BYTES, gridDim.y - 2 - MAX_SECTIONS));
+        list_jobs(entry.bytes, part_size(entry.bytes, ROUND_BYTES, block.rows - 2 - MAX_SECTIONS));
     const uint32_t units = __shfl_sync(ALL_LANES, entry.symbols, SECTION_MODES),
                    directory_size = directory_bytes(args.header.counts, units),
                    blocks = 1 + __shfl_sync(ALL_LANES, jobs.first, MAX_SECTIONS);
@@ -147,10 +148,13 @@ DEVICE void write_header(const encode_args &args, crc_space &space, uint64_t fra
         put_field(out + sealed, CRC_BYTES, crc ^ crc_constant(&args.batch.tables->crc, sealed));
 }
 
-static __global__ void RESIDENT(CRC_THREADS, 5) assemble(ARGUMENT encode_args args) {
+template <bool MIXED>
+static __global__ void RESIDENT(CRC_THREADS, 5)
+    assemble(ARGUMENT stage_work<MIXED, encode_args> given, TABLE table) {
+    const auto [block, args, none] = find_work(given, table);
     __shared__ crc_space space;
-    const int slice = (int)blockIdx.x;
-    const bool is_header = blockIdx.y == 0;
+    const int slice = (int)block.x;
+    const bool is_header = block.y == 0;
     join_stream();
     if (is_header && slice > 0)
         return;
@@ -170,10 +174,11 @@ static __global__ void RESIDENT(CRC_THREADS, 5) assemble(ARGUMENT encode_args ar
     if (is_header)
         write_header(args, space, result.size, out);
     else
-        write_slice_part(args, space, slice, (int)blockIdx.y - 1, entry, place, out + before);
+        write_slice_part(block, args, space, slice, (int)block.y - 1, entry, place, out + before);
 }
 
 void dcti_assemble(queue *to, const encode_args *args) {
     const int jobs = 2 + MAX_SECTIONS + spare_jobs(*to, args->batch, MAX_SECTIONS, MOST_JOBS);
-    launch(to, assemble, dim3(args->header.slices, jobs, args->batch.frames), CRC_THREADS, *args);
+    launch_stage(to, KERNEL(assemble), dim3(args->header.slices, jobs, args->batch.frames),
+                 CRC_THREADS, *args);
 }

@@ -55,7 +55,7 @@ DEVICE void merge_cells(float *half_row) {
  * all sizes go through one copy of the code, or it would not fit the instruction cache. */
 DEVICE void transform_size(const encode_args &args, int plane, int size, shared_tile &scratch,
                            float *line) {
-    const auto &table = args.constants->weights[plane][size];
+    const auto &table = args.weights->at[plane][size];
     const float first_weight = table[0][lane_index()][0], second_weight = table[0][lane_index()][1];
     NO_UNROLL
     for (int pass = 0;; pass++) {

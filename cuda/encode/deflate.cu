@@ -291,12 +291,15 @@ DEVICE void record_other_sections(section_counts counts, slice_state &state, uin
         atomicAdd(&state.bytes, all);
 }
 
-static __global__ void RESIDENT(THREADS, 4) deflate_parts(ARGUMENT encode_args args) {
+template <bool MIXED>
+static __global__ void RESIDENT(THREADS, 4)
+    deflate_parts(ARGUMENT stage_work<MIXED, encode_args> given, TABLE merged) {
+    const auto [block, args, none] = find_work(given, merged);
     __shared__ block_scanner::storage scan_storage;
     __shared__ piece_table table;
     __shared__ uint32_t histogram[ALPHABET];
     __shared__ uint32_t ticket;
-    const int slice = (int)blockIdx.x, lane = lane_index();
+    const int slice = (int)block.x, lane = lane_index();
     const workspace &space = args.batch.space;
     slice_state &state = slices_of(&space, frame_index())[slice];
     join_stream();
@@ -309,11 +312,11 @@ static __global__ void RESIDENT(THREADS, 4) deflate_parts(ARGUMENT encode_args a
         ticket = atomicAdd(&state.tickets, 1);
     const uint32_t length = lane < MAX_SECTIONS ? state.lengths[lane] : 0,
                    runs = lane < MAX_STREAMS ? state.runs[lane] : 0;
-    const job_list jobs = list_jobs(runs, part_size(runs, THREADS, gridDim.y - MAX_STREAMS));
+    const job_list jobs = list_jobs(runs, part_size(runs, THREADS, block.rows - MAX_STREAMS));
     __syncthreads();
     /* The first part has the head to write too. */
     const job part = find_job(jobs, runs, ticket, true);
-    if (ticket + 1 == gridDim.y && warp_index() == 0)
+    if (ticket + 1 == block.rows && warp_index() == 0)
         record_other_sections(args.header.counts, state, length);
     if (part.section >= MAX_STREAMS)
         return;
@@ -343,5 +346,6 @@ static __global__ void RESIDENT(THREADS, 4) deflate_parts(ARGUMENT encode_args a
 
 void dcti_deflate(queue *to, const encode_args *args) {
     const int jobs = MAX_STREAMS + spare_jobs(*to, args->batch, MAX_STREAMS, MAX_PACKING_JOBS);
-    launch(to, deflate_parts, dim3(args->header.slices, jobs, args->batch.frames), THREADS, *args);
+    launch_stage(to, KERNEL(deflate_parts), dim3(args->header.slices, jobs, args->batch.frames),
+                 THREADS, *args);
 }

@@ -12,7 +12,9 @@ DEVICE void prepare_pass(const encode_args &args, frame_state &state) {
     prepare_planes(state, state.header, args.batch.grid.planes);
 }
 
-static __global__ void begin(ARGUMENT encode_args args) {
+template <bool MIXED>
+static __global__ void begin(ARGUMENT stage_work<MIXED, encode_args> given, TABLE table) {
+    const encode_args &args = find_work(given, table).args;
     frame_state &state = *state_of(&args.batch.space, frame_index());
     const rate_goal &goal = args.constants->goal;
     join_stream();
@@ -36,7 +38,9 @@ static __global__ void begin(ARGUMENT encode_args args) {
     prepare_pass(args, state);
 }
 
-static __global__ void steer(ARGUMENT encode_args args) {
+template <bool MIXED>
+static __global__ void steer(ARGUMENT stage_work<MIXED, encode_args> given, TABLE table) {
+    const encode_args &args = find_work(given, table).args;
     frame_state &state = *state_of(&args.batch.space, frame_index());
     join_stream();
     if (sits_out(args))
@@ -54,9 +58,9 @@ static __global__ void steer(ARGUMENT encode_args args) {
 }
 
 void dcti_begin(queue *to, const encode_args *args) {
-    launch(to, begin, dim3(1, 1, args->batch.frames), WARP, *args);
+    launch_stage(to, KERNEL(begin), dim3(1, 1, args->batch.frames), WARP, *args);
 }
 
 void dcti_steer(queue *to, const encode_args *args) {
-    launch(to, steer, dim3(1, 1, args->batch.frames), WARP, *args);
+    launch_stage(to, KERNEL(steer), dim3(1, 1, args->batch.frames), WARP, *args);
 }

@@ -16,14 +16,17 @@ template <bool ALIGNED> DEVICE survey survey_row(const uint8_t *row, int step, i
     return found;
 }
 
-static __global__ void __launch_bounds__(THREADS) survey_rows(ARGUMENT encode_args args) {
+template <bool MIXED>
+static __global__ void __launch_bounds__(THREADS)
+    survey_rows(ARGUMENT stage_work<MIXED, encode_args> given, TABLE table) {
+    const auto [block, args, none] = find_work(given, table);
     __shared__ survey warps[THREADS / WARP];
     const surface &pixels = args.input.pixels;
     const frame_grid &grid = args.batch.grid;
     const survey_rules &rules = args.constants->goal.watch;
     join_stream();
     survey found = {};
-    for (int y = (int)blockIdx.x; y < grid.plane[0].height; y += (int)gridDim.x)
+    for (int y = (int)block.x; y < grid.plane[0].height; y += (int)block.columns)
         for (int c = 0; c < grid.planes; c++) {
             /* RGB has no halved channel, whatever it is coded as. */
             const plane_grid &plane = grid.plane[args.input.model == MODEL_DIRECT ? c : 0];
@@ -42,9 +45,10 @@ static __global__ void __launch_bounds__(THREADS) survey_rows(ARGUMENT encode_ar
     __syncthreads();
     found = warp_survey(warps[lane_index() % (THREADS / WARP)]);
     if (threadIdx.x == 0)
-        surveys_of(&args.batch.space, frame_index())[blockIdx.x] = found;
+        surveys_of(&args.batch.space, frame_index())[block.x] = found;
 }
 
 void dcti_survey(queue *to, const encode_args *args) {
-    launch(to, survey_rows, dim3(args->surveys, 1, args->batch.frames), THREADS, *args);
+    launch_stage(to, KERNEL(survey_rows), dim3(args->surveys, 1, args->batch.frames), THREADS,
+                 *args);
 }

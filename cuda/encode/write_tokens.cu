@@ -187,10 +187,11 @@ DEVICE piece_place place_pieces(const encode_args &args, const group &own, const
     return {length, warp_scan<16>(bytes) - bytes, bytes};
 }
 
-DEVICE void record_piece(const encode_args &args, int section, const void *data, uint32_t length) {
+DEVICE void record_piece(const block_place &block, const encode_args &args, int section,
+                         const void *data, uint32_t length) {
     const workspace &work = args.batch.space;
-    slice_state &state = slices_of(&work, frame_index())[blockIdx.x];
-    pieces_of(args, (int)blockIdx.x, section)[blockIdx.y] = {
+    slice_state &state = slices_of(&work, frame_index())[block.x];
+    pieces_of(args, (int)block.x, section)[block.y] = {
         (uint32_t)(((const uint8_t *)data - frame_space(&work, frame_index())) / 16), length};
     if (length)
         atomicAdd(&state.lengths[section], length);
@@ -260,10 +261,10 @@ DEVICE void prepare_space(const device_tables &tables, token_space &space) {
 }
 
 /* One warp lists the pieces, and copies out the raw bits of counts and DCs. */
-DEVICE void finish_pieces(const encode_args &args, const token_space &space,
-                          const piece_place &place, uint8_t *room) {
+DEVICE void finish_pieces(const block_place &block, const encode_args &args,
+                          const token_space &space, const piece_place &place, uint8_t *room) {
     if (lane_index() < MAX_SECTIONS && lane_index() != SECTION_TOKEN_BITS)
-        record_piece(args, lane_index(), room + place.start, place.length);
+        record_piece(block, args, lane_index(), room + place.start, place.length);
     UNROLL
     for (int i = 0; i < 2; i++) {
         uint4 *to = (uint4 *)(room + __shfl_sync(ALL_LANES, place.start, SECTION_COUNT_BITS + i));
@@ -274,8 +275,8 @@ DEVICE void finish_pieces(const encode_args &args, const token_space &space,
 
 /* Writes all but the tokens, and leaves the space ready for them. The first warps have the units,
  * the last looks after the pieces, and the others only pass the two barriers. */
-DEVICE void place_group(const encode_args &args, const group &own, token_space &space,
-                        group_scanner &scan, uint8_t *room) {
+DEVICE void place_group(const block_place &block, const encode_args &args, const group &own,
+                        token_space &space, group_scanner &scan, uint8_t *room) {
     const bool has_units = warp_index() * WARP < 4 * own.units,
                has_pieces = warp_index() == THREADS / WARP - 1, idle = !has_units && !has_pieces;
     const coded_quarter coded = has_units ? code_quarter(args, space, own) : coded_quarter{};
@@ -299,13 +300,16 @@ DEVICE void place_group(const encode_args &args, const group &own, token_space &
         write_small_symbols(args, own, coded, low_bits(sums.extra_before, COUNT_BITS_AT),
                             place.start, space, room);
     if (has_pieces)
-        finish_pieces(args, space, place, room);
+        finish_pieces(block, args, space, place, room);
 }
 
-static __global__ void RESIDENT(THREADS, 5) write_tokens(ARGUMENT encode_args args) {
+template <bool MIXED>
+static __global__ void RESIDENT(THREADS, 5)
+    write_tokens(ARGUMENT stage_work<MIXED, encode_args> given, TABLE table) {
+    const auto [block, args, none] = find_work(given, table);
     __shared__ token_space space;
     const workspace &work = args.batch.space;
-    const int slice = (int)blockIdx.x, index = (int)blockIdx.y;
+    const int slice = (int)block.x, index = (int)block.y;
     if (args.likely_idle) { /* otherwise all that can be done comes before the wait */
         join_stream();
         if (sits_out(args))
@@ -321,11 +325,11 @@ static __global__ void RESIDENT(THREADS, 5) write_tokens(ARGUMENT encode_args ar
     uint8_t *room = frame_space(&work, frame_index()) + work.symbols +
                     piece_room((size_t)slice * args.slice_units + own.unit_in_slice,
                                (size_t)slice * args.groups + index);
-    place_group(args, own, space, scan, room);
+    place_group(block, args, own, space, scan, room);
     uint32_t *pairs = pairs_of(&work, frame_index(), own.first_unit);
     const uint32_t bits = write_quads(space, scan, pairs, room);
     if (threadIdx.x == 0)
-        record_piece(args, SECTION_TOKEN_BITS, pairs, bits);
+        record_piece(block, args, SECTION_TOKEN_BITS, pairs, bits);
     __syncthreads();
     auto &histograms = slices_of(&work, frame_index())[slice].histograms;
     UNROLL
@@ -336,6 +340,6 @@ static __global__ void RESIDENT(THREADS, 5) write_tokens(ARGUMENT encode_args ar
 
 /* The slices advance together, so the plane with the most tokens goes first. */
 void dcti_write_tokens(queue *to, const encode_args *args) {
-    launch(to, write_tokens, dim3(args->header.slices, args->groups, args->batch.frames), THREADS,
-           *args);
+    launch_stage(to, KERNEL(write_tokens),
+                 dim3(args->header.slices, args->groups, args->batch.frames), THREADS, *args);
 }

@@ -11,8 +11,9 @@ dctile_status dctile_device_name(int device, char *name, size_t size) {
 }
 
 dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
-                             const backend **calls, void **self, cuda_fault *fault) {
-    (void)options, (void)shared, (void)calls, (void)self;
+                             thread_pool *pool, const backend **calls, void **self,
+                             cuda_fault *fault) {
+    (void)options, (void)shared, (void)pool, (void)calls, (void)self;
     *fault = (cuda_fault){"dctile was built without CUDA", true};
     return DCTILE_ERROR_NO_CUDA;
 }

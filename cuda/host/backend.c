@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cuda/host/host.h"
+#include "cuda/host/mixed.h"
 
 #define IN_CONTEXT(cuda, call)                                                                     \
     (dcti_cuda_enter(cuda) == DCTILE_OK ? dcti_cuda_leave(cuda, call) : DCTILE_ERROR_CUDA)
@@ -39,6 +39,23 @@ static dctile_status decode_async(void *self, const decode_call *call, const fra
     cuda_context *cuda = self;
     return IN_CONTEXT(cuda, dcti_cuda_enqueue_decode(cuda, &cuda->decoder, call->sets, call->frames,
                                                      frames, NULL, stream));
+}
+
+static dctile_status mixed_encode_setup(void *self, const mixed_limits *limits,
+                                        const encode_plan *samples) {
+    return IN_CONTEXT(self, dcti_cuda_mixed_encode_setup(self, limits, samples));
+}
+
+static dctile_status mixed_decode_setup(void *self, const mixed_limits *limits) {
+    return IN_CONTEXT(self, dcti_cuda_mixed_decode_setup(self, limits));
+}
+
+static dctile_status mixed_encode_async(void *self, const encode_call *call, void *stream) {
+    return IN_CONTEXT(self, dcti_cuda_mixed_encode(self, call, stream));
+}
+
+static dctile_status mixed_decode_async(void *self, const decode_call *call, void *stream) {
+    return IN_CONTEXT(self, dcti_cuda_mixed_decode(self, call, stream));
 }
 
 static dctile_status transform_async(void *self, const transform_call *call, void *stream) {
@@ -87,6 +104,10 @@ static void close_cuda(void *self) {
                                          cuda->small};
         for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
             cudaFree(buffers[i].data);
+        cudaFreeHost(cuda->gathered.data);
+        dcti_free_mixer(&cuda->mixed_encoder);
+        dcti_free_mixer(&cuda->mixed_decoder);
+        dcti_free_mixer(&cuda->own_mixer);
         for (int i = 0; i < MAX_MARKS && cuda->events[i]; i++)
             cudaEventDestroy(cuda->events[i]);
         if (cuda->stream)
@@ -95,6 +116,10 @@ static void close_cuda(void *self) {
     }
     if (cuda->retained && cuda->process == getpid())
         cuda->driver.release(cuda->primary);
+    for (known_weights *known = cuda->weights, *next; known; known = next) {
+        next = known->next;
+        free(known);
+    }
     free(cuda);
 }
 
@@ -173,10 +198,24 @@ static cudaError_t prepare(cuda_context *cuda) {
 }
 
 dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
-                             const backend **calls, void **self, cuda_fault *fault) {
-    static const backend cuda_calls = {
-        close_cuda,   encode,       decode,          transform,   encode_setup, decode_setup,
-        encode_async, decode_async, transform_async, stage_times, cause,        wait_for_stream};
+                             thread_pool *pool, const backend **calls, void **self,
+                             cuda_fault *fault) {
+    static const backend cuda_calls = {close_cuda,
+                                       encode,
+                                       decode,
+                                       transform,
+                                       encode_setup,
+                                       decode_setup,
+                                       encode_async,
+                                       decode_async,
+                                       mixed_encode_setup,
+                                       mixed_decode_setup,
+                                       mixed_encode_async,
+                                       mixed_decode_async,
+                                       transform_async,
+                                       stage_times,
+                                       cause,
+                                       wait_for_stream};
     int devices;
     if (dcti_cuda_count(&devices, fault) != DCTILE_OK)
         return DCTILE_ERROR_NO_CUDA;
@@ -190,6 +229,7 @@ dctile_status dcti_cuda_open(const dctile_context_options *options, const tables
     if (!cuda)
         return DCTILE_ERROR_MEMORY;
     cuda->rules = shared;
+    cuda->pool = pool;
     cuda->profiles = options->profile;
     cuda->process = getpid();
     cuda->drawing_stream = DCTILE_ALL_STREAMS;

@@ -4,9 +4,6 @@
 
 #include "cuda/host/host.h"
 
-/* What places can reach. */
-static const size_t MAX_FRAME_SPACE = (size_t)PLACE_BYTES << 32;
-
 /* The frames' workspaces follow `skip` bytes. After a failure there is room for no frame. */
 static cudaError_t place_batch(const cuda_context *cuda, device_buffer *memory, workspace space,
                                size_t batch, size_t skip, const frame_grid *grid,
@@ -21,7 +18,7 @@ static cudaError_t place_batch(const cuda_context *cuda, device_buffer *memory, 
 }
 
 static surface_room room_at(const workspace *space, size_t offset) {
-    return (surface_room){space->base + offset, space->stride, 0};
+    return (surface_room){space->base ? space->base + offset : NULL, space->stride, 0};
 }
 
 /* ---- Decoding ---- */
@@ -66,8 +63,8 @@ static void place_view(decode_plan *plan, surface out, decode_args *args) {
     args->see = plan->see;
 }
 
-static void enqueue_decode(cuda_context *cuda, queue *to, decode_plan plan, surface out,
-                           decode_args *args) {
+void dcti_enqueue_decode_stages(cuda_context *cuda, queue *to, decode_plan plan, surface out,
+                                decode_args *args) {
     place_view(&plan, out, args);
     dcti_inflate(to, args);
     dcti_cuda_mark(cuda, to, "inflate");
@@ -84,28 +81,35 @@ static void enqueue_decode(cuda_context *cuda, queue *to, decode_plan plan, surf
         dcti_convert(to, &args->batch, &plan.convert);
         dcti_cuda_mark(cuda, to, "convert");
     }
+    if (plan.resizes) {
+        dcti_resize(to, &args->batch, &plan.resize);
+        dcti_cuda_mark(cuda, to, "resize");
+    }
+}
+
+void dcti_load_decode_stages(cuda_context *cuda, queue *load, const batch_args *batch) {
+    for (int i = 0; i < DEMANDING_PLANS && load->error == cudaSuccess; i++)
+        dcti_enqueue_decode_stages(cuda, load, dcti_demanding_plan(&batch->grid.shape, i),
+                                   (surface){0}, &(decode_args){.batch = *batch});
 }
 
 cudaError_t dcti_cuda_place_decoder(const cuda_context *cuda, cuda_decoder *decoder,
                                     const frame_grid *grid, size_t batch) {
-    return place_batch(cuda, &decoder->memory, dcti_decode_workspace(grid), batch, 0, grid,
+    return place_batch(cuda, &decoder->memory, any_decode_workspace(grid), batch, 0, grid,
                        &decoder->batch);
 }
 
 dctile_status dcti_cuda_decode_setup(cuda_context *cuda, const frame_grid *grid, size_t batch) {
     queue load = {.error = dcti_cuda_place_decoder(cuda, &cuda->decoder, grid, batch),
                   .loads_only = true};
-    for (int i = 0; i < DEMANDING_PLANS && load.error == cudaSuccess; i++)
-        enqueue_decode(cuda, &load, dcti_demanding_plan(&grid->shape, i), (surface){0},
-                       &(decode_args){.batch = cuda->decoder.batch});
+    dcti_load_decode_stages(cuda, &load, &cuda->decoder.batch);
     return dcti_cuda_status(cuda, load.error);
 }
 
 dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const cuda_decoder *decoder,
                                        const decode_set *set, int frames, const frame_batch *input,
                                        const uint64_t *sizes, void *stream) {
-    const surface out = dcti_make_surface(&set->pixels);
-    if (!dcti_cuda_reaches_surface(cuda, stream, &out) ||
+    if (!dcti_cuda_reaches_planes(cuda, stream, &set->pixels) ||
         !dcti_cuda_reaches(cuda, stream, input->input, 1) ||
         !dcti_cuda_reaches(cuda, stream, input->offsets, sizeof(uint64_t)) ||
         !dcti_cuda_reaches(cuda, stream, set->results, sizeof(uint64_t)))
@@ -114,7 +118,7 @@ dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const cuda_decoder *d
         .batch = decoder->batch, .input = *input, .sizes = sizes, .results = set->results};
     args.batch.frames = frames;
     queue to = dcti_cuda_start(cuda, stream);
-    enqueue_decode(cuda, &to, set->plan, out, &args);
+    dcti_enqueue_decode_stages(cuda, &to, set->plan, dcti_make_surface(&set->pixels), &args);
     return dcti_cuda_status(cuda, to.error);
 }
 
@@ -204,27 +208,59 @@ static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *pla
     dcti_cuda_mark(cuda, to, "assemble");
 }
 
-/* The weights are most of the work, and stay if they are those of the last plan. A copy from
- * ordinary memory has read it by the time that its call returns. */
-static cudaError_t upload_constants(const cuda_context *cuda, cuda_encoder *encoder,
+static encode_args args_of_plan(const encode_plan *plan) {
+    encode_args args = {.header = plan->header,
+                        .input = plan->input,
+                        .how = plan->how,
+                        .groups = slice_groups(&plan->grid, plan->header.slice_rows, 0),
+                        .slice_units = slice_units(&plan->grid, plan->header.slice_rows, 0)};
+    args.header.step = step_of_quality(&plan->goal, plan->goal.quality);
+    return args;
+}
+
+encode_args dcti_encode_args(const encode_plan *plan, const uint8_t *header) {
+    encode_args args = args_of_plan(plan);
+    args.flat_weights = header[AT_WEIGHTED] == 0 && plan->input.model != MODEL_YCBCR;
+    return args;
+}
+
+void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set,
+                                encode_args *args) {
+    const rate_goal *goal = &set->plan->goal;
+    args->steered =
+        set->controls || goal->wants_psnr || goal->max_bytes || needs_survey(&goal->watch);
+    args->controls = set->controls;
+    args->output = set->output;
+    args->capacity = set->capacity;
+    args->results = set->results;
+    enqueue_encode(cuda, to, set->plan, dcti_make_surface(&set->pixels), args);
+}
+
+void dcti_load_encode_stages(cuda_context *cuda, queue *load, const encode_plan *plan) {
+    encode_args args = args_of_plan(plan);
+    args.batch = (batch_args){.grid = plan->grid, .frames = 1};
+    args.steered = true;
+    enqueue_encode(cuda, load, plan, (surface){0}, &args);
+}
+
+/* The weights stay if they are those of the last plan. A copy from ordinary memory has read it by
+ * the time that its call returns. */
+static cudaError_t upload_constants(cuda_context *cuda, cuda_encoder *encoder,
                                     const encode_plan *plan, const uint8_t *header) {
-    const size_t bytes = encoder_constants_bytes(plan);
-    const size_t kept =
-        dcti_same_weights(&encoder->weighed, plan) ? offsetof(encoder_constants, goal) : 0;
+    const coefficient_weights *weights = dcti_cuda_weights(cuda, plan);
+    const size_t bytes = encoder_constants_bytes(plan) - sizeof *weights;
+    uint8_t *to = encoder->memory.data;
     encoder_constants *staged = calloc(1, bytes);
-    if (!staged)
-        return cudaErrorMemoryAllocation;
-    for (int p = 0; p < plan->grid.planes && !kept; p++)
-        for (int size = 0; size < SIZES; size++)
-            for (int u = 0; u < TILE; u++)
-                for (int v = 0; v < TILE; v++)
-                    staged->weights[p][size][u / 4][v][u % 4] =
-                        dcti_coefficient_weight(plan, p, size, u, v);
-    staged->goal = plan->goal;
-    memcpy(staged + 1, header, slice_table_offset(&plan->header));
-    const cudaError_t error = cudaMemcpyAsync(encoder->memory.data + kept, (uint8_t *)staged + kept,
-                                              bytes - kept, cudaMemcpyHostToDevice, cuda->stream);
-    encoder->weighed = error == cudaSuccess ? *plan : (encode_plan){0};
+    cudaError_t error = staged && weights ? cudaSuccess : cudaErrorMemoryAllocation;
+    if (error == cudaSuccess && weights != encoder->weighed)
+        error = cudaMemcpyAsync(to, weights, sizeof *weights, cudaMemcpyHostToDevice, cuda->stream);
+    if (error == cudaSuccess) {
+        staged->goal = plan->goal;
+        memcpy(staged + 1, header, slice_table_offset(&plan->header));
+        error = cudaMemcpyAsync(to + sizeof *weights, staged, bytes, cudaMemcpyHostToDevice,
+                                cuda->stream);
+    }
+    encoder->weighed = error == cudaSuccess ? weights : NULL;
     free(staged);
     return error;
 }
@@ -233,21 +269,17 @@ cudaError_t dcti_cuda_place_encoder(cuda_context *cuda, cuda_encoder *encoder,
                                     const encode_plan *plan, const uint8_t *header, size_t batch) {
     encode_args *args = &encoder->args;
     const size_t capacity = encoder->memory.capacity;
-    *args = (encode_args){.header = plan->header,
-                          .input = plan->input,
-                          .how = plan->how,
-                          .groups = slice_groups(&plan->grid, plan->header.slice_rows, 0),
-                          .slice_units = slice_units(&plan->grid, plan->header.slice_rows, 0),
-                          .steered = true};
-    args->flat_weights = header[AT_WEIGHTED] == 0 && plan->input.model != MODEL_YCBCR;
-    args->header.step = step_of_quality(&plan->goal, plan->goal.quality);
+    *args = dcti_encode_args(plan, header);
     const cudaError_t error =
         place_batch(cuda, &encoder->memory, dcti_encode_workspace(plan), batch,
                     encoder_constants_bytes(plan), &plan->grid, &args->batch);
     if (encoder->memory.capacity != capacity)
-        encoder->weighed = (encode_plan){0};
-    args->constants = (const encoder_constants *)encoder->memory.data;
-    return error == cudaSuccess ? upload_constants(cuda, encoder, plan, header) : error;
+        encoder->weighed = NULL;
+    if (error != cudaSuccess)
+        return error;
+    args->weights = (const coefficient_weights *)encoder->memory.data;
+    args->constants = (const encoder_constants *)(args->weights + 1);
+    return upload_constants(cuda, encoder, plan, header);
 }
 
 dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan,
@@ -256,31 +288,21 @@ dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan
                   .loads_only = true};
     if (load.error == cudaSuccess)
         load.error = cudaStreamSynchronize(cuda->stream);
-    encode_args args = cuda->encoder.args;
-    if (load.error == cudaSuccess)
-        enqueue_encode(cuda, &load, plan, (surface){0}, &args);
+    dcti_load_encode_stages(cuda, &load, plan);
     return dcti_cuda_status(cuda, load.error);
 }
 
 dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const cuda_encoder *encoder,
                                        const encode_set *set, int frames, void *stream) {
-    const surface pixels = dcti_make_surface(&set->pixels);
-    const rate_goal *goal = &set->plan->goal;
-    if (!dcti_cuda_reaches_surface(cuda, stream, &pixels) ||
+    if (!dcti_cuda_reaches_planes(cuda, stream, &set->pixels) ||
         !dcti_cuda_reaches(cuda, stream, set->output, 1) ||
         !dcti_cuda_reaches(cuda, stream, set->controls, sizeof(uint64_t)) ||
         !dcti_cuda_reaches(cuda, stream, set->results, sizeof(uint64_t)))
         return DCTILE_ERROR_POINTER;
     encode_args args = encoder->args;
     args.batch.frames = frames;
-    args.steered =
-        set->controls || goal->wants_psnr || goal->max_bytes || needs_survey(&goal->watch);
-    args.controls = set->controls;
-    args.output = set->output;
-    args.capacity = set->capacity;
-    args.results = set->results;
     queue to = dcti_cuda_start(cuda, stream);
-    enqueue_encode(cuda, &to, set->plan, pixels, &args);
+    dcti_enqueue_encode_stages(cuda, &to, set, &args);
     return dcti_cuda_status(cuda, to.error);
 }
 

@@ -7,7 +7,10 @@
 
 #include "cuda/shared/stages.h"
 
-/* Device memory that grows on demand. */
+/* What places can reach. */
+#define MAX_FRAME_SPACE ((size_t)PLACE_BYTES << 32)
+
+/* Device or pinned memory that grows on demand. */
 typedef struct device_buffer {
     uint8_t *data;
     size_t capacity;
@@ -24,22 +27,44 @@ typedef struct driver_calls {
     CUresult (*release)(CUdevice device);
 } driver_calls;
 
-/* Rate control marks at most four stages in each pass of two searches. */
+/* Rate control marks at most four stages in each pass of two searches, and for frames that differ
+ * several launches of each. */
 enum {
-    MAX_MARKS = 2 * 4 * MAX_SEARCH_PASSES + 5
+    MAX_MARKS = 2 * (2 * 4 * MAX_SEARCH_PASSES + 5)
 };
 
 /* A workspace, and the arguments that it has been laid out for. */
 typedef struct cuda_encoder {
     device_buffer memory; /* the constants, and then the frames */
     encode_args args;
-    encode_plan weighed; /* the plan whose weights the constants hold; zeros if none */
+    const coefficient_weights *weighed; /* the host's copy of the weights that it holds, or NULL */
 } cuda_encoder;
 
 typedef struct cuda_decoder {
     device_buffer memory;
     batch_args batch; /* no frames until it has been laid out */
 } cuda_decoder;
+
+enum {
+    TABLE_SLOTS = 4
+};
+
+/* The same for frames that differ; see mixer.c. */
+typedef struct cuda_mixer {
+    device_buffer memory; /* the table, and then the frames */
+    device_buffer tables; /* pinned: one in each slot */
+    size_t table_bytes;
+    int slots, next;
+    cudaEvent_t copied[TABLE_SLOTS];
+    void *captured; /* a list of graphs' tables, each after a pointer to the next */
+} cuda_mixer;
+
+/* The weights of a plan and of all like it. Size plays no part in them, so a context has few. */
+typedef struct known_weights {
+    coefficient_weights weights;
+    encode_plan plan;
+    struct known_weights *next;
+} known_weights;
 
 typedef struct cuda_context {
     driver_calls driver;
@@ -53,6 +78,9 @@ typedef struct cuda_context {
     queue launches;                     /* as each call begins */
     const tables *rules;
     device_buffer tables;
+    known_weights *weights;
+    thread_pool *pool;
+    merger merger;
 
     /* Profiling: an event after each stage of the last call, and one before the first. */
     bool profiles;
@@ -63,13 +91,16 @@ typedef struct cuda_context {
     /* As set up. Captured graphs point into these, so only a set-up changes them. */
     cuda_encoder encoder;
     cuda_decoder decoder;
+    cuda_mixer mixed_encoder, mixed_decoder;
 
     /* For the blocking calls. */
     cuda_encoder own_encoder;
     cuda_decoder own_decoder;
+    cuda_mixer own_mixer;
     cudaStream_t stream;
     void *drawing_stream; /* the caller's, or DCTILE_ALL_STREAMS or _NO_STREAM */
     device_buffer pixels, bytes, small;
+    device_buffer gathered; /* pinned */
 } cuda_context;
 
 /* Every entry of the back end runs between these, in the context's own CUDA context. */
@@ -79,8 +110,9 @@ dctile_status dcti_cuda_leave(cuda_context *cuda, dctile_status status);
 /* Also records the cause. */
 dctile_status dcti_cuda_status(cuda_context *cuda, cudaError_t error);
 dctile_status dcti_cuda_count(int *count, cuda_fault *fault);
-/* Loses the contents when it grows. */
+/* These lose the contents when they grow. */
 cudaError_t dcti_cuda_reserve(device_buffer *buffer, size_t bytes);
+cudaError_t dcti_cuda_reserve_pinned(device_buffer *buffer, size_t bytes);
 
 typedef enum memory_kind {
     MEMORY_HOST,
@@ -94,16 +126,30 @@ memory_kind dcti_cuda_locate(const cuda_context *cuda, const void *pointer, int 
  */
 bool dcti_cuda_reaches(const cuda_context *cuda, void *stream, const void *pointer,
                        size_t alignment);
-bool dcti_cuda_reaches_surface(const cuda_context *cuda, void *stream, const surface *pixels);
+bool dcti_cuda_reaches_planes(const cuda_context *cuda, void *stream, const pixel_planes *pixels);
 
-/* Waits for the caller's work that may be writing or reading these buffers. */
-cudaError_t dcti_cuda_await(const cuda_context *cuda, const void *const *buffers, size_t count);
+/* Waits for the caller's work that may be writing or reading the buffer. *awaited is the device
+ * that the call last waited for, or at first -1. */
+cudaError_t dcti_cuda_await(const cuda_context *cuda, const void *buffer, int *awaited);
 
 queue dcti_cuda_start(cuda_context *cuda, void *stream);
 /* Ends a stage, for the profile. */
 void dcti_cuda_mark(cuda_context *cuda, queue *to, const char *name);
 
 void dcti_make_device_tables(const tables *rules, device_tables *result);
+
+/* Makes them if the context has none for such a plan. NULL without memory. */
+const coefficient_weights *dcti_cuda_weights(cuda_context *cuda, const encode_plan *plan);
+
+/* The stages in their order, for arguments that have their workspace. */
+encode_args dcti_encode_args(const encode_plan *plan, const uint8_t *header);
+void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set,
+                                encode_args *args);
+void dcti_enqueue_decode_stages(cuda_context *cuda, queue *to, decode_plan plan, surface out,
+                                decode_args *args);
+/* These give a queue that only loads every stage that a plan, or frames of a shape, could run. */
+void dcti_load_encode_stages(cuda_context *cuda, queue *load, const encode_plan *plan);
+void dcti_load_decode_stages(cuda_context *cuda, queue *load, const batch_args *batch);
 
 /* These run inside the context. */
 dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan,

@@ -5,15 +5,26 @@
 
 #include "cuda/host/host.h"
 
-cudaError_t dcti_cuda_reserve(device_buffer *buffer, size_t bytes) {
+static cudaError_t grow(device_buffer *buffer, size_t bytes,
+                        cudaError_t (*allocate)(void **, size_t), cudaError_t (*release)(void *)) {
     if (bytes <= buffer->capacity)
         return cudaSuccess;
-    cudaError_t error = cudaFree(buffer->data);
+    cudaError_t error = release(buffer->data);
     *buffer = (device_buffer){0};
     if (error == cudaSuccess)
-        error = cudaMalloc((void **)&buffer->data, bytes);
+        error = allocate((void **)&buffer->data, bytes);
     buffer->capacity = error == cudaSuccess ? bytes : 0;
     return error;
+}
+
+cudaError_t dcti_cuda_reserve(device_buffer *buffer, size_t bytes) {
+    return grow(buffer, bytes, cudaMalloc, cudaFree);
+}
+
+/* Pinning takes milliseconds, so it leaves room for a somewhat larger batch. */
+cudaError_t dcti_cuda_reserve_pinned(device_buffer *buffer, size_t bytes) {
+    return grow(buffer, bytes > buffer->capacity ? bytes + bytes / 4 : bytes, cudaMallocHost,
+                cudaFreeHost);
 }
 
 dctile_status dcti_cuda_host_alloc(void *self, size_t size, void **memory) {
@@ -77,9 +88,9 @@ bool dcti_cuda_reaches(const cuda_context *cuda, void *stream, const void *point
            (kind == MEMORY_HOST ? belongs_to_a_graph(stream, pointer) : kind != MEMORY_ELSEWHERE);
 }
 
-bool dcti_cuda_reaches_surface(const cuda_context *cuda, void *stream, const surface *pixels) {
-    for (int c = 0; c < pixels->channels; c++)
-        if (!dcti_cuda_reaches(cuda, stream, pixels->channel[c].data, 1))
+bool dcti_cuda_reaches_planes(const cuda_context *cuda, void *stream, const pixel_planes *pixels) {
+    for (uint32_t p = 0; p < pixels->geometry.planes; p++)
+        if (!dcti_cuda_reaches(cuda, stream, pixels->data[p], 1))
             return false;
     return true;
 }
@@ -104,18 +115,12 @@ static cudaError_t await_device(const cuda_context *cuda, int device) {
 }
 
 /* Copies to and from ordinary host memory have ended by the time that their calls return. */
-cudaError_t dcti_cuda_await(const cuda_context *cuda, const void *const *buffers, size_t count) {
-    cudaError_t error = cudaSuccess;
-    int awaited = -1;
-    for (size_t i = 0;
-         i < count && error == cudaSuccess && cuda->drawing_stream != DCTILE_NO_STREAM; i++) {
-        int device;
-        if (dcti_cuda_locate(cuda, buffers[i], &device) == MEMORY_HOST || device == awaited)
-            continue;
-        error = cuda->drawing_stream == DCTILE_ALL_STREAMS
-                    ? await_device(cuda, device)
-                    : cudaStreamSynchronize(cuda->drawing_stream);
-        awaited = device;
-    }
-    return error;
+cudaError_t dcti_cuda_await(const cuda_context *cuda, const void *buffer, int *awaited) {
+    int device;
+    if (cuda->drawing_stream == DCTILE_NO_STREAM ||
+        dcti_cuda_locate(cuda, buffer, &device) == MEMORY_HOST || device == *awaited)
+        return cudaSuccess;
+    *awaited = device;
+    return cuda->drawing_stream == DCTILE_ALL_STREAMS ? await_device(cuda, device)
+                                                      : cudaStreamSynchronize(cuda->drawing_stream);
 }

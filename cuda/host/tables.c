@@ -1,4 +1,6 @@
 /* Builds the tables that only the kernels use. */
+#include <stdlib.h>
+
 #include "cuda/host/host.h"
 
 static void make_crc_tables(crc_tables *crc) {
@@ -63,4 +65,23 @@ void dcti_make_device_tables(const tables *rules, device_tables *result) {
                 result->gather[scan][size][position / 256][position % 32][position / 32 % 8] =
                     at.byte;
             }
+}
+
+const coefficient_weights *dcti_cuda_weights(cuda_context *cuda, const encode_plan *plan) {
+    for (const known_weights *known = cuda->weights; known; known = known->next)
+        if (dcti_same_weights(&known->plan, plan))
+            return &known->weights;
+    known_weights *made = calloc(1, sizeof *made);
+    if (!made)
+        return NULL;
+    for (int p = 0; p < plan->grid.planes; p++)
+        for (int size = 0; size < SIZES; size++)
+            for (int u = 0; u < TILE; u++)
+                for (int v = 0; v < TILE; v++)
+                    made->weights.at[p][size][u / 4][v][u % 4] =
+                        dcti_coefficient_weight(plan, p, size, u, v);
+    made->plan = *plan;
+    made->next = cuda->weights;
+    cuda->weights = made;
+    return &made->weights;
 }

@@ -42,7 +42,7 @@ workspace dcti_encode_workspace(const encode_plan *plan) {
 }
 
 /* A frame may have slices of any height, so this allows for the most slices and the most groups. */
-workspace dcti_decode_workspace(const frame_grid *grid) {
+workspace dcti_decode_workspace(const frame_grid *grid, size_t surface_bytes) {
     const size_t slices = (size_t)slice_count(&grid->shape, SLICE_ROW_STEP),
                  units = (size_t)grid->units;
     size_t groups = 0;
@@ -50,6 +50,8 @@ workspace dcti_decode_workspace(const frame_grid *grid) {
         const size_t all =
             (size_t)slice_count(&grid->shape, rows) * (size_t)located_groups(grid, rows);
         groups = all > groups ? all : groups;
+        if (rows >= (int)grid->shape.height)
+            break;
     }
     const size_t symbols = units * MAX_UNIT_SYMBOLS + slices * symbol_room(1);
     workspace space = common_arrays(grid, slices, sizeof(slice_contents));
@@ -58,7 +60,7 @@ workspace dcti_decode_workspace(const frame_grid *grid) {
     space.weights = add_array(&space, symbols / 16 + 1, sizeof(uint32_t));
     space.sums = add_array(&space, groups * GROUP_SUMS, sizeof(uint32_t));
     space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
-    space.surfaces = add_array(&space, dcti_most_surface_bytes(&grid->shape), 1);
+    space.surfaces = add_array(&space, surface_bytes, 1);
     return space;
 }
 
@@ -67,5 +69,5 @@ size_t dcti_cuda_encode_bytes(const encode_plan *plan, size_t batch) {
 }
 
 size_t dcti_cuda_decode_bytes(const frame_grid *grid, size_t batch) {
-    return batch * dcti_decode_workspace(grid).stride;
+    return batch * any_decode_workspace(grid).stride;
 }

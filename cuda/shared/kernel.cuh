@@ -1,5 +1,5 @@
-/* What every kernel uses: launching, indices and hints for loads. It comes before any other header.
- */
+/* What every kernel uses: starting it, indices and hints for loads. It comes before any other
+ * header. */
 #ifndef DCTILE_CUDA_SHARED_KERNEL_CUH
 #define DCTILE_CUDA_SHARED_KERNEL_CUH
 

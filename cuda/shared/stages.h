@@ -3,14 +3,17 @@
  *   encode  [unpack] -> [survey] -> [begin] -> analyse -> write_tokens -> deflate -> [steer]
  *           -> assemble
  *   decode  inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink] -> [convert]
+ *           -> [resize]
  *
- * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch. */
+ * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch, if
+ * those are alike; merge.h is for others. */
 #ifndef DCTILE_CUDA_SHARED_STAGES_H
 #define DCTILE_CUDA_SHARED_STAGES_H
 
 #include <cuda_runtime_api.h>
 
 #include "cuda/shared/crc.h"
+#include "cuda/shared/merge.h"
 #include "cuda/shared/workspace.h"
 #include "plan/backend.h"
 
@@ -59,14 +62,20 @@ typedef struct queue {
     bool loads_only; /* load the kernels' code, so that no later launch has to, and run nothing */
     bool overlaps;   /* a kernel may start while the one before it drains; loading finds that out */
     int processors;
+    merger *merges; /* NULL, or what notes the launches of a frame among others that differ */
 } queue;
 
 typedef struct batch_args {
     workspace space;
     const device_tables *tables;
     frame_grid grid;
-    int frames;
+    int frames; /* that share the device */
 } batch_args;
+
+/* The most that a stage with encode_args or decode_args takes as its second argument. */
+enum {
+    MAX_DETAIL_BYTES = 176
+};
 
 enum {
     DEEP_RGB_BYTES = 6
@@ -82,6 +91,7 @@ typedef struct byte_source {
 
 typedef struct encode_args {
     batch_args batch;
+    const coefficient_weights *weights;
     const encoder_constants *constants;
     frame_header header; /* its step counts if `steered` is not set */
     source input;
@@ -124,6 +134,10 @@ void dcti_synthesise(queue *to, const decode_args *args, span targets);
 void dcti_filter(queue *to, const decode_args *args, span targets);
 void dcti_shrink(queue *to, const batch_args *batch, const surface_pair *job);
 void dcti_convert(queue *to, const batch_args *batch, const surface_pair *job);
+void dcti_resize(queue *to, const batch_args *batch, const resizing *job);
+
+/* Writes the result of a frame that the host has refused. */
+void dcti_refuse(queue *to, dctile_result *result, dctile_status status);
 
 void dcti_transform(queue *to, const transform_call *call);
 

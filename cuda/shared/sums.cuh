@@ -2,7 +2,7 @@
 #ifndef DCTILE_CUDA_SHARED_SUMS_CUH
 #define DCTILE_CUDA_SHARED_SUMS_CUH
 
-#include "cuda/shared/kernel.cuh"
+#include "cuda/shared/launch.cuh"
 
 DEVICE uint32_t warp_sum(uint32_t value) {
 #if __CUDA_ARCH__ >= 800

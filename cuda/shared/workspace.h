@@ -1,6 +1,6 @@
 /* Device memory between the stages: what it holds, and where.
  *
- * Each frame of a batch has a stretch of its own, all laid out alike. The units of a frame are
+ * Each frame of a batch has a stretch of its own, laid out by its shape. The units of a frame are
  * numbered plane by plane, and each has TILE_AREA words for its pairs. */
 #ifndef DCTILE_CUDA_SHARED_WORKSPACE_H
 #define DCTILE_CUDA_SHARED_WORKSPACE_H
@@ -192,7 +192,7 @@ typedef struct workspace {
     size_t damage; /* int32_t for each slice */
     size_t heads;  /* unit_head for each unit; a decoder counts quads in place of pairs */
     /* Encoding: a unit's pairs, and then its group's raw bits. Decoding: its blocks' maps. Then, in
-     * a frame with a filter, its samples. Last, the planes between shrink and convert. */
+     * a frame with a filter, its samples. Last, the pixels between two stages after the tiles. */
     size_t pairs;
     size_t symbols;
     size_t surfaces; /* of a decode_plan; an encoder measures before it writes symbols there */
@@ -267,23 +267,32 @@ SHARED size_t packing_room(size_t symbols) {
     return round_up(stream_bound(symbols) + 2 * (symbols >> MIN_INDEX_SHIFT) + 32, 16);
 }
 
-/* Encoding: what a set-up leaves on the device for all frames. The header's bytes follow it. */
+/* Encoding: dcti_coefficient_weight() of (4 i + k, v) is at [plane][size][i][v][k], so a warp reads
+ * whole lines. */
+typedef struct __attribute__((aligned(16))) coefficient_weights {
+    float at[MAX_PLANES][SIZES][TILE / 4][TILE][4];
+} coefficient_weights;
+
+/* Encoding: what else the frames of a plan share on the device. The header's bytes follow it. */
 typedef struct __attribute__((aligned(16))) encoder_constants {
-    /* dcti_coefficient_weight() of (4 i + k, v) is at [plane][size][i][v][k], so a warp reads whole
-     * lines.
-     */
-    float weights[MAX_PLANES][SIZES][TILE / 4][TILE][4];
     rate_goal goal;
 } encoder_constants;
 
+/* Of both, as a set-up leaves them before the frames' stretches. */
 SHARED size_t encoder_constants_bytes(const encode_plan *plan) {
-    return round_up(sizeof(encoder_constants) + plan->header.header_size, 128);
+    return round_up(
+        sizeof(coefficient_weights) + sizeof(encoder_constants) + plan->header.header_size, 128);
 }
 
 #ifndef __cplusplus
 /* Lay out a frame's stretch, leaving the base NULL. */
 workspace dcti_encode_workspace(const encode_plan *plan);
-workspace dcti_decode_workspace(const frame_grid *grid);
+workspace dcti_decode_workspace(const frame_grid *grid, size_t surface_bytes);
+
+/* The same with room for any plan. */
+static inline workspace any_decode_workspace(const frame_grid *grid) {
+    return dcti_decode_workspace(grid, dcti_most_surface_bytes(&grid->shape));
+}
 #endif
 
 #endif

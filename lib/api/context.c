@@ -65,11 +65,11 @@ dctile_status dcti_summarise(const dctile_result *results, size_t count) {
 static dctile_status open_backend(dctile_context *context, dctile_context_options options,
                                   dctile_backend kind, cuda_fault *fault) {
     context->kind = options.backend = kind;
-    const dctile_status status =
-        kind == DCTILE_BACKEND_CUDA
-            ? dcti_cuda_open(&options, &context->tables, &context->calls, &context->self, fault)
-            : dcti_cpu_open(&options, &context->tables, context->pool, &context->calls,
-                            &context->self);
+    const dctile_status status = kind == DCTILE_BACKEND_CUDA
+                                     ? dcti_cuda_open(&options, &context->tables, context->pool,
+                                                      &context->calls, &context->self, fault)
+                                     : dcti_cpu_open(&options, &context->tables, context->pool,
+                                                     &context->calls, &context->self);
     if (status != DCTILE_OK && context->self) {
         context->calls->close(context->self);
         context->self = NULL;

@@ -30,7 +30,21 @@ struct dctile_context {
 
     size_t decode_batch;
     dctile_shape decode_shape;
+
+    mixed_limits mixed_encoding, mixed_decoding; /* a count of 0 until a set-up has succeeded */
 };
+
+static inline uint64_t tiles_of_size(uint32_t width, uint32_t height) {
+    return (uint64_t)divide_up(width, TILE) * divide_up(height, TILE);
+}
+
+/* False if no set-up could have them. */
+static inline bool make_limits(size_t count, uint64_t pixels, mixed_limits *limits) {
+    const uint64_t most = count * tiles_of_size(DCTILE_MAX_SIDE, DCTILE_MAX_SIDE),
+                   tiles = pixels / TILE_AREA + (pixels % TILE_AREA != 0);
+    *limits = (mixed_limits){.count = count, .tiles = tiles < most ? tiles : most};
+    return count >= 1 && count <= MAX_BATCH && pixels >= 1;
+}
 
 /* The size of a struct in the first release, which ended with this member. No caller's is smaller.
  */

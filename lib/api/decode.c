@@ -1,11 +1,12 @@
-/* The API: decoding. */
+/* The API: what a decode will give, and decoding frames of one shape. */
+#include "api/decode.h"
+
 #include <stdlib.h>
 
-#include "api/context.h"
 #include "api/picture.h"
 
-static dctile_status take_options(const dctile_decode_options *given,
-                                  dctile_decode_options *options) {
+dctile_status dcti_take_decode_options(const dctile_decode_options *given,
+                                       dctile_decode_options *options) {
     *options = dctile_decode_options_default();
     return TAKE_OPTIONS(options, dctile_decode_options, max_memory, given);
 }
@@ -13,7 +14,8 @@ static dctile_status take_options(const dctile_decode_options *given,
 static dctile_status plan_for(const dctile_shape *shape, const dctile_decode_options *given,
                               decode_plan *plan) {
     dctile_decode_options options;
-    const dctile_status status = shape ? take_options(given, &options) : DCTILE_ERROR_ARGUMENT;
+    const dctile_status status =
+        shape ? dcti_take_decode_options(given, &options) : DCTILE_ERROR_ARGUMENT;
     return status == DCTILE_OK ? dcti_plan_decode(shape, &options, plan) : status;
 }
 
@@ -38,13 +40,13 @@ dctile_status dctile_decoded_metadata(const dctile_info *info, const dctile_deco
     return status;
 }
 
-static dctile_status read_frame(dctile_bytes frame, frame_header *header) {
+dctile_status dcti_read_frame(dctile_bytes frame, frame_header *header) {
     return !frame.data && frame.size ? DCTILE_ERROR_ARGUMENT
                                      : dcti_read_header(frame.data, frame.size, header);
 }
 
-static void describe_picture(const frame_header *header, const decode_plan *plan,
-                             dctile_picture *picture) {
+void dcti_describe_picture(const frame_header *header, const decode_plan *plan,
+                           dctile_picture *picture) {
     picture->format = plan->format;
     picture->metadata = dcti_output_metadata(plan, &header->metadata);
     dcti_load_metadata(header, picture);
@@ -57,93 +59,23 @@ dctile_status dctile_read_picture(const void *data, size_t size,
     decode_plan plan;
     dctile_status status = dcti_take_picture(given, 0, &picture);
     if (status == DCTILE_OK)
-        status = read_frame((dctile_bytes){data, size}, &header);
+        status = dcti_read_frame((dctile_bytes){data, size}, &header);
     if (status == DCTILE_OK)
         status = plan_for(&header.shape, options, &plan);
     if (status == DCTILE_OK) {
-        describe_picture(&header, &plan, &picture);
+        dcti_describe_picture(&header, &plan, &picture);
         dcti_give_picture(given, 0, &picture);
     }
     return status;
 }
 
-/* ---- Pictures ---- */
+/* ---- Frames of one shape ---- */
 
-/* Every frame has its result afterwards. */
-static void decode_sets(dctile_context *context, const decode_call *call) {
+void dcti_decode_sets(dctile_context *context, const decode_call *call) {
     const dctile_status status = context->calls->decode(context->self, call);
     for (int i = 0; i < call->count * call->frames && status != DCTILE_OK; i++)
         call->sets[i / call->frames].results[i % call->frames] = (dctile_result){.status = status};
 }
-
-/* So a frame that is cut short costs no allocation, whatever size it claims. */
-static dctile_status admit_early(const decode_plan *plan, const frame_header *header, size_t size) {
-    return admit_frame(&plan->see, &header->shape, header, size, &(colour_matrix){0});
-}
-
-/* Checks a frame against its picture, and gives the picture the frame's metadata. */
-static dctile_status plan_picture(const dctile_bytes *frame, dctile_decode_options options,
-                                  dctile_picture *picture, decode_set *set) {
-    frame_header header;
-    options.layout = picture->format.layout;
-    options.depth = picture->format.depth;
-    set->frames = frame;
-    dctile_status status = dcti_planes_of_picture(picture, &set->pixels);
-    if (status == DCTILE_OK)
-        status = read_frame(*frame, &header);
-    if (status == DCTILE_OK)
-        status = dcti_plan_decode(&header.shape, &options, &set->plan);
-    if (status != DCTILE_OK)
-        return status;
-    if (set->plan.format.width != picture->format.width ||
-        set->plan.format.height != picture->format.height)
-        return DCTILE_ERROR_SHAPE;
-    describe_picture(&header, &set->plan, picture);
-    return admit_early(&set->plan, &header, frame->size);
-}
-
-typedef struct planned_picture {
-    dctile_picture picture;
-    dctile_result result;
-} planned_picture;
-
-dctile_status dctile_decode_pictures(dctile_context *context, const dctile_bytes *frames,
-                                     size_t count, const dctile_decode_options *given,
-                                     dctile_picture *pictures, dctile_result *results) {
-    dctile_decode_options options;
-    if (!context || !frames || !pictures || count < 1 || count > MAX_BATCH)
-        return DCTILE_ERROR_ARGUMENT;
-    planned_picture *planned = calloc(count, sizeof *planned);
-    decode_set *sets = calloc(count, sizeof *sets);
-    const dctile_status status =
-        planned && sets ? take_options(given, &options) : DCTILE_ERROR_MEMORY;
-    int good = 0;
-    for (size_t i = 0; i < count && status == DCTILE_OK; i++) {
-        planned_picture *own = &planned[i];
-        own->result.status = dcti_take_picture(pictures, i, &own->picture);
-        if (own->result.status == DCTILE_OK)
-            own->result.status = plan_picture(&frames[i], options, &own->picture, &sets[good]);
-        if (own->result.status == DCTILE_OK)
-            sets[good++].results = &own->result;
-    }
-    if (good)
-        decode_sets(context, &(decode_call){sets, good, 1, options.max_memory});
-    dctile_status summary = DCTILE_OK;
-    for (size_t i = 0; i < count; i++) {
-        const dctile_result result =
-            status == DCTILE_OK ? planned[i].result : (dctile_result){.status = status};
-        if (status == DCTILE_OK && result.status <= DCTILE_CONCEALED)
-            dcti_give_picture(pictures, i, &planned[i].picture);
-        if (results)
-            results[i] = result;
-        summary = dcti_graver(summary, (dctile_status)result.status);
-    }
-    free(planned);
-    free(sets);
-    return summary;
-}
-
-/* ---- Frames of one shape ---- */
 
 /* Whether rows of plane p would be written over something that begins so far after it. Side by side
  * with them, it is safe. */
@@ -191,7 +123,7 @@ static dctile_status plan_batch(size_t count, const dctile_decode_options *optio
     for (size_t i = 0; i < count; i++)
         if (!set->frames[i].data && set->frames[i].size)
             return DCTILE_ERROR_ARGUMENT;
-    dctile_status status = read_frame(set->frames[0], &header);
+    dctile_status status = dcti_read_frame(set->frames[0], &header);
     if (status == DCTILE_OK) {
         status = plan_set(&header.shape, options, pixels, set);
         return status == DCTILE_OK && count == 1
@@ -199,7 +131,7 @@ static dctile_status plan_batch(size_t count, const dctile_decode_options *optio
                    : status;
     }
     for (size_t i = 1; i < count; i++)
-        if (read_frame(set->frames[i], &header) == DCTILE_OK &&
+        if (dcti_read_frame(set->frames[i], &header) == DCTILE_OK &&
             plan_set(&header.shape, options, pixels, set) == DCTILE_OK &&
             states_strides(&set->pixels))
             return DCTILE_OK;
@@ -216,11 +148,11 @@ dctile_status dctile_decode(dctile_context *context, const dctile_bytes *frames,
     decode_set set = {.frames = frames, .results = results ? results : own};
     if (!set.results)
         return DCTILE_ERROR_MEMORY;
-    dctile_status status = take_options(given, &options);
+    dctile_status status = dcti_take_decode_options(given, &options);
     if (status == DCTILE_OK)
         status = plan_batch(count, &options, pixels, &set);
     if (status == DCTILE_OK)
-        decode_sets(context, &(decode_call){&set, 1, (int)count, options.max_memory});
+        dcti_decode_sets(context, &(decode_call){&set, 1, (int)count, options.max_memory});
     for (size_t i = 0; i < count && status != DCTILE_OK; i++)
         set.results[i] = (dctile_result){.status = status};
     status = dcti_summarise(set.results, count);

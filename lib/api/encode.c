@@ -193,6 +193,13 @@ static dctile_status plan_picture(const dctile_picture *pictures, size_t i,
     return dcti_planes_of_picture(&picture, &set->pixels);
 }
 
+static void forget_pictures(planned_picture *planned, size_t count, encode_set *sets) {
+    for (size_t i = 0; i < count && planned; i++)
+        free(planned[i].setup.header);
+    free(planned);
+    free(sets);
+}
+
 dctile_status dctile_encode_pictures(dctile_context *context, const dctile_picture *pictures,
                                      size_t count, const dctile_encode_options *given,
                                      const dctile_buffer *outputs, dctile_result *results) {
@@ -215,11 +222,76 @@ dctile_status dctile_encode_pictures(dctile_context *context, const dctile_pictu
     if (good)
         encode_sets(context, &(encode_call){sets, good, 1, false, options.max_memory},
                     options.pack);
-    for (size_t i = 0; i < count && planned; i++)
-        free(planned[i].setup.header);
-    free(planned);
-    free(sets);
+    forget_pictures(planned, count, sets);
     return dcti_summarise(results, count);
+}
+
+/* ---- Pictures on a stream ---- */
+
+dctile_status dctile_encode_pictures_setup(dctile_context *context, size_t count, uint64_t pixels,
+                                           size_t metadata, const dctile_encode_options *given) {
+    dctile_encode_options options;
+    encode_plan samples[SAMPLE_PLANS];
+    mixed_limits limits;
+    dctile_status status = context && make_limits(count, pixels, &limits)
+                               ? take_options(given, &options)
+                               : DCTILE_ERROR_ARGUMENT;
+    for (int i = 0; i < SAMPLE_PLANS && status == DCTILE_OK; i++)
+        status = dcti_sample_plan(&options, i, &samples[i]);
+    if (status != DCTILE_OK)
+        return status;
+    if (!context->calls->mixed_encode_setup)
+        return DCTILE_ERROR_NO_CUDA;
+    limits.metadata = metadata < count * MAX_HEADER_BYTES ? metadata : count * MAX_HEADER_BYTES;
+    limits.has_byte_limit = options.max_bytes > 0;
+    limits.has_psnr = options.psnr > 0;
+    status = context->calls->mixed_encode_setup(context->self, &limits, samples);
+    context->mixed_encoding = status == DCTILE_OK ? limits : (mixed_limits){0};
+    return status;
+}
+
+static bool is_within(const mixed_limits *limits, const dctile_encode_options *options,
+                      const encode_call *call) {
+    uint64_t tiles = 0, headers = 0;
+    for (const encode_set *set = call->sets; set < call->sets + call->count; set++)
+        if (set->refusal == DCTILE_OK) {
+            tiles += tiles_of_size(set->plan->grid.shape.width, set->plan->grid.shape.height);
+            headers += slice_table_offset(&set->plan->header);
+        }
+    return tiles <= limits->tiles &&
+           headers <= limits->metadata + limits->count * PLAIN_HEADER_BYTES &&
+           (limits->has_byte_limit || !options->max_bytes) &&
+           (limits->has_psnr || options->psnr == 0);
+}
+
+dctile_status dctile_encode_pictures_async(dctile_context *context, const dctile_picture *pictures,
+                                           size_t count, const dctile_encode_options *given,
+                                           const dctile_buffer *outputs, dctile_result *results,
+                                           void *stream) {
+    dctile_encode_options options;
+    if (context && !context->calls->mixed_encode_async)
+        return DCTILE_ERROR_NO_CUDA;
+    if (!context || !pictures || !outputs || !results || count == 0 ||
+        take_options(given, &options) != DCTILE_OK || options.pack == DCTILE_PACK_ZLIB)
+        return DCTILE_ERROR_ARGUMENT;
+    if (count > context->mixed_encoding.count)
+        return DCTILE_ERROR_SETUP;
+    planned_picture *planned = calloc(count, sizeof *planned);
+    encode_set *sets = calloc(count, sizeof *sets);
+    dctile_status status = planned && sets ? DCTILE_OK : DCTILE_ERROR_MEMORY;
+    for (size_t i = 0; i < count && status == DCTILE_OK; i++) {
+        const dctile_status refusal =
+            plan_picture(pictures, i, &options, &outputs[i], &planned[i], &sets[i]);
+        sets[i].refusal = refusal;
+        sets[i].results = &results[i];
+    }
+    const encode_call call = {sets, (int)count, 1, false, 0};
+    if (status == DCTILE_OK)
+        status = is_within(&context->mixed_encoding, &options, &call)
+                     ? context->calls->mixed_encode_async(context->self, &call, stream)
+                     : DCTILE_ERROR_SETUP;
+    forget_pictures(planned, count, sets);
+    return status;
 }
 
 /* ---- Frames of the set-up ---- */

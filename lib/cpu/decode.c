@@ -299,6 +299,38 @@ static void share_bands(decoder *work, const surface_pair *pair,
     share_tasks(work->cpu->pool, (int)bands, run, work);
 }
 
+typedef struct resize_work {
+    cpu_context *cpu;
+    const resizing *job;
+    int rows; /* of a band */
+    atomic_bool short_of_memory;
+} resize_work;
+
+static void resize_band(void *argument, int band, int phase) {
+    resize_work *work = argument;
+    const span rows = {band * work->rows, min_int((band + 1) * work->rows, work->job->y.count)};
+    scratch_buffer *room = dcti_borrow(&work->cpu->store, SCRATCH_RESIZING, resize_room(work->job));
+    (void)phase;
+    if (room)
+        work->cpu->stages->resize(work->job, rows, (float *)room->bytes.data);
+    else
+        work->short_of_memory = true;
+    dcti_return(&work->cpu->store, room);
+}
+
+/* A band has about as many pixels as a slice, counting those of the source and of the output. False
+ * without memory. */
+static bool resize_in_bands(cpu_context *cpu, const resizing *job) {
+    const uint64_t pixels =
+        (uint64_t)span_length(job->x.from) * (uint64_t)span_length(job->y.from) +
+        (uint64_t)job->x.count * (uint64_t)job->y.count;
+    const uint32_t outputs = (uint32_t)job->y.count,
+                   rows = divide_up(outputs, (uint32_t)(pixels / USUAL_SLICE_PIXELS) + 1);
+    resize_work work = {cpu, job, (int)round_up(rows, RESIZE_ROWS), false};
+    share_tasks(cpu->pool, (int)divide_up(outputs, (uint32_t)work.rows), resize_band, &work);
+    return !work.short_of_memory;
+}
+
 /* The header has been admitted, and the slices found. */
 static dctile_result run_plan(decoder *work, surface out, uint64_t limit) {
     decode_plan *plan = &work->plan;
@@ -309,13 +341,16 @@ static dctile_result run_plan(decoder *work, surface out, uint64_t limit) {
         return (dctile_result){.status = DCTILE_ERROR_MEMORY};
     surface_room room = {.data = bytes ? surfaces->bytes.data : NULL};
     dcti_place_surfaces(plan, out, &room, &room);
-    const dctile_result result = decode_slices(work, limit_less(limit, bytes));
+    dctile_result result = decode_slices(work, limit_less(limit, bytes));
     if (plan->shrinks && result.status <= DCTILE_CONCEALED)
         share_bands(work, &plan->shrink, shrink_band);
     if (plan->converts && result.status <= DCTILE_CONCEALED) {
         make_recipe(&plan->convert, &work->job.header, &work->conversion);
         share_bands(work, &plan->convert, convert_band);
     }
+    if (plan->resizes && result.status <= DCTILE_CONCEALED &&
+        !resize_in_bands(work->cpu, &plan->resize))
+        result = (dctile_result){.status = DCTILE_ERROR_MEMORY};
     dcti_return(&work->cpu->store, surfaces);
     return result;
 }

@@ -20,6 +20,7 @@ typedef enum scratch_kind {
     SCRATCH_SECTIONS,
     SCRATCH_UNITS,
     SCRATCH_SURFACES,
+    SCRATCH_RESIZING,
     SCRATCH_KINDS
 } scratch_kind;
 

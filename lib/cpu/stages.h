@@ -5,6 +5,7 @@
 
 #include "core/convert.h"
 #include "core/deliver.h"
+#include "core/resize.h"
 #include "cpu/units.h"
 #include "host/slices.h"
 
@@ -19,6 +20,23 @@ static inline size_t chunk_notes_offset(size_t symbols) {
 
 static inline size_t deflate_room(size_t symbols) {
     return chunk_notes_offset(symbols) + (symbols >> MIN_INDEX_SHIFT) * CHUNK_NOTE_BYTES;
+}
+
+/* resize() takes so many rows at a time, and has room for them twice over as source and as output,
+ * and for a table of its weights. */
+enum {
+    RESIZE_ROWS = 8
+};
+
+static inline int most_taps(const resize_axis *axis) {
+    return min_int((int)(2 * axis->reach) + 2, span_length(axis->from));
+}
+
+static inline size_t resize_room(const resizing *job) {
+    const size_t columns = (size_t)span_length(job->x.from) + (size_t)job->x.count + 4 * TILE;
+    return (2 * RESIZE_ROWS * columns * (size_t)job->channels +
+            (size_t)job->x.count * ((size_t)most_taps(&job->x) + 2)) *
+           sizeof(float);
 }
 
 /* Lists of pairs, and sections that are being written, have BUFFER_SLACK behind them. */
@@ -48,6 +66,8 @@ typedef struct cpu_stages {
     uint64_t (*deliver)(const sink *out, int column, int row, const float *tiles);
     /* The frame's own planes to a row of another format. */
     void (*convert)(const surface_pair *job, const recipe *how, int frame, int y);
+    /* Decoded pixels to some of job->y's outputs. `room` has resize_room(). */
+    void (*resize)(const resizing *job, span rows, float *room);
 
     /* A tile of floats to its unnormalised block DCTs, or back, in place. */
     void (*transform)(int size, bool inverse, float *tile);

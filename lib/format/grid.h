@@ -16,7 +16,9 @@ enum {
     MAX_SLICE_ROWS = 1024,
     MAX_SLICES = DCTILE_MAX_SIDE / SLICE_ROW_STEP + 1,
     /* Keeps every count within a slice in 32 bits, and a tiny file from claiming a vast frame. */
-    MAX_SLICE_PIXELS = 1 << 22,
+    MAX_SLICE_PIXELS = 1 << 22, /* Enough to pay for a set of Huffman tables, and few enough that a
+                                 * frame has slices for many threads. */
+    USUAL_SLICE_PIXELS = 400000,
 };
 
 typedef struct plane_grid {
@@ -82,11 +84,11 @@ SHARED bool valid_slice_rows(const dctile_shape *shape, int slice_rows) {
            round_up(shape->width, SLICE_ROW_STEP) * (size_t)slice_rows <= MAX_SLICE_PIXELS;
 }
 
-/* The encoder's choice: enough pixels to pay for a set of Huffman tables, and few enough that a
- * frame has slices for many threads. */
+/* The encoder's choice. */
 SHARED int usual_slice_rows(const dctile_shape *shape) {
-    const int pixels = 400000, step = SLICE_ROW_STEP * (int)shape->width;
-    return clamp_int((pixels + step / 2) / step * SLICE_ROW_STEP, SLICE_ROW_STEP, MAX_SLICE_ROWS);
+    const int step = SLICE_ROW_STEP * (int)shape->width;
+    return clamp_int((USUAL_SLICE_PIXELS + step / 2) / step * SLICE_ROW_STEP, SLICE_ROW_STEP,
+                     MAX_SLICE_ROWS);
 }
 
 SHARED int slice_count(const dctile_shape *shape, int slice_rows) {

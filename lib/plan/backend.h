@@ -16,6 +16,7 @@ typedef struct encode_set {
     uint8_t *output;
     size_t capacity; /* of each frame */
     dctile_result *results;
+    dctile_status refusal; /* in an asynchronous call: report this, and read no other member */
 } encode_set;
 
 typedef struct encode_call {
@@ -28,8 +29,9 @@ typedef struct encode_call {
 typedef struct decode_set {
     decode_plan plan;
     pixel_planes pixels;
-    const dctile_bytes *frames; /* NULL in an asynchronous call */
+    const dctile_bytes *frames; /* NULL where the call has a frame_batch */
     dctile_result *results;
+    dctile_status refusal; /* as above */
 } decode_set;
 
 typedef struct decode_call {
@@ -44,6 +46,19 @@ typedef struct frame_batch {
     size_t capacity;
     const uint64_t *offsets;
 } frame_batch;
+
+/* What asynchronous calls on pictures of any sizes may hold. */
+typedef struct mixed_limits {
+    size_t count;
+    uint64_t tiles;  /* of the first planes */
+    size_t metadata; /* the bytes that headers take for it */
+    bool has_byte_limit, has_psnr;
+} mixed_limits;
+
+/* A header takes less than this up to its slice table, but for the bytes of its metadata. */
+enum {
+    PLAIN_HEADER_BYTES = 320
+};
 
 typedef struct transform_call {
     dctile_transform_options options;
@@ -63,6 +78,11 @@ typedef struct backend {
     dctile_status (*encode_async)(void *self, const encode_call *call, void *stream);
     dctile_status (*decode_async)(void *self, const decode_call *call, const frame_batch *frames,
                                   void *stream);
+    dctile_status (*mixed_encode_setup)(void *self, const mixed_limits *limits,
+                                        const encode_plan *samples);
+    dctile_status (*mixed_decode_setup)(void *self, const mixed_limits *limits);
+    dctile_status (*mixed_encode_async)(void *self, const encode_call *call, void *stream);
+    dctile_status (*mixed_decode_async)(void *self, const decode_call *call, void *stream);
     dctile_status (*transform_async)(void *self, const transform_call *call, void *stream);
     size_t (*stage_times)(void *self, dctile_stage_time *times, size_t capacity);
     const char *(*cause)(const void *self);
@@ -80,7 +100,8 @@ typedef struct cuda_fault {
 dctile_status dcti_cpu_open(const dctile_context_options *options, const tables *shared,
                             thread_pool *pool, const backend **calls, void **self);
 dctile_status dcti_cuda_open(const dctile_context_options *options, const tables *shared,
-                             const backend **calls, void **self, cuda_fault *fault);
+                             thread_pool *pool, const backend **calls, void **self,
+                             cuda_fault *fault);
 
 /* Pinned memory, from a back end that dcti_cuda_open() gave. */
 dctile_status dcti_cuda_host_alloc(void *self, size_t size, void **memory);

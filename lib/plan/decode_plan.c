@@ -170,7 +170,22 @@ static surface place_pair(surface_pair *pair, surface to, surface_room *room) {
     return pair->from;
 }
 
+static surface place_resizing(decode_plan *plan, surface to, surface_room *room) {
+    resizing *job = &plan->resize;
+    uint8_t *data = room->data ? room->data + room->used : NULL;
+    job->to = to.channel[0].data;
+    job->from = data;
+    job->pitch = (ptrdiff_t)round_up(plan->format.width, TILE) * job->channels * job->bytes;
+    room->used += (size_t)job->pitch * plan->format.height;
+    if (!data)
+        return (surface){0};
+    pixel_planes planes = {.layout = plan->format.layout, .data = {data}, .pitch = {job->pitch}};
+    dctile_describe(&plan->format, &planes.geometry);
+    return dcti_make_surface(&planes);
+}
+
 void dcti_place_surfaces(decode_plan *plan, surface out, surface_room *room, surface_room *later) {
+    out = plan->resizes ? place_resizing(plan, out, plan->converts ? later : room) : out;
     out = plan->converts ? place_pair(&plan->convert, out, plan->shrinks ? later : room) : out;
     plan->see.out = plan->shrinks ? place_pair(&plan->shrink, out, room) : out;
     if (converts_to_rgb(&plan->see) && is_ycbcr(&plan->grid.shape))
@@ -181,6 +196,13 @@ size_t dcti_surface_bytes(const decode_plan *plan) {
     decode_plan trial = *plan;
     surface_room room = {0};
     dcti_place_surfaces(&trial, plan->see.out, &room, &room);
+    return room.used;
+}
+
+size_t dcti_early_surface_bytes(const decode_plan *plan) {
+    decode_plan trial = *plan;
+    surface_room room = {0}, later = {0};
+    dcti_place_surfaces(&trial, plan->see.out, &room, &later);
     return room.used;
 }
 
@@ -198,10 +220,9 @@ decode_plan dcti_demanding_plan(const dctile_shape *shape, int index) {
 size_t dcti_most_surface_bytes(const dctile_shape *shape) {
     size_t most = 0;
     for (int i = 0; i < DEMANDING_PLANS; i++) {
-        decode_plan plan = dcti_demanding_plan(shape, i);
-        surface_room room = {0}, later = {0};
-        dcti_place_surfaces(&plan, plan.see.out, &room, &later);
-        most = room.used > most ? room.used : most;
+        const decode_plan plan = dcti_demanding_plan(shape, i);
+        const size_t own = dcti_early_surface_bytes(&plan);
+        most = own > most ? own : most;
     }
     return most;
 }

@@ -3,20 +3,23 @@
  * The tiles go straight to the output if they can: at the frame's depth, and in its sampling or as
  * RGB. Otherwise they go to planes of the decoder's own, and up to two stages follow:
  *
- *   tiles -> [shrink, for a smaller scale with alpha] -> [convert] -> output */
+ *   tiles -> [shrink, for a smaller scale with alpha] -> [convert] -> output
+ *   tiles -> [convert] -> resize -> tensor */
 #ifndef DCTILE_PLAN_DECODE_PLAN_H
 #define DCTILE_PLAN_DECODE_PLAN_H
 
+#include "core/resize.h"
 #include "core/view.h"
 #include "plan/layout.h"
 
 typedef struct decode_plan {
     frame_grid grid;
-    dctile_format format; /* of the output */
+    dctile_format format; /* of the output, before any resizing */
     dctile_region region;
     view see;
-    bool shrinks, converts;
+    bool shrinks, converts, resizes;
     surface_pair shrink, convert;
+    resizing resize;
 } decode_plan;
 
 #ifndef __cplusplus
@@ -29,8 +32,10 @@ dctile_status dcti_plan_decode(const dctile_shape *shape, const dctile_decode_op
  * finished with. */
 void dcti_place_surfaces(decode_plan *plan, surface out, surface_room *room, surface_room *later);
 
-/* What a plan takes of one room for each frame, and the most that any takes of the first of two. */
+/* What a plan takes for each frame: of one room, and of the first of two. Last, the most that any
+ * plan takes of that. */
 size_t dcti_surface_bytes(const decode_plan *plan);
+size_t dcti_early_surface_bytes(const decode_plan *plan);
 size_t dcti_most_surface_bytes(const dctile_shape *shape);
 
 /* Plans of a shape that between them run every stage and take the most room. */

@@ -169,6 +169,18 @@ dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_
     return plan_check(&geometry.shape, plan);
 }
 
+/* A last slice of one tile has as much room as a full one. */
+dctile_status dcti_sample_plan(const dctile_encode_options *options, int index, encode_plan *plan) {
+    const uint8_t linear_light = 8; /* in H.273 */
+    const bool words = index >= 2;
+    const dctile_format format = {TILE, index % 2 ? MAX_SLICE_ROWS + TILE : TILE, words ? 10 : 16,
+                                  words ? DCTILE_LAYOUT_X2RGB10 : DCTILE_LAYOUT_RGBA};
+    dctile_encode_options sample = *options;
+    sample.metadata = (dctile_metadata){.transfer = words ? linear_light : 0};
+    sample.sampling = sample.sampling ? DCTILE_SAMPLING_444 : sample.sampling;
+    return dcti_plan_encode(&format, &sample, (dctile_bytes){0}, plan);
+}
+
 surface_pair dcti_plan_unpacking(const encode_plan *plan, surface words, surface_room *room) {
     return (surface_pair){.from = words,
                           .to = dcti_add_surface(room, &plan->pixels, make_span(0, 3)),

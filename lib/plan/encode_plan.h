@@ -23,6 +23,14 @@ typedef struct encode_plan {
 dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_options *options,
                                dctile_bytes timecode, encode_plan *plan);
 
+/* Plans of pictures one tile wide, with these options. Between them they run every stage that a
+ * picture could, and take the most room: the even ones for a picture, and the odd ones for each of
+ * its tiles. */
+enum {
+    SAMPLE_PLANS = 4
+};
+dctile_status dcti_sample_plan(const dctile_encode_options *options, int index, encode_plan *plan);
+
 /* The most bytes that a frame takes. */
 size_t dcti_frame_bound(const encode_plan *plan);
 

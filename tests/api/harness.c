@@ -178,7 +178,7 @@ int run_suites(int argc, char **argv, dctile_backend backend, workload affordabl
         argument_tests,   header_tests,  layout_tests, mode_tests,    colour_tests,
         batch_tests,      rate_tests,    region_tests, damage_tests,  fidelity_tests,
         transform_tests,  tile_tests,    corpus_tests, context_tests, memory_tests,
-        conversion_tests, picture_tests, size_tests,   NULL,
+        conversion_tests, picture_tests, tensor_tests, size_tests,    NULL,
     };
     static struct CMUnitTest selected[MAX_TESTS];
     const char *quick = getenv("DCTILE_QUICK");

@@ -2,6 +2,6 @@
 #include "harness.h"
 
 int main(int argc, char **argv) {
-    static const test *const extra[] = {async_tests, allocation_tests, NULL};
+    static const test *const extra[] = {async_tests, mixed_tests, allocation_tests, NULL};
     return run_suites(argc, argv, DCTILE_BACKEND_CUDA, SMALL, extra);
 }

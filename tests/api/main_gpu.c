@@ -6,7 +6,7 @@ enum {
 };
 
 int main(int argc, char **argv) {
-    static const test *const extra[] = {async_tests, gpu_tests, NULL};
+    static const test *const extra[] = {async_tests, mixed_tests, gpu_tests, NULL};
     if (dctile_device_count() < 1) {
         print_message("skipped: there is no CUDA device\n");
         return EXIT_SKIPPED;

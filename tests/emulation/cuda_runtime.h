@@ -178,8 +178,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(
                                const Arguments &...arguments) {
     const dim3 grid = config->gridDim;
     const bool valid = grid.x - 1 < INT32_MAX && grid.y - 1 < UINT16_MAX && grid.z - 1 < UINT16_MAX;
-    const cudaError_t error =
-        valid ? emulation_outcome(cudaErrorInvalidValue) : cudaErrorInvalidValue;
+    const cudaError_t error = valid ? emulation_launch() : cudaErrorInvalidValue;
     auto body = [&] { kernel(arguments...); };
     if (error == cudaSuccess)
         run_grid(grid, config->blockDim.x, [](void *call) { (*(decltype(body) *)call)(); }, &body);

@@ -46,7 +46,8 @@ enum cudaDeviceAttr {
     cudaDevAttrMultiProcessorCount
 };
 enum {
-    cudaEnableDefault
+    cudaEnableDefault,
+    cudaEventDisableTiming
 };
 
 struct cudaDeviceProp {
@@ -89,6 +90,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status);
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode);
 cudaError_t cudaEventCreate(cudaEvent_t *event);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
@@ -101,6 +103,9 @@ long emulation_fail_after(long calls);
 void emulation_set_driver(int version, cudaError_t counting);
 /* The result of a call that can fail. */
 cudaError_t emulation_outcome(cudaError_t failure);
+/* The kernels that have been launched. */
+long emulation_launches(void);
+cudaError_t emulation_launch(void);
 /* Allocations, streams and events that exist. */
 long emulation_resources(void);
 

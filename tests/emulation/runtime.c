@@ -28,7 +28,7 @@ struct emulated_event {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static allocation *allocations;
-static atomic_long resources, calls_to_failure = -1;
+static atomic_long resources, launches, calls_to_failure = -1;
 
 static int driver_version = CUDART_VERSION;
 static cudaError_t counting_error;
@@ -52,6 +52,15 @@ cudaError_t emulation_outcome(cudaError_t failure) {
 
 static cudaError_t outcome(void) {
     return emulation_outcome(cudaErrorInvalidValue);
+}
+
+long emulation_launches(void) {
+    return launches;
+}
+
+cudaError_t emulation_launch(void) {
+    launches++;
+    return outcome();
 }
 
 /* ---- The device ---- */
@@ -205,6 +214,10 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 cudaError_t cudaEventCreate(cudaEvent_t *event) {
     return cudaMallocHost((void **)event, sizeof **event);
+}
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
+    (void)flags;
+    return cudaEventCreate(event);
 }
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
     return cudaFree(event);

@@ -239,7 +239,7 @@ static void take_metadata(jpeg_reading *state, picture *frame) {
     }
     /* Without its orientation, a stripped photograph would lie on its side. */
     uint8_t upright[ORIENTATION_EXIF_BYTES];
-    const uint8_t orientation = exif_orientation(metadata.exif);
+    const uint8_t orientation = dctile_exif_orientation(metadata.exif);
     exif_of_orientation(orientation, upright);
     if (state->file->options.strip)
         metadata.exif = (dctile_bytes){upright, orientation > 1 ? sizeof upright : 0};

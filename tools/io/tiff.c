@@ -11,7 +11,6 @@ enum {
     COUNT_AT = 4,
     VALUE_AT = 8,
     TYPE_SHORT = 3,
-    ORIENTATIONS = 8,
 };
 
 static bool is_big_endian(const uint8_t *file) {
@@ -65,12 +64,6 @@ uint32_t tiff_field(dctile_bytes file, uint32_t page, uint16_t tag) {
     int size;
     const uint64_t at = find_value(file, page, tag, &size);
     return at ? number_at(file, at, size) : 0;
-}
-
-uint8_t exif_orientation(dctile_bytes exif) {
-    exif = bare_exif(exif);
-    const uint32_t value = tiff_field(exif, tiff_first_page(exif), TIFF_ORIENTATION);
-    return value <= ORIENTATIONS ? (uint8_t)value : 0;
 }
 
 bool exif_set_orientation(uint8_t *exif, size_t size, uint8_t orientation) {

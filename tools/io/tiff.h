@@ -20,9 +20,6 @@ void tiff_set_first_page(uint8_t *file, uint32_t page);
 /* The first value of a field of integers, or 0 if the page has none. */
 uint32_t tiff_field(dctile_bytes file, uint32_t page, uint16_t tag);
 
-/* 1 to 8, or 0 if there is none. */
-uint8_t exif_orientation(dctile_bytes exif);
-
 /* False if the Exif has no orientation to change. */
 bool exif_set_orientation(uint8_t *exif, size_t size, uint8_t orientation);
 

@@ -64,9 +64,9 @@ static read_result next_picture(source *frames, bool wanted, frame_slot *slot, p
     slot->pixels.jpeg_bytes = 0;
     const read_result result = reader_next(frames->reader, wanted ? &slot->pixels : NULL, why);
     demuxer *container = reader_demuxer(frames->reader);
-    slot->place = container
-                      ? demuxer_placing(container)
-                      : (placing){.orientation = exif_orientation(slot->pixels.metadata.exif)};
+    slot->place =
+        container ? demuxer_placing(container)
+                  : (placing){.orientation = dctile_exif_orientation(slot->pixels.metadata.exif)};
     slot->number += container ? demuxer_take_lost(container) : 0;
     return result;
 }

@@ -30,7 +30,7 @@ placing placing_of_tags(const dctile_picture *tags) {
     return (placing){.start = tags->timestamp,
                      .base = tags->has_timestamp ? tags->metadata.time_base : (dctile_ratio){0},
                      .timecode = tags->timecode,
-                     .orientation = exif_orientation(tags->metadata.exif)};
+                     .orientation = dctile_exif_orientation(tags->metadata.exif)};
 }
 
 static bool fill_in_code(uint8_t *own, uint8_t other) {
@@ -61,7 +61,7 @@ bool fill_in_tags(dctile_picture *tags, const dctile_picture *container) {
 
 bool tag_orientation(dctile_picture *tags, uint8_t orientation, byte_buffer *room) {
     dctile_bytes *exif = &tags->metadata.exif;
-    const uint8_t own = exif_orientation(*exif);
+    const uint8_t own = dctile_exif_orientation(*exif);
     if (!orientation || orientation == (own ? own : 1) || (exif->size && !own))
         return true;
     if (!buffer_resize(room, own ? exif->size : ORIENTATION_EXIF_BYTES))

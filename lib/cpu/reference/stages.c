@@ -22,6 +22,29 @@ static uint64_t deliver_tile(const sink *out, int column, int row, const float *
     return error;
 }
 
+static void resize(const resizing *job, span rows, float *line) {
+    const int channels = job->channels, left = job->x.from.begin;
+    for (int y = rows.begin; y < rows.end; y++) {
+        const resize_taps down = taps_of(&job->y, y);
+        for (int i = 0; i < span_length(job->x.from) * channels; i++)
+            line[i] = blend_column(job, &down, left * channels + i);
+        for (int x = 0; x < job->x.count; x++) {
+            const resize_taps across = taps_of(&job->x, x);
+            float levels[MAX_PLANES] = {0};
+            for (int c = 0; c < channels; c++) {
+                for (int i = across.pixels.begin; i < across.pixels.end; i++)
+                    levels[c] = fmaf(line[(i - left) * channels + c],
+                                     tap_weight(job->x.slope, across.centre, i), levels[c]);
+                levels[c] *= across.share;
+            }
+            for (int c = 0; c < channels; c++)
+                store_element(output_address(job, c, x, y), type_bytes(job->type),
+                              bits_in_type(job->type, output_value(job, channels, c, levels[c],
+                                                                   levels[channels - 1])));
+        }
+    }
+}
+
 static void transform(int size, bool inverse, float *tile) {
     if (inverse)
         dcti_reference_inverse_tile(uniform_partition(size), 0, tile);
@@ -39,6 +62,7 @@ const cpu_stages dcti_reference_stages = {
     .filter = filter,
     .deliver = deliver_tile,
     .convert = convert_row,
+    .resize = resize,
     .unpack = unpack_row,
     .transform = transform,
 };

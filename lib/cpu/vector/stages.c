@@ -62,5 +62,6 @@ const cpu_stages dcti_vector_stages = {
     .filter = filter,
     .deliver = dcti_vector_deliver,
     .convert = convert_row,
+    .resize = dcti_vector_resize,
     .transform = transform,
 };

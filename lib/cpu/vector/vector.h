@@ -74,5 +74,6 @@ bool dcti_vector_read_tokens(const frame_job *job, int slice, const plain_slice 
 void dcti_vector_synthesise(const frame_job *job, int plane, const unit_head *head,
                             const uint32_t *pairs, int shift, float *tile);
 uint64_t dcti_vector_deliver(const sink *out, int column, int row, const float *tiles);
+void dcti_vector_resize(const resizing *job, span rows, float *room);
 
 #endif

@@ -1,0 +1,128 @@
+/* Decoded pixels to a picture of a tensor. A block owns a patch of the output, WARP wide and ROWS
+ * high.
+ *
+ * First the threads blend the source's rows into one line for each row of the patch, a word of
+ * samples each. Then a lane owns a column of the patch, and a warp some of its rows, and they blend
+ * along those lines. A patch that draws on more than a line holds takes it a stretch at a time. */
+#include "cuda/shared/launch.cuh"
+
+constexpr int THREADS = 128, OWN_ROWS = 4, ROWS = THREADS / WARP * OWN_ROWS;
+constexpr int LINE_SAMPLES = 256, WORD_SAMPLES = 4;
+
+struct patch_space {
+    alignas(16) float lines[ROWS][LINE_SAMPLES];
+    resize_taps down[ROWS];
+};
+
+/* blend_column() of four samples of one byte, in a picture without alpha. */
+DEVICE void blend_word(const resizing &job, const resize_taps &down, int first, float *sums) {
+    const uint8_t *from = job.from + down.pixels.begin * job.pitch + first;
+    NO_UNROLL
+    for (int y = down.pixels.begin; y < down.pixels.end; y++, from += job.pitch) {
+        const uint32_t word = *(const uint32_t *)from;
+        const float weight = tap_weight(job.y.slope, down.centre, y);
+        /* A byte in the mantissa of 2^23 becomes a float without a conversion instruction. */
+        UNROLL
+        for (int k = 0; k < WORD_SAMPLES; k++)
+            sums[k] = fmaf(float_of_bits(__byte_perm(word, 0x4B000000, 0x7440 + k)) - 0x1p23F,
+                           weight, sums[k]);
+    }
+    UNROLL
+    for (int k = 0; k < WORD_SAMPLES; k++)
+        sums[k] *= down.share;
+}
+
+/* Fills the lines with these samples, which begin on a word. */
+DEVICE void blend_down(const resizing &job, span samples, int rows, patch_space &space) {
+    const uint32_t words = divide_up(span_length(samples), WORD_SAMPLES);
+    const uint32_t reciprocal = (1U << 16) / words + 1; /* exact for so few */
+    FOR_TEAM (i, rows * words) {
+        const int row = (int)(i * reciprocal >> 16), at = (int)(i - row * words) * WORD_SAMPLES;
+        float sums[WORD_SAMPLES] = {};
+        if (job.bytes == 1 && !has_alpha(job.channels)) {
+            blend_word(job, space.down[row], samples.begin + at, sums);
+        } else {
+            UNROLL
+            for (int k = 0; k < WORD_SAMPLES; k++)
+                sums[k] = blend_column(&job, &space.down[row], samples.begin + at + k);
+        }
+        *(float4 *)&space.lines[row][at] = make_float4(sums[0], sums[1], sums[2], sums[3]);
+    }
+}
+static_assert(ROWS * (LINE_SAMPLES / WORD_SAMPLES) * (LINE_SAMPLES / WORD_SAMPLES) <= 1 << 16,
+              "the reciprocal is exact");
+
+template <int CHANNELS, dctile_type TYPE>
+DEVICE void store_outputs(const resizing &job, int x, span rows, float share,
+                          const float (&sums)[OWN_ROWS][CHANNELS]) {
+    UNROLL
+    for (int k = 0; k < OWN_ROWS; k++) {
+        UNROLL
+        for (int c = 0; c < CHANNELS; c++) {
+            const float value =
+                output_value(&job, CHANNELS, c, sums[k][c] * share, sums[k][CHANNELS - 1] * share);
+            if (rows.begin + k < rows.end)
+                store_element(output_address(&job, c, x, rows.begin + k), type_bytes(TYPE),
+                              bits_in_type(TYPE, value));
+        }
+    }
+}
+
+template <bool MIXED, int CHANNELS>
+static __global__ void __launch_bounds__(THREADS)
+    resize(ARGUMENT stage_work<MIXED, workspace, resizing> given, TABLE table) {
+    constexpr int STRETCH = LINE_SAMPLES / CHANNELS / WORD_SAMPLES * WORD_SAMPLES; /* in pixels */
+    __shared__ patch_space space;
+    const auto [block, work, job] = find_work(given, table);
+    const int x = (int)block.x * WARP + lane_index(), top = (int)block.y * ROWS,
+              rows = min_int(job.y.count - top, ROWS), own_row = warp_index() * OWN_ROWS;
+    const resize_taps across = taps_of(&job.x, min_int(x, job.x.count - 1));
+    if ((int)threadIdx.x < rows)
+        space.down[threadIdx.x] = taps_of(&job.y, top + (int)threadIdx.x);
+    const int leftmost = job.x.mirrored ? WARP - 1 : 0;
+    const span patch = {__shfl_sync(ALL_LANES, across.pixels.begin, leftmost) & -WORD_SAMPLES,
+                        __shfl_sync(ALL_LANES, across.pixels.end, WARP - 1 - leftmost)};
+    join_stream();
+    if (state_of(&work, frame_index())->status != DCTILE_OK)
+        return;
+
+    float sums[OWN_ROWS][CHANNELS] = {};
+    NO_UNROLL
+    for (int left = patch.begin; left < patch.end; left += STRETCH) {
+        const span stretch = {left, min_int(left + STRETCH, patch.end)},
+                   taps = span_overlap(across.pixels, stretch);
+        __syncthreads();
+        blend_down(job, {left * CHANNELS, stretch.end * CHANNELS}, rows, space);
+        __syncthreads();
+        NO_UNROLL
+        for (int pixel = taps.begin; pixel < taps.end; pixel++) {
+            const float weight = tap_weight(job.x.slope, across.centre, pixel);
+            UNROLL
+            for (int i = 0; i < OWN_ROWS * CHANNELS; i++) {
+                const int k = i / CHANNELS, c = i % CHANNELS;
+                sums[k][c] = fmaf(space.lines[own_row + k][(pixel - left) * CHANNELS + c], weight,
+                                  sums[k][c]);
+            }
+        }
+    }
+    const span own = {top + own_row, x < job.x.count ? top + rows : 0};
+    if (job.type == DCTILE_TYPE_UINT8)
+        store_outputs<CHANNELS, DCTILE_TYPE_UINT8>(job, x, own, across.share, sums);
+    else if (job.type == DCTILE_TYPE_UINT16)
+        store_outputs<CHANNELS, DCTILE_TYPE_UINT16>(job, x, own, across.share, sums);
+    else if (job.type == DCTILE_TYPE_FLOAT16)
+        store_outputs<CHANNELS, DCTILE_TYPE_FLOAT16>(job, x, own, across.share, sums);
+    else if (job.type == DCTILE_TYPE_BFLOAT16)
+        store_outputs<CHANNELS, DCTILE_TYPE_BFLOAT16>(job, x, own, across.share, sums);
+    else
+        store_outputs<CHANNELS, DCTILE_TYPE_FLOAT32>(job, x, own, across.share, sums);
+}
+
+/* A job is for one frame. */
+void dcti_resize(queue *to, const batch_args *batch, const resizing *job) {
+    const stage_kernel<workspace, resizing> kernels[] = {KERNEL(resize, 1), KERNEL(resize, 2),
+                                                         KERNEL(resize, 3), KERNEL(resize, 4)};
+    launch_stage(to, kernels[job->channels - 1],
+                 dim3(divide_up(job->x.count, WARP), divide_up(job->y.count, ROWS)), THREADS,
+                 batch->space, *job);
+}
