@@ -15,6 +15,7 @@ bin_PROGRAMS =
 dist_bin_SCRIPTS =
 noinst_PROGRAMS =
 noinst_LTLIBRARIES =
+EXTRA_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =

@@ -731,9 +731,8 @@ typedef struct dctile_crop {
  * tensor, which is unspecified if the frame fails.
  *
  * Resizing is bilinear, and antialiased where it reduces. Colour is weighted by any alpha that the
- * tensor keeps. A crop of the tensor's own size has the samples that any other decode gives. One
- * that is several times as large is decoded at a smaller scale first. Every back end gives the same
- * bits. */
+ * tensor keeps. A crop of the tensor's own size has the samples that any other decode gives. Every
+ * back end gives the same bits. */
 DCTILE_API dctile_status dctile_decode_tensor(dctile_context *context, const dctile_bytes *frames,
                                               const dctile_crop *crops, size_t count,
                                               const dctile_decode_options *options,

@@ -1,4 +1,4 @@
-"""Hatchling's build hook: has Autotools make the extension module, with the library inside."""
+"""Hatchling's build hook: has Autotools make the extension module and the command."""
 
 import os
 import shlex
@@ -12,18 +12,13 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 OLDEST_PYTHON = "cp311"  # as Py_LIMITED_API in native/native.h
-# Only the command needs libpng, so configure is told not to look for it.
-CONFIGURE_FLAGS = [
-    "--disable-static",
-    "--disable-dependency-tracking",
-    "PNG_CFLAGS= ",
-    "PNG_LIBS= ",
-]
+CONFIGURE_FLAGS = ["--disable-static", "--disable-dependency-tracking"]
 # Hidden files, build folders, and what a build in the source folder leaves.
 LEFT_OUT = [".*", "build", "build-*", "venv", "config.status", "config.h", "*.o", "*.lo", "*.la"]
 # An installer may lose a tarball's file times, and make would then want to run these again.
 WITHOUT_AUTOTOOLS = ["ACLOCAL=:", "AUTOCONF=:", "AUTOHEADER=:", "AUTOMAKE=:"]
 MODULE = Path("bindings/python/_native.la")
+COMMAND = Path("bindings/python/dctile-command")
 
 
 class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -47,12 +42,13 @@ class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
         subprocess.run(["sh", "../source/configure", *flags], cwd=build, check=True)
         jobs = [] if "MAKEFLAGS" in os.environ else [f"-j{len(os.sched_getaffinity(0))}"]
         tools = [] if (source / ".git").exists() else WITHOUT_AUTOTOOLS
-        make = ["make", *jobs, *tools, f"PYTHON_INCLUDE={include}", str(MODULE)]
+        make = ["make", *jobs, *tools, f"PYTHON_INCLUDE={include}", str(MODULE), str(COMMAND)]
         subprocess.run(make, cwd=build, check=True)
 
         module = build / MODULE.parent / ".libs" / "_native.so"
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["force_include"][str(module)] = "dctile/_native.abi3.so"
+        build_data["shared_scripts"][str(build / COMMAND)] = "dctile"
         build_data["pure_python"] = False
         build_data["tag"] = f"{OLDEST_PYTHON}-abi3-{platform}"
 

@@ -11,8 +11,8 @@
 
 /* An axis of the source, and the axis of the output that it becomes. */
 typedef struct resize_axis {
-    span from;          /* the pixels to draw on */
-    float start, scale; /* output i covers the source from start + i * scale */
+    span from;          /* the pixels of the crop */
+    float scale;        /* how many of them an output covers */
     float reach, slope; /* the filter's half width in the source, and its reciprocal */
     int count, mirrored;
     ptrdiff_t step; /* the bytes from one output to the next */
@@ -55,7 +55,7 @@ SHARED float tap_weight(float slope, float centre, int pixel) {
 SHARED resize_taps taps_of(const resize_axis *axis, int output) {
     const int i = axis->mirrored ? axis->count - 1 - output : output;
     resize_taps taps;
-    taps.centre = fmaf((float)i + 0.5F, axis->scale, axis->start - 0.5F);
+    taps.centre = fmaf((float)i + 0.5F, axis->scale, (float)axis->from.begin - 0.5F);
     taps.pixels = span_overlap(axis->from, make_span((int)(taps.centre - axis->reach + 1),
                                                      (int)(taps.centre + axis->reach + 1)));
     float total = 0;

@@ -1,11 +1,11 @@
-/* From a crop and a tensor to a plan that ends with resizing. */
+/* From a crop and a tensor to a plan that ends with resizing.
+ *
+ * The crop is decoded at full size however far it is reduced. A smaller scale would clamp its
+ * samples after averaging and not before, which leaves sharp, saturated pictures only 30 dB from
+ * the definition. */
 #include "plan/tensor_plan.h"
 
 enum {
-    /* A smaller scale is decoded if that leaves the filter to reduce by this much. The filter then
-     * hides how the DCT's way of shrinking differs from its own. */
-    LEAST_REDUCTION = 2,
-    MAX_SHIFT = 3,
     ORIENTATIONS = 8,
     FIRST_SIDEWAYS = 5,
     /* A bit for each Exif orientation that shows the stored columns, or rows, from the last. */
@@ -79,23 +79,11 @@ static bool lay_axis(crop_axis *axis, bool whole, uint32_t size, bool backward) 
     return true;
 }
 
-static int choose_shift(const crop_axis *x, const crop_axis *y) {
-    const uint32_t reduction = min_u32(x->length / x->outputs, y->length / y->outputs);
-    return clamp_int(bit_length(reduction / LEAST_REDUCTION) - 1, 0, MAX_SHIFT);
-}
-
-static span scaled_span(const crop_axis *axis, int shift) {
-    return make_span((int)axis->begin >> shift, shift_up((int)(axis->begin + axis->length), shift));
-}
-
 /* `corner` is the first pixel that is decoded. */
-static resize_axis resize_along(const crop_axis *axis, int shift, int corner) {
-    const span from = scaled_span(axis, shift);
-    const float size = (float)(1 << shift),
-                scale = (float)axis->length / (float)axis->outputs / size;
-    const float reach = fmaxf(scale, 1);
-    return (resize_axis){make_span(from.begin - corner, from.end - corner),
-                         (float)axis->begin / size - (float)corner,
+static resize_axis resize_along(const crop_axis *axis, uint32_t corner) {
+    const int first = (int)(axis->begin - corner);
+    const float scale = (float)axis->length / (float)axis->outputs, reach = fmaxf(scale, 1);
+    return (resize_axis){make_span(first, first + (int)axis->length),
                          scale,
                          reach,
                          1 / reach,
@@ -108,9 +96,9 @@ static resize_axis resize_along(const crop_axis *axis, int shift, int corner) {
  * their tiles. The chroma under the added ones is not decoded, but nothing reads those pixels. */
 static void widen_to_tiles(decode_plan *plan) {
     view *see = &plan->see;
-    const int side = TILE >> see->shift, left = (int)plan->region.x / side * side;
-    const int right = min_int((int)round_up(plan->region.x + plan->region.width, (size_t)side),
-                              shift_up(plan->grid.plane[0].width, see->shift));
+    const int left = (int)plan->region.x / TILE * TILE,
+              right = min_int((int)round_up(plan->region.x + plan->region.width, TILE),
+                              plan->grid.plane[0].width);
     for (target *to = see->target; to < see->target + see->targets; to++)
         if (to->kind != TARGET_CHROMA)
             to->x = make_span(left, right);
@@ -136,13 +124,8 @@ dctile_status dcti_plan_tensor(const dctile_shape *shape, const tensor_form *for
         !lay_axis(&y, whole, shape->height, ROWS_BACKWARD >> crop.orientation & 1))
         return DCTILE_ERROR_REGION;
 
-    /* A frame with alpha would be decoded at full size for any scale. */
-    const int shift = shape->alpha ? 0 : choose_shift(&x, &y);
-    const span columns = scaled_span(&x, shift), rows = scaled_span(&y, shift);
     dctile_decode_options options = form->options;
-    options.scale = 1U << shift;
-    options.region = (dctile_region){(uint32_t)columns.begin, (uint32_t)rows.begin,
-                                     (uint32_t)span_length(columns), (uint32_t)span_length(rows)};
+    options.region = (dctile_region){x.begin, y.begin, x.length, y.length};
     const dctile_status status = dcti_plan_decode(shape, &options, plan);
     if (status != DCTILE_OK)
         return status;
@@ -154,8 +137,8 @@ dctile_status dcti_plan_tensor(const dctile_shape *shape, const tensor_form *for
     *job = (resizing){.channels = form->channels,
                       .bytes = shape->depth > 8 ? 2 : 1,
                       .peak = (float)((1 << shape->depth) - 1),
-                      .x = resize_along(&x, shift, (int)plan->region.x),
-                      .y = resize_along(&y, shift, rows.begin),
+                      .x = resize_along(&x, plan->region.x),
+                      .y = resize_along(&y, y.begin),
                       .channel_step = tensor->channels_first ? row * tensor->height : item,
                       .type = tensor->type};
     for (int c = 0; c < form->channels; c++) {

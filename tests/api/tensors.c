@@ -153,7 +153,7 @@ static void a_crop_of_the_tensors_size_has_the_decoded_samples(void) {
 }
 
 static void resizing_follows_its_definition(void) {
-    static const uint32_t sizes[][2] = {{33, 17}, {97, 80}, {1, 40}, {40, 1}, {130, 20}};
+    static const uint32_t sizes[][2] = {{33, 17}, {97, 80}, {1, 40}, {40, 1}, {130, 20}, {3, 2}};
     dctile_bytes frames[KINDS];
     dctile_crop crops[KINDS];
     encode_kinds(frames);
@@ -184,23 +184,6 @@ static void a_long_strip_is_reduced_whole(void) {
             error_of(&all, i, &images[i],
                      (dctile_region){0, 0, images[i].format.width, images[i].format.height}),
             1e-11);
-}
-
-static void a_large_reduction_is_within_40_db_of_the_definition(void) {
-    const canvas images[] = {scene(300, 210, 8, DCTILE_LAYOUT_RGB),
-                             scene(301, 211, 8, DCTILE_LAYOUT_YUV420)};
-    const dctile_decode_options rgb = into_layout(DCTILE_LAYOUT_RGB);
-    for (size_t kind = 0; kind < COUNT(images); kind++) {
-        const dctile_bytes frame = encode_on(reference, &images[kind], NULL);
-        const canvas whole = decode_on(reference, frame, &rgb);
-        for (uint32_t side = 11; side < 50; side *= 2) {
-            const dctile_crop crop = {{13, 5, 287, 203}, 0, 0};
-            const batch all =
-                fill(&frame, &crop, 1, NULL, tensor_of(side, side, DCTILE_TYPE_FLOAT32, false));
-            note(CASE, "kind %zu, side %u", kind, side);
-            assert_at_most(error_of(&all, 0, &whole, crop.region), 1e-4);
-        }
-    }
 }
 
 static void each_orientation_is_turned_upright_before_the_crop(void) {
@@ -343,7 +326,6 @@ const test tensor_tests[] = {
     TEST(a_crop_of_the_tensors_size_has_the_decoded_samples),
     TEST(resizing_follows_its_definition),
     TEST(a_long_strip_is_reduced_whole),
-    TEST(a_large_reduction_is_within_40_db_of_the_definition),
     TEST(each_orientation_is_turned_upright_before_the_crop),
     TEST(every_type_is_the_float_rounded),
     TEST(clear_pixels_lend_no_colour),

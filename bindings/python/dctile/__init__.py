@@ -4,10 +4,11 @@
     pixels = dctile.decode(data)
 
 Images are NumPy arrays, or PyTorch or CuPy arrays, which stay on their GPU. `import dctile.pillow`
-teaches Pillow the format.
+teaches Pillow the format, and `dctile.data` feeds training loops.
 """
 
 from . import _native
+from ._arrays import SupportsDLPack
 from ._contexts import devices
 from ._decoder import Decoder, decode
 from ._encoder import Encoder, encode
@@ -18,6 +19,7 @@ from ._layouts import Layout, Order
 from ._options import BackendOptions, DecodeOptions, EncodeOptions
 from ._pending import Decoded, Encoded
 from ._psnr import psnr
+from ._tensors import TensorOptions
 from ._transform import dct, idct
 
 __version__: str = _native.version()
@@ -39,6 +41,8 @@ __all__ = [
     "Metadata",
     "Order",
     "Status",
+    "SupportsDLPack",
+    "TensorOptions",
     "dct",
     "decode",
     "devices",

@@ -4,14 +4,24 @@ import contextlib
 import functools
 import importlib
 import sys
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from . import _native
 
+
+class SupportsDLPack(Protocol):
+    """An array that dctile takes: NumPy's, PyTorch's, CuPy's or any other that speaks DLPack."""
+
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+Image: TypeAlias = SupportsDLPack | Sequence[SupportsDLPack]
+"""One array, or one for each plane."""
 Array: TypeAlias = Any
-"""A NumPy, PyTorch or CuPy array."""
+"""Inside the package: an array of whichever library its Memory is."""
 Form: TypeAlias = tuple[str, tuple[int, ...], tuple[int, ...]]
 """An array's type as the buffer protocol's letter, its shape, and its strides in bytes."""
 
@@ -152,14 +162,29 @@ _cupy = functools.cache(_Cupy)
 _foreign = functools.cache(_Foreign)
 
 
-def named(library: str, device: int | None) -> Memory:
-    """The memory of "numpy", "torch" or "cupy", by default on that library's current device."""
-    if library == "numpy":
+def named(library: str, device: int | None, on_cpu: bool) -> Memory:
+    """Where the arrays of "numpy", "torch" or "cupy" are made, by default on that library's current
+    device. PyTorch's on the host are NumPy's until as_tensors()."""
+    if library == "numpy" or (
+        library == "torch" and device is None and (on_cpu or not _torch_has_gpu())
+    ):
         return HOST
     cuda = (sys.modules.get(library) or importlib.import_module(library)).cuda
     if library == "torch":
         return _torch(cuda.current_device() if device is None else device)
     return _cupy(cuda.runtime.getDevice() if device is None else device)
+
+
+def _torch_has_gpu() -> bool:
+    torch = sys.modules.get("torch") or importlib.import_module("torch")
+    return bool(torch.cuda.is_initialized() or torch.cuda.is_available())
+
+
+def as_tensors(arrays: Any) -> Any:
+    """PyTorch's views of a NumPy array, or of each of a tuple or list."""
+    if isinstance(arrays, tuple | list):
+        return type(arrays)(map(as_tensors, arrays))
+    return importlib.import_module("torch").from_numpy(arrays)
 
 
 def adopt(array: Any, writes: bool = False) -> tuple[Memory, Array]:
@@ -207,4 +232,10 @@ def adopt_in(memory: Memory, array: Any, writes: bool = False) -> Array:
 
 
 def type_name(array: Array) -> str:
-    return str(getattr(array, "dtype", "another type")).removeprefix("torch.")
+    return name_of_type(getattr(array, "dtype", "another type"))
+
+
+@functools.lru_cache
+def name_of_type(dtype: object) -> str:
+    """Of a name, or of any library's type."""
+    return str(np.dtype(dtype) if isinstance(dtype, type) else dtype).removeprefix("torch.")

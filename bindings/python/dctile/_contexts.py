@@ -50,6 +50,7 @@ class Context:
         self.setup: object = None
         self.batch = 0
         self.capacity = 0  # of an encoded frame
+        self.limits = 0, 0, 0  # of the set-up for any sizes: pictures, pixels, and metadata
         self._scratch = memoryview(b"")
         self._scratch_address = 0
 
@@ -155,6 +156,33 @@ class Coder:
     def _context(self, memory: Memory, stream: int) -> Context:
         key = context_key(memory, self._backend, self._device, self._threads)
         return self._pool.get(key, stream)
+
+    def _context_within(
+        self,
+        memory: Memory,
+        stream: int,
+        count: int,
+        pixels: int,
+        metadata: int = 0,
+        encoding: dict[str, Any] | None = None,
+    ) -> Context:
+        """One that can queue so many pictures of any sizes. It leaves room for a few more
+        pixels."""
+        context = self._context(memory, stream)
+        had = context.limits
+        if count <= had[0] and pixels <= had[1] and metadata <= had[2]:
+            return context
+        context = self._pool.for_setup(context, stream)
+        context.limits = 0, 0, 0
+        limits = max(count, had[0]), max(pixels + pixels // 16, had[1]), max(metadata, had[2])
+        if encoding is None:
+            status = _native.pictures_setup(context.handle, *limits[:2])
+        else:
+            status = _native.pictures_setup(context.handle, *limits, encoding)
+        if status:
+            raise context.error(status)
+        context.limits = limits
+        return context
 
     def close(self) -> None:
         """Waits for queued work and frees the workspace, unless a graph still refers to it."""

@@ -6,6 +6,9 @@ import struct
 import warnings
 from collections.abc import Mapping
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _native
 
 
@@ -95,7 +98,14 @@ class DamageWarning(UserWarning):
 
 
 _KINDS: dict[type[Error], tuple[Status, ...]] = {
-    _ArgumentError: (Status.ARGUMENT, Status.LAYOUT, Status.REGION, Status.SETUP, Status.SAMPLES),
+    _ArgumentError: (
+        Status.ARGUMENT,
+        Status.LAYOUT,
+        Status.REGION,
+        Status.SHAPE,
+        Status.SETUP,
+        Status.SAMPLES,
+    ),
     _MemoryError: (Status.MEMORY,),
     LimitError: (Status.BUFFER, Status.BUDGET, Status.PSNR, Status.LIMIT),
     CudaError: (Status.NO_CUDA, Status.POINTER, Status.CUDA),
@@ -123,6 +133,10 @@ def damage(message: str, frame: int | None, rows: range | None = None) -> Damage
     return made
 
 
+def statuses_of(results: bytes) -> NDArray[np.int32]:
+    return np.frombuffer(results, np.int32)[2 :: RESULT.size // 4]
+
+
 def check_results(
     results: bytes,
     batched: bool,
@@ -135,6 +149,8 @@ def check_results(
 
     `lost` has the statuses of the frames that were concealed whole, for want of a header.
     """
+    if not status and len(results) > RESULT.size and not statuses_of(results).any():
+        return
     concealed = []
     for index, (size, outcome, _, top, bottom) in enumerate(RESULT.iter_unpack(results)):
         frame = index if batched else None

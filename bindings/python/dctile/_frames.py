@@ -48,7 +48,7 @@ class Reader:
         if status:
             return status, 0, 0
         self.fill(size)
-        status, _, frame_size, _ = _native.read_shape(self.ahead)
+        status, _, frame_size, *_ = _native.read_shape(self.ahead)
         return status, size, frame_size
 
     def find_header(self, at: int, end: int) -> int:
@@ -68,7 +68,7 @@ class Reader:
                 break
 
 
-def _is_growing(file: IO[bytes]) -> bool:
+def is_growing(file: IO[bytes]) -> bool:
     """At the end of a file: whether the command is recording into it, or has just added to it."""
     try:
         descriptor, position = file.fileno(), file.tell()
@@ -103,7 +103,7 @@ def _split(file: IO[bytes], conceal: bool) -> Iterator[bytes]:
         offset = reader.position
         status, header_size, size = reader.header()
         cut = status == Status.TRUNCATED or not (status or reader.fill(size))
-        if cut and offset and _is_growing(file):
+        if cut and offset and is_growing(file):
             return
         if status and conceal and reader.ahead:
             index += _pass_damage(reader, status, index, frame)

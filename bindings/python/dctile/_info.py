@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._errors import Status, error
-from ._layouts import CODES, Layout
+from ._layouts import CODES, Layout, Shape
 
 Bytes: TypeAlias = bytes | bytearray | memoryview | NDArray[np.uint8]
 Source: TypeAlias = Bytes | str | os.PathLike[str]
@@ -141,6 +141,12 @@ class Info:
     step: float
     """The quantiser's step in sample values; 0 if lossless."""
     timestamp: int | None
+    signed: bool
+    """It was coded from int16, and decodes to that."""
+
+    @property
+    def _shape(self) -> Shape:
+        return self.width, self.height, self.depth, SAMPLINGS.index(self.sampling), self.alpha
 
 
 def read_start(path: str | os.PathLike[str], whole: bool) -> bytes:
@@ -149,7 +155,7 @@ def read_start(path: str | os.PathLike[str], whole: bool) -> bytes:
         data = file.read(_native.PEEK_SIZE)
         status, header_size = _native.peek(data)
         data += b"" if status else file.read(header_size - len(data))
-        status, _, size, _ = _native.read_shape(data)
+        status, _, size, *_ = _native.read_shape(data)
         pieces, missing = [data], size - len(data) if whole and not status else 0
         # The frame's own word for its size is no reason to allocate.
         while missing and (piece := file.read(min(missing, _PIECE))):

@@ -40,6 +40,11 @@ Layout: TypeAlias = Literal[
     "x2bgr10",
     "v210",
 ]
+OneArray: TypeAlias = Literal[
+    "gray", "gray_alpha", "rgb", "bgr", "rgba", "bgra", "uyvy", "yuyv", "argb", "abgr",
+    "rgbx", "bgrx", "xrgb", "xbgr", "x2rgb10", "x2bgr10", "v210",
+]  # fmt: skip
+"""The layouts that are one array, and not a tuple of planes."""
 Order: TypeAlias = Literal["hwc", "chw"]
 Shape: TypeAlias = tuple[int, int, int, int, int]
 """dctile_shape: width, height, depth, sampling and alpha."""
@@ -321,7 +326,7 @@ def place(
         placement = _place(tuple(forms), layout, order, depth, batched, width)
     except _SampleTypeError:
         found = " and ".join(sorted({type_name(array) for array in arrays}))
-        wanted = "uint32" if layout in _WORDS else "all uint8 or all uint16"
+        wanted = "uint32" if layout in _WORDS else "all uint8, all uint16 or all int16"
         raise TypeError(f"samples must be {wanted}, not {found}") from None
     if placement.planes:
         return arrays, addresses, placement

@@ -3,7 +3,10 @@
 Addresses and streams are ints. A stream of 0 means none.
 """
 
-from typing import Any, NewType, TypeAlias
+from collections.abc import Callable
+from typing import Any, NewType, TypeAlias, TypeVar
+
+from numpy.typing import NDArray
 
 from ._info import Bytes
 
@@ -15,6 +18,11 @@ _Shape: TypeAlias = tuple[int, int, int, int, int]  # width, height, depth, samp
 _Pixels: TypeAlias = tuple[list[int], tuple[tuple[int, int, int, int], ...]]
 _Floats: TypeAlias = tuple[int, int, int]  # address, pitch, stride
 _Options: TypeAlias = dict[str, Any]  # members of the struct by name
+_Picture: TypeAlias = tuple[_Format, _Pixels, int | None]  # last, the timestamp
+_Turn: TypeAlias = tuple[_Context, int, int, bool]  # the results, the stream, and whether to queue
+# The address, width, height and type; whether channels come first; four means and deviations.
+_Tensor: TypeAlias = tuple[int, int, int, int, bool, tuple[float, ...], tuple[float, ...]]
+_T = TypeVar("_T")
 
 MAGIC: str
 MAX_METADATA: int
@@ -41,8 +49,8 @@ def find_frame(data: Bytes, at: int, end: int, wasted: int, /) -> tuple[int, int
 def count_lost(before: Bytes, after: Bytes, start: Bytes, size: int, /) -> int:
     """`before` and `after` begin with the frames beside the stretch, if there are any."""
 
-def read_shape(data: Bytes, /) -> tuple[int, _Shape, int, bool]:
-    """The shape, the frame's size, and whether the data holds that much."""
+def read_shape(data: Bytes, /) -> tuple[int, _Shape, int, bool, bool]:
+    """The shape, the frame's size, whether the data holds that much, and whether it is signed."""
 
 def read_info(data: Bytes, /) -> tuple[int, _Shape, int, tuple[Any, ...], tuple[Any, ...]]:
     """The shape, the usual layout, the further fields of Info, and those of Metadata."""
@@ -120,5 +128,36 @@ def transform(
     input: _Floats,
     output: _Floats,
     stream: int,
+    /,
+) -> int: ...
+def with_frames(frames: tuple[Bytes, ...], work: Callable[[bytes], _T], /) -> _T:
+    """Holds the frames' memory while `work` runs, and gives that a dctile_bytes for each."""
+
+def read_headers(frames: int, count: int, /) -> bytes: ...
+def read_pieces(
+    paths: tuple[bytes, ...], pieces: NDArray[Any], room: NDArray[Any], at: int, /
+) -> int:
+    """How many fitted in the room from `at` on. The next one has its size."""
+
+def picture_bound(picture: _Picture, options: _Options, /) -> tuple[int, int]: ...
+def pictures_setup(
+    context: _Context, count: int, pixels: int, metadata: int = ..., options: _Options = ..., /
+) -> int:
+    """For encoding if there are options, and otherwise for decoding."""
+
+def encode_pictures(
+    turn: _Turn, pictures: list[_Picture], options: _Options, outputs: int, /
+) -> int: ...
+def decode_pictures(
+    turn: _Turn, frames: int, shapes: int, options: _Options, pictures: list[_Picture], /
+) -> int: ...
+def decode_tensor(
+    turn: _Turn,
+    frames: int,
+    shapes: int,
+    crops: int,
+    count: int,
+    options: _Options,
+    tensor: _Tensor,
     /,
 ) -> int: ...

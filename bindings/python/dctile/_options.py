@@ -1,8 +1,9 @@
 """The options of encoding and decoding, and the checks that name the one at fault."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
 from . import _native
 from ._info import SAMPLINGS, Metadata, Range, choice, integer
@@ -15,22 +16,31 @@ _MAX_INT = 2**31 - 1
 _MAX_SIZE = 2**63 - 1
 
 
+class _TorchDevice(Protocol):
+    @property
+    def type(self) -> str: ...
+
+
+Device: TypeAlias = int | str | _TorchDevice
+"""A CUDA device's number, a torch.device, or the name of one, such as "cuda:1" or "cpu"."""
+
+
 class BackendOptions(TypedDict, total=False):
     """Where to work."""
 
     backend: Backend | None
-    device: int | None
+    device: Device | None
     threads: int | None
 
 
 class _CommonOptions(BackendOptions, total=False):
-    layout: Layout | None
     order: Order | None
 
 
 class EncodeOptions(_CommonOptions, total=False):
     """The keywords of encode() and Encoder(). None stands for the default."""
 
+    layout: Layout | None
     quality: float | None
     lossless: bool | None
     psnr: float | None
@@ -46,16 +56,22 @@ class EncodeOptions(_CommonOptions, total=False):
     metadata: Metadata | None
 
 
-class DecodeOptions(_CommonOptions, total=False):
-    """The keywords of decode() and Decoder(). None stands for the default."""
+class UntypedDecodeOptions(_CommonOptions, total=False):
+    """The options of decoding that have no part in the type of its result."""
 
-    to: Literal["numpy", "torch", "cupy"] | None
     scale: float | None
     region: tuple[int, int, int, int] | None
     conceal: bool | None
     max_pixels: int | None
     depth: int | None
     range: Range | None
+
+
+class DecodeOptions(UntypedDecodeOptions, total=False):
+    """The keywords of decode() and Decoder(). None stands for the default."""
+
+    to: Literal["numpy", "torch", "cupy"] | None
+    layout: Layout | None
 
 
 _Check: TypeAlias = Callable[[str, Any], Any]
@@ -112,6 +128,19 @@ def _region(name: str, value: Any) -> tuple[int, ...]:
     )
 
 
+def _device(name: str, value: Any) -> int | Backend:
+    """A number, or a back end for a device that has none."""
+    if isinstance(value, str) or hasattr(value, "type"):
+        if not (found := re.fullmatch(r"(cpu|cuda)(?::([0-9]+))?", str(value))):
+            raise ValueError(
+                f"{name} must be a number, 'cpu', 'cuda' or such as 'cuda:1', not {value!r}"
+            )
+        if found[1] == "cpu" or not found[2]:
+            return "cpu" if found[1] == "cpu" else "cuda"
+        value = int(found[2])
+    return integer(name, value, 0, _MAX_INT)
+
+
 def _flag(name: str, value: Any) -> bool:
     return bool(choice(name, value, (False, True)))
 
@@ -130,7 +159,7 @@ def _one_of(*choices: object) -> _Check:
 
 BACKEND: dict[str, _Check] = {
     "backend": _one_of(*BACKENDS),
-    "device": _between(0, _MAX_INT),
+    "device": _device,
     "threads": _between(0, _MAX_INT),
 }
 _COMMON = BACKEND | {"layout": _one_of(*NAMES), "order": _one_of("hwc", "chw")}
@@ -168,4 +197,10 @@ def checked(options: Mapping[str, object], checks: Mapping[str, _Check]) -> dict
             raise TypeError(f"{name!r} is not an option; they are {', '.join(sorted(checks))}")
         if value is not None:
             result[name] = checks[name](name, value)
+    if isinstance(device := result.get("device"), str):
+        backend = result.get("backend", "auto")
+        if backend != "auto" and (backend == "cuda") != (device == "cuda"):
+            raise ValueError(f"{backend=} cannot work on {device=}")
+        result["backend"] = device if backend == "auto" else backend
+        del result["device"]
     return result

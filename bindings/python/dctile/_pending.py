@@ -40,10 +40,18 @@ class Encoded(_Pending):
     """uint8 on the device: a frame and unused room after it, or a row like that for each frame."""
 
     def __init__(
-        self, memory: Memory, stream: Any, results: Array, batched: bool, data: Array, shape: Shape
+        self,
+        memory: Memory,
+        stream: Any,
+        results: Array,
+        batched: bool,
+        data: Array,
+        shapes: list[Shape],
+        signed: bool,
     ) -> None:
         super().__init__(memory, stream, results, batched)
-        self.data, self._shape = data, shape
+        self.data, self._signed = data, signed
+        self._shapes = shapes  # one for all frames, or one for each
 
     @property
     def sizes(self) -> Array:
@@ -70,7 +78,7 @@ class Decoded(_Pending):
     """Decoded pixels on the device."""
 
     pixels: Array
-    """The array, or the tuple of planes. Those of a frame that failed are unspecified."""
+    """The array, the tuple of planes, or a list of those. A frame that failed has any pixels."""
 
     def __init__(
         self,

@@ -1,17 +1,17 @@
 """The peak signal-to-noise ratio, computed where the arrays lie."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import _options
-from ._arrays import Array, Memory, adopt, adopt_in, type_name
+from ._arrays import Array, Image, Memory, adopt, adopt_in, type_name
 from ._layouts import Layout, describe, usual_depth
 
 # The samples of one step. It bounds the temporary arrays, and keeps a sum within 64 bits.
 _HOST_STEP = 1 << 16
 _DEVICE_STEP = 1 << 24
-_SAMPLE_BYTES = {"uint8": 1, "uint16": 2}
+_SAMPLE_BYTES = {"uint8": 1, "uint16": 2, "int16": 2}
 
 
 def _pairs(a: Any, b: Any) -> Iterator[tuple[Memory, Array, Array]]:
@@ -53,7 +53,13 @@ def _squared_error(memory: Memory, a: Array, b: Array, shift: int) -> int:
     return total
 
 
-def psnr(a: Any, b: Any, *, depth: int | None = None, layout: Layout | None = None) -> float:
+def psnr(
+    a: Image | Sequence[Image],
+    b: Image | Sequence[Image],
+    *,
+    depth: int | None = None,
+    layout: Layout | None = None,
+) -> float:
     """The PSNR in decibels over all samples, or inf if they are equal.
 
     `a` and `b` are arrays, or lists or tuples of frames or planes. The peak is 2**depth - 1, by
@@ -71,7 +77,7 @@ def psnr(a: Any, b: Any, *, depth: int | None = None, layout: Layout | None = No
         if forms[0] != forms[1]:
             raise ValueError(f"the shapes or types differ: {forms[0]} and {forms[1]}")
         if dtype not in _SAMPLE_BYTES:
-            raise TypeError(f"samples must be uint8 or uint16, not {dtype}")
+            raise TypeError(f"samples must be uint8, uint16 or int16, not {dtype}")
         bits = usual_depth(_SAMPLE_BYTES[dtype], layout, given.get("depth"))
         _, shift, _ = describe(2, 2, bits, layout or "gray")
         peaks.add(2**bits - 1)

@@ -3,15 +3,20 @@
 import functools
 import itertools
 import math
-from typing import Any, Unpack
+from collections.abc import Sequence
+from typing import Any, TypeAlias, Unpack, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import _native, _options
-from ._arrays import Array, Form, adopt, type_name
+from ._arrays import Array, Form, SupportsDLPack, adopt, type_name
 from ._contexts import THREAD, context_key
 from ._graphs import hold_if_captured
 from ._info import choice, integer
 from ._options import BLOCKS, BackendOptions
 
+_Weights: TypeAlias = SupportsDLPack | Sequence[Sequence[float]] | None
 _FLOAT_BYTES = 4
 
 
@@ -96,8 +101,28 @@ def _transform(
     return output
 
 
+@overload
 def dct(
-    samples: Array, block: int = 8, *, weights: Any = None, **options: Unpack[BackendOptions]
+    samples: NDArray[Any],
+    block: int = 8,
+    *,
+    weights: _Weights = None,
+    **options: Unpack[BackendOptions],
+) -> NDArray[np.float32]: ...
+@overload
+def dct(
+    samples: SupportsDLPack,
+    block: int = 8,
+    *,
+    weights: _Weights = None,
+    **options: Unpack[BackendOptions],
+) -> Any: ...
+def dct(
+    samples: SupportsDLPack,
+    block: int = 8,
+    *,
+    weights: _Weights = None,
+    **options: Unpack[BackendOptions],
 ) -> Array:
     """The orthonormal DCT-II of each block of planes (..., H, W), as float32.
 
@@ -108,12 +133,30 @@ def dct(
     return _transform(samples, block, False, None, weights, options)
 
 
+@overload
 def idct(
-    coefficients: Array,
+    coefficients: NDArray[Any],
     block: int = 8,
     *,
     size: tuple[int, int] | None = None,
-    weights: Any = None,
+    weights: _Weights = None,
+    **options: Unpack[BackendOptions],
+) -> NDArray[np.float32]: ...
+@overload
+def idct(
+    coefficients: SupportsDLPack,
+    block: int = 8,
+    *,
+    size: tuple[int, int] | None = None,
+    weights: _Weights = None,
+    **options: Unpack[BackendOptions],
+) -> Any: ...
+def idct(
+    coefficients: SupportsDLPack,
+    block: int = 8,
+    *,
+    size: tuple[int, int] | None = None,
+    weights: _Weights = None,
     **options: Unpack[BackendOptions],
 ) -> Array:
     """The inverse of dct(), after multiplying by `weights`. `size` is the samples' (H, W)."""

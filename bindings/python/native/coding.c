@@ -1,10 +1,9 @@
 /* The calls that take a context. Each runs without the GIL. */
-#include "native.h"
+#include "context.h"
 
 #include <unistd.h>
 
 #include "driver.h"
-#include "order.h"
 
 /* The Python files read results and write controls as arrays of numbers. */
 _Static_assert(sizeof(dctile_result) == 32 && offsetof(dctile_result, status) == 8 &&
@@ -13,15 +12,9 @@ _Static_assert(sizeof(dctile_result) == 32 && offsetof(dctile_result, status) ==
 _Static_assert(sizeof(dctile_controls) == 16 && offsetof(dctile_controls, quality) == 8,
                "_encoder.py knows dctile_controls");
 
-typedef struct context {
-    dctile_context *library;
-    order uses;
-    pid_t process; /* that opened it */
-} context;
-
 static const char CAPSULE[] = "dctile context";
 
-static int to_context(PyObject *capsule, void *result) {
+int to_context(PyObject *capsule, void *result) {
     *(context **)result = PyCapsule_GetPointer(capsule, CAPSULE);
     return *(context **)result != NULL;
 }
@@ -163,45 +156,24 @@ PyObject *native_encode(PyObject *Py_UNUSED(module), PyObject *args) {
     return end_blocking(&call);
 }
 
-static PyObject *decode_frames(context *self, const dctile_bytes *frames, size_t count,
-                               const dctile_decode_options *options, const dctile_pixels *pixels,
-                               void *stream) {
-    blocking_call call;
-    if (!begin_blocking(&call, self, count, stream))
-        return NULL;
-    if (call.status == DCTILE_OK)
-        call.status = dctile_decode(self->library, frames, count, options, pixels, call.results);
-    return end_blocking(&call);
-}
-
 PyObject *native_decode(PyObject *Py_UNUSED(module), PyObject *args) {
     context *self;
     PyObject *given;
     dctile_decode_options options;
     dctile_pixels pixels;
     void *stream;
+    held_frames held;
+    blocking_call call;
     if (!PyArg_ParseTuple(args, "O&O!O&IO&O&", to_context, &self, &PyTuple_Type, &given,
                           to_decode_options, &options, &options.layout, to_pixels, &pixels,
                           to_address, &stream))
         return NULL;
-    const size_t count = (size_t)PyTuple_Size(given);
-    /* While its buffer is held, another thread cannot resize or close a frame's memory. */
-    Py_buffer *buffers = PyMem_Calloc(count, sizeof *buffers);
-    dctile_bytes *frames = PyMem_Calloc(count, sizeof *frames);
-    PyObject *result = buffers && frames ? NULL : PyErr_NoMemory();
-    size_t held = 0;
-    for (; buffers && frames && held < count; held++) {
-        Py_buffer *buffer = &buffers[held];
-        if (PyObject_GetBuffer(PyTuple_GetItem(given, (Py_ssize_t)held), buffer, PyBUF_SIMPLE) != 0)
-            break;
-        frames[held] = (dctile_bytes){buffer->buf, (size_t)buffer->len};
-    }
-    if (!PyErr_Occurred())
-        result = decode_frames(self, frames, count, &options, &pixels, stream);
-    while (held > 0)
-        PyBuffer_Release(&buffers[--held]);
-    PyMem_Free(buffers);
-    PyMem_Free(frames);
+    const bool begun = hold_frames(given, &held) && begin_blocking(&call, self, held.count, stream);
+    if (begun && call.status == DCTILE_OK)
+        call.status =
+            dctile_decode(self->library, held.frames, held.count, &options, &pixels, call.results);
+    PyObject *result = begun ? end_blocking(&call) : NULL;
+    release_frames(&held);
     return result;
 }
 

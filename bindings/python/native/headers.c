@@ -91,20 +91,20 @@ static PyObject *read_header(PyObject *args,
 }
 
 static PyObject *brief_header(dctile_status status, const dctile_info *info, size_t available) {
-    return Py_BuildValue("iNKN", status, from_shape(&info->shape),
-                         (unsigned long long)info->frame_size,
-                         PyBool_FromLong(info->frame_size <= available));
+    return Py_BuildValue(
+        "iNKNN", status, from_shape(&info->shape), (unsigned long long)info->frame_size,
+        PyBool_FromLong(info->frame_size <= available), PyBool_FromLong(is_signed(info)));
 }
 
 static PyObject *full_header(dctile_status status, const dctile_info *info,
                              size_t Py_UNUSED(available)) {
     return Py_BuildValue(
-        "iNI(KIINNNNfN)N", status, from_shape(&info->shape), info->format.layout,
+        "iNI(KIINNNNfNN)N", status, from_shape(&info->shape), info->format.layout,
         (unsigned long long)info->frame_size, info->slices, info->slice_rows,
         PyBool_FromLong(info->lossless), PyBool_FromLong(info->lossless_alpha),
         PyBool_FromLong(info->filtered), PyBool_FromLong(info->indexed), info->step,
         info->has_timestamp ? PyLong_FromLongLong(info->timestamp) : Py_NewRef(Py_None),
-        from_metadata(&info->metadata));
+        PyBool_FromLong(is_signed(info)), from_metadata(&info->metadata));
 }
 
 PyObject *native_read_shape(PyObject *Py_UNUSED(module), PyObject *args) {

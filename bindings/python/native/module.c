@@ -56,6 +56,14 @@ static PyMethodDef functions[] = {
     {"encode_async", native_encode_async, METH_VARARGS, NULL},
     {"decode_async", native_decode_async, METH_VARARGS, NULL},
     {"transform", native_transform, METH_VARARGS, NULL},
+    {"with_frames", native_with_frames, METH_VARARGS, NULL},
+    {"read_headers", native_read_headers, METH_VARARGS, NULL},
+    {"read_pieces", native_read_pieces, METH_VARARGS, NULL},
+    {"picture_bound", native_picture_bound, METH_VARARGS, NULL},
+    {"pictures_setup", native_pictures_setup, METH_VARARGS, NULL},
+    {"encode_pictures", native_encode_pictures, METH_VARARGS, NULL},
+    {"decode_pictures", native_decode_pictures, METH_VARARGS, NULL},
+    {"decode_tensor", native_decode_tensor, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -22,6 +22,23 @@ int to_floats(PyObject *tuple, void *floats);
 int to_encode_options(PyObject *dict, void *options);
 int to_decode_options(PyObject *dict, void *options);
 
+/* While its buffer is held, another thread cannot resize or close a frame's memory. */
+typedef struct held_frames {
+    Py_buffer *buffers;
+    dctile_bytes *frames;
+    size_t count;
+} held_frames;
+
+/* False with an exception set. Release them either way. */
+bool hold_frames(PyObject *tuple, held_frames *held);
+void release_frames(held_frames *held);
+
+bool is_signed(const dctile_info *info);
+
+PyObject *native_with_frames(PyObject *module, PyObject *args);
+PyObject *native_read_headers(PyObject *module, PyObject *args);
+PyObject *native_read_pieces(PyObject *module, PyObject *args);
+
 PyObject *native_view(PyObject *module, PyObject *array);
 
 PyObject *native_describe(PyObject *module, PyObject *args);
@@ -46,5 +63,11 @@ PyObject *native_decode(PyObject *module, PyObject *args);
 PyObject *native_encode_async(PyObject *module, PyObject *args);
 PyObject *native_decode_async(PyObject *module, PyObject *args);
 PyObject *native_transform(PyObject *module, PyObject *args);
+
+PyObject *native_picture_bound(PyObject *module, PyObject *args);
+PyObject *native_pictures_setup(PyObject *module, PyObject *args);
+PyObject *native_encode_pictures(PyObject *module, PyObject *args);
+PyObject *native_decode_pictures(PyObject *module, PyObject *args);
+PyObject *native_decode_tensor(PyObject *module, PyObject *args);
 
 #endif

@@ -1,8 +1,11 @@
 """Pictures for the tests, and the checks that several files share."""
 
+import struct
 from pathlib import Path
 
 import numpy as np
+
+import dctile
 
 SOURCE = Path(__file__).resolve().parents[3]
 
@@ -25,6 +28,20 @@ def planes(height=46, width=70, depth=8):
 
 def batch(count=3, **sizes):
     return np.stack([picture(seed=seed, **sizes) for seed in range(count)])
+
+
+def exif_of(orientation):
+    return b"II*\0" + struct.pack("<IHHHIII", 8, 1, 274, 3, 1, orientation, 0)
+
+
+def write_tree(root, count):
+    """Flat pictures of many sizes in three classes. The grey of each is ten times its number."""
+    for i in range(count):
+        path = root / "abc"[i % 3] / f"{i:02}.dcti"
+        path.parent.mkdir(exist_ok=True, parents=True)
+        shape = (20 + i, 50 - i, 3)[: 2 + i % 2]
+        path.write_bytes(dctile.encode(np.full(shape, 10 * i, np.uint8), lossless=True))
+    return root
 
 
 def flipped(data, at):

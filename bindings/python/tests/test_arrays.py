@@ -187,7 +187,7 @@ def test_another_library_on_the_host():
     ("image", "options", "kind", "cause"),
     [
         (np.zeros((8, 8), np.float32), {}, TypeError, "not float32"),
-        (np.zeros((8, 8), np.int16), {}, TypeError, "not int16"),
+        (np.zeros((8, 8), np.int8), {}, TypeError, "not int8"),
         (np.zeros((8, 8), bool), {}, TypeError, "not bool"),
         ("photo.png", {}, TypeError, "not str"),
         ([], {}, ValueError, "none"),
@@ -214,8 +214,6 @@ def test_wrong_arrays_name_the_cause(image, options, kind, cause):
 
 def test_wrong_batches_and_outputs_name_the_cause():
     data = dctile.encode(picture())
-    with pytest.raises(ValueError, match="one shape and type"):
-        dctile.Encoder().encode_batch([picture(), picture(1)])
     with pytest.raises(ValueError, match="frames, not 0"):
         dctile.Encoder().encode_batch(batch()[:0])
     with pytest.raises(ValueError, match=r"shape \(45, 70, 3\), not \(44, 70, 3\)"):

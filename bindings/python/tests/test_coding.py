@@ -155,10 +155,10 @@ def test_wrong_frames_and_options_name_the_cause(data, options, kind, cause):
 
 
 def test_a_batch_names_its_bad_frame_and_the_error_pickles():
-    with pytest.raises(dctile.FormatError, match=r"frame 2: .*size") as caught:
-        dctile.Decoder().decode_batch([DATA, DATA, dctile.encode(IMAGE[1:])])
+    with pytest.raises(dctile.FormatError, match=r"frame 2: .*truncated") as caught:
+        dctile.Decoder().decode_batch([DATA, DATA, DATA[:-1]])
     copy = pickle.loads(pickle.dumps(caught.value))
-    assert (type(copy), copy.status, copy.frame) == (dctile.FormatError, Status.SHAPE, 2)
+    assert (type(copy), copy.status, copy.frame) == (dctile.FormatError, Status.TRUNCATED, 2)
     with pytest.raises(TypeError, match="bytes-like"):
         dctile.Decoder().decode_batch([DATA, None])
 

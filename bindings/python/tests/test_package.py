@@ -4,12 +4,13 @@ import importlib.metadata
 import re
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from pictures import SOURCE
 
 import dctile
-from dctile import _info, _layouts, _options
+from dctile import _info, _layouts, _options, _tensors
 
 HEADER = (SOURCE / "lib/dctile.h").read_text()
 
@@ -23,6 +24,7 @@ def enumeration(name):
 def test_names_have_the_values_of_the_header():
     assert {each.name.lower(): each.value for each in dctile.Status} == enumeration("status")
     assert enumeration("layout") == _layouts.CODES | {"rgb_planar": 7, "rgba_planar": 8}
+    assert enumeration("type") | {"int16": 2} == _tensors._TYPES
     for name, names in [
         ("backend", _options.BACKENDS),
         ("sampling", ("native", *_info.SAMPLINGS[1:])),
@@ -41,6 +43,33 @@ def test_typed_options_are_the_checked_ones():
 def test_the_package_is_typed_and_has_the_librarys_version():
     assert Path(dctile.__file__).with_name("py.typed").exists()
     assert dctile.__version__ == importlib.metadata.version("dctile")
+
+
+def test_the_command_comes_with_it():
+    command = Path(sysconfig.get_path("scripts"), "dctile")
+    assert dctile.__version__ in subprocess.check_output([command, "--version"], text=True)
+    assert b"libdctile" not in subprocess.check_output(["ldd", command])
+
+
+def test_mypy_knows_the_types_of_arrays(tmp_path):
+    (tmp_path / "user.py").write_text("""
+from typing import Any, assert_type
+import dctile, numpy
+from numpy.typing import NDArray
+image = numpy.zeros((8, 8), numpy.uint8)
+data = dctile.encode(image)
+assert_type(dctile.decode(data, scale=0.5), NDArray[Any])
+assert_type(dctile.decode(data, layout="nv12"), tuple[NDArray[Any], ...])
+assert_type(dctile.Decoder(layout="rgb").decode_batch([data], size=(4, 4)), NDArray[Any])
+assert_type(dctile.Decoder().decode_list([data]), list[NDArray[Any]])
+assert_type(dctile.dct(image), NDArray[numpy.float32])
+dctile.Encoder().encode_batch([image, image], quality=[50, 60])
+dctile.encode(data)  # type: ignore[arg-type]
+dctile.encode("picture.png")  # type: ignore[arg-type]
+dctile.psnr(image, 3)  # type: ignore[arg-type]
+text: str = dctile.decode(data, out=image)  # type: ignore
+""")
+    subprocess.run([sys.executable, "-m", "mypy", "--strict", "user.py"], cwd=tmp_path, check=True)
 
 
 def test_host_arrays_load_no_other_library():
