@@ -34,7 +34,7 @@ AC_SUBST([NVCC_WERROR])
 # The CPU's vector stages. On x86 the library checks for their instructions when it opens a context.
 have_vector=yes
 AS_CASE([$host_cpu],
-        [x86_64], [VECTOR_CFLAGS='-mavx2 -mfma -mbmi -mbmi2' vector_summary=AVX2],
+        [x86_64], [VECTOR_CFLAGS='-mavx2 -mfma -mf16c -mbmi -mbmi2' vector_summary=AVX2],
         [aarch64], [vector_summary=NEON],
         [have_vector=no vector_summary="none for $host_cpu"])
 AS_IF([test "$have_vector" = yes],

@@ -1,5 +1,6 @@
-/* Reads the tokens of every unit in the slices that a view needs, only to find damage before any
- * pixel depends on it. A block of one warp takes one unit after another. */
+/* Reads the tokens of units in the slices that a view needs, only to find damage: of those that
+ * synthesise will not read, or of all if damage is to be concealed, which it must then know first.
+ * A block of one warp takes one unit after another. */
 #include "cuda/decode/read_tokens.cuh"
 #include "cuda/shared/state.cuh"
 
@@ -19,9 +20,13 @@ static __global__ void __launch_bounds__(WARP)
     const int slice_rows = frame.header.slice_rows;
     const int first = slice_tile_rows(&plane, slice_rows, frame.slices.begin).begin * plane.columns,
               end = slice_tile_rows(&plane, slice_rows, frame.slices.end - 1).end * plane.columns;
+    const tile_area read_later = args.see.conceal ? tile_area{}
+                                                  : needed_of_plane(&args.see, &args.batch.grid,
+                                                                    &frame.header, (int)block.y);
     for (int tile = first + (int)block.x; tile < end; tile += (int)block.columns) {
-        const int slice = slice_of_tile_row(&plane, slice_rows, tile / plane.columns);
-        if (__syncthreads_or(damage_of(&work, frame_index())[slice]))
+        const int row = tile / plane.columns, slice = slice_of_tile_row(&plane, slice_rows, row);
+        if (has_tile(&read_later, tile % plane.columns, row) ||
+            __syncthreads_or(damage_of(&work, frame_index())[slice]))
             continue;
         if (!read_tokens<1>(args, plane.first_unit + tile, 0, space,
                             [](int, const token_quad &) {}))

@@ -63,13 +63,41 @@ SHARED span covering_tiles(const view *see, span samples, int halo, int count) {
                      min_int(((samples.end << see->shift) + halo + TILE - 1) / TILE, count));
 }
 
+typedef struct tile_area {
+    span columns, rows;
+} tile_area;
+
+/* The tiles of each of a target's planes that are decoded. */
+SHARED tile_area needed_tiles(const view *see, const target *to, const frame_grid *grid,
+                              const frame_header *header) {
+    const plane_grid *plane = &grid->plane[to->plane];
+    const int halo = is_filtered(see, header, to->plane) ? FILTER_HALO : 0;
+    const tile_area area = {covering_tiles(see, to->x, halo, plane->columns),
+                            covering_tiles(see, to->y, halo, plane->rows)};
+    return area;
+}
+
+SHARED bool has_tile(const tile_area *area, int column, int row) {
+    return column >= area->columns.begin && column < area->columns.end && row >= area->rows.begin &&
+           row < area->rows.end;
+}
+
+/* The same for a plane, which no target may take. */
+SHARED tile_area needed_of_plane(const view *see, const frame_grid *grid,
+                                 const frame_header *header, int plane) {
+    const tile_area none = {{0, 0}, {0, 0}};
+    for (int t = 0; t < see->targets; t++)
+        if (plane >= see->target[t].plane &&
+            plane < see->target[t].plane + target_planes(&see->target[t]))
+            return needed_tiles(see, &see->target[t], grid, header);
+    return none;
+}
+
 SHARED span needed_slices(const view *see, const frame_grid *grid, const frame_header *header) {
     span slices = make_span(header->slices, 0);
     for (int t = 0; t < see->targets; t++) {
-        const target *to = &see->target[t];
-        const plane_grid *plane = &grid->plane[to->plane];
-        const int halo = is_filtered(see, header, to->plane) ? FILTER_HALO : 0;
-        const span rows = covering_tiles(see, to->y, halo, plane->rows);
+        const plane_grid *plane = &grid->plane[see->target[t].plane];
+        const span rows = needed_tiles(see, &see->target[t], grid, header).rows;
         slices.begin =
             min_int(slices.begin, slice_of_tile_row(plane, header->slice_rows, rows.begin));
         slices.end =

@@ -1,4 +1,8 @@
 /* Opening and closing a CPU back end. */
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "config.h"
 #include "cpu/context.h"
 #include "cpu/reference/reference.h"
@@ -15,6 +19,14 @@ static void close_cpu(void *self) {
     free(cpu);
 }
 
+#if defined HAVE_VECTOR_STAGES && defined __x86_64__
+/* Not every compiler has a name for it in __builtin_cpu_supports(). */
+static bool has_f16c(void) {
+    unsigned a, b, c, d;
+    return __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
+}
+#endif
+
 /* Takes the vector stages where the build and the processor have them. False without memory. */
 static bool choose_stages(cpu_context *cpu, dctile_backend kind) {
     cpu->stages = &dcti_reference_stages;
@@ -22,7 +34,7 @@ static bool choose_stages(cpu_context *cpu, dctile_backend kind) {
         return true;
 #ifdef HAVE_VECTOR_STAGES
 #ifdef __x86_64__
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_f16c() ||
         !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2"))
         return true;
 #endif

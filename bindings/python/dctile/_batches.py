@@ -43,7 +43,9 @@ def bytes_of(data: Source) -> Bytes:
 def listed(frames: Iterable[Source]) -> tuple[Bytes, ...]:
     if isinstance(frames, bytes | bytearray | memoryview | str | os.PathLike):
         raise TypeError("expected several frames: dctile.frames() splits a file's bytes")
-    found = tuple(map(bytes_of, frames))
+    found: tuple[Any, ...] = tuple(frames)
+    if set(map(type, found)) != {bytes}:
+        found = tuple(map(bytes_of, found))
     check_count(len(found))
     return found
 

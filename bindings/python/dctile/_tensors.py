@@ -1,8 +1,11 @@
 """Decoding a batch to one size: what is asked for, and the array that holds it."""
 
+import contextlib
 import functools
 import importlib
+import itertools
 import math
+import struct
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
@@ -54,6 +57,15 @@ def _on_host(values: Any) -> NDArray[Any]:
     return np.asarray(values)
 
 
+def _boxes(crops: Any) -> NDArray[Any]:
+    """NumPy takes three times as long over a list of rows."""
+    with contextlib.suppress(TypeError, struct.error):
+        if type(crops) is list and set(map(len, crops)) == {4}:
+            numbers = struct.pack(f"{4 * len(crops)}q", *itertools.chain.from_iterable(crops))
+            return np.frombuffer(numbers, np.int64).reshape(-1, 4)
+    return _on_host(crops)
+
+
 def _by_channel(name: str, values: Any, default: float) -> tuple[float, ...]:
     numbers = _on_host(default if values is None else values)
     if numbers.dtype.kind not in "fiu":
@@ -73,7 +85,7 @@ def crops_of(
     count, upright = len(frames.places), bool(options.get("upright"))
     sizes, crops = frames.sizes(upright), np.zeros((count, 6), np.uint32)
     if "crops" in options:
-        boxes = _on_host(options["crops"])
+        boxes = _boxes(options["crops"])
         if boxes.shape != (count, 4):
             raise ValueError(
                 f"crops must be {count} of (x, y, width, height), not of the shape {boxes.shape}"

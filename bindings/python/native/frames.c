@@ -53,6 +53,10 @@ typedef struct brief_header {
     uint8_t orientation, whole, indexed, is_signed;
 } brief_header;
 
+enum {
+    AHEAD = 6
+};
+
 PyObject *native_read_headers(PyObject *Py_UNUSED(module), PyObject *args) {
     const dctile_bytes *frames;
     Py_ssize_t count;
@@ -60,6 +64,9 @@ PyObject *native_read_headers(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, count * (Py_ssize_t)sizeof(brief_header));
     for (Py_ssize_t i = 0; bytes && i < count; i++) {
+        /* Each header is a miss in every cache, so later ones are fetched meanwhile. */
+        for (size_t at = 0; i + AHEAD < count && at < 192 && at < frames[i + AHEAD].size; at += 64)
+            __builtin_prefetch(frames[i + AHEAD].data + at);
         dctile_info info = dctile_info_default();
         const dctile_status status = dctile_read_info(frames[i].data, frames[i].size, &info);
         size_t size = 0;

@@ -81,6 +81,27 @@ SHARED floats multiply_add(floats a, floats b, floats addend) {
     return _mm256_fmadd_ps(a, b, addend);
 }
 
+/* The bits of each lane as an IEEE binary16, rounded to the nearest with ties to even. */
+SHARED uints to_halves(floats v) {
+    return (uints)_mm256_cvtepu16_epi32(_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+/* Each lane plus all before it. */
+SHARED uints running_sums(uints v) {
+    v += (uints)_mm256_slli_si256((__m256i)v, 4);
+    v += (uints)_mm256_slli_si256((__m256i)v, 8);
+    const __m256i halves = _mm256_shuffle_epi32((__m256i)v, _MM_SHUFFLE(3, 3, 3, 3));
+    return v + (uints)_mm256_permute2x128_si256(halves, halves, 0x08);
+}
+
+/* The 32 bits of a word from each lane's bit, which is below 64. */
+SHARED uints bits_from(uint64_t word, uints at) {
+    const __m256i low = _mm256_set1_epi32((int)word), high = _mm256_set1_epi32((int)(word >> 32));
+    return (uints)(_mm256_srlv_epi32(low, (__m256i)at) |
+                   _mm256_sllv_epi32(high, (__m256i)(32 - at)) |
+                   _mm256_srlv_epi32(high, (__m256i)(at - 32)));
+}
+
 /* The sums of neighbouring lanes: those of `a`, and then those of `b`. */
 SHARED ints add_neighbours(ints a, ints b) {
     const __m256 even = _mm256_shuffle_ps((__m256)a, (__m256)b, _MM_SHUFFLE(2, 0, 2, 0));
@@ -187,6 +208,20 @@ SHARED void store_packed(uint8_t *to, int step, uints v) {
 
 SHARED floats multiply_add(floats a, floats b, floats addend) {
     return vfmaq_f32(addend, a, b);
+}
+
+SHARED uints to_halves(floats v) {
+    return vmovl_u16(vreinterpret_u16_f16(vcvt_f16_f32(v)));
+}
+
+SHARED uints running_sums(uints v) {
+    v += vextq_u32((uints){0}, v, 3);
+    return v + vextq_u32((uints){0}, v, 2);
+}
+
+SHARED uints bits_from(uint64_t word, uints at) {
+    return vshlq_u32(vdupq_n_u32((uint32_t)word), -(ints)at) |
+           vshlq_u32(vdupq_n_u32((uint32_t)(word >> 32)), 32 - (ints)at);
 }
 
 SHARED ints add_neighbours(ints a, ints b) {

@@ -137,9 +137,13 @@ SHARED void blend_across(const resizer *work, int channels, dctile_type type) {
         UNROLL
         for (int c = 0; c < channels; c++) {
             const floats levels = sums[c] * share;
+            floats values;
             uints bits;
-            FOR_LANES (i)
-                bits[i] = bits_in_type(type, output_value(&job, channels, c, levels[i], last[i]));
+            FOR_LANES (i) {
+                values[i] = output_value(&job, channels, c, levels[i], last[i]);
+                bits[i] = bits_in_type(type, values[i]);
+            }
+            bits = type == DCTILE_TYPE_FLOAT16 ? to_halves(values) : bits;
             finished[c * to_channel] = (floats)bits;
         }
     }
@@ -194,11 +198,8 @@ void dcti_vector_resize(const resizing *job, span rows, float *room) {
         const span own = make_span(y, min_int(y + LANES, rows.end));
         blend_down(&work, own);
         blend_across_any(&work);
-        for (int i = 0; i < work.elements; i += LANES) {
-            floats square[LANES];
-            memcpy(square, work.finished + i, sizeof square);
-            store_columns(work.rows + i, work.elements, square);
-        }
+        for (int i = 0; i < work.elements; i += LANES)
+            store_columns(work.rows + i, work.elements, work.finished + i);
         UNROLL
         for (int shift = 0; shift <= 2; shift++)
             if (type_bytes(job->type) == 1 << shift)

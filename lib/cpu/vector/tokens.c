@@ -225,12 +225,48 @@ SHARED bool take_tokens(slice_reader *from, uint32_t contexts, uint32_t count,
     return true;
 }
 
+/* The next tokens, of which there are `count`, a vector at a time. Their raw bits and their
+ * positions are running sums, and all else is independent. False, and nothing is done, if their raw
+ * bits are more than one load has. */
+SHARED bool decode_lanes(const uint32_t *entries, const uint8_t *data, const uint8_t *symbols,
+                         int count, uint32_t *at, uint32_t *position, uint32_t *restrict pairs) {
+    uints entry, real, lengths, steps, made;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        entry[i] = entries[symbols[i]];
+    FOR_LANES (i)
+        real[i] = i < count ? UINT32_MAX : 0;
+    entry &= real;
+    FOR_LANES (i)
+        lengths[i] = token_raw_bits(entry[i]);
+    const uints ends = running_sums(lengths);
+    if (ends[LANES - 1] > 64 - 7)
+        return false;
+    uints raw = bits_from(load_64(data + *at / 8) >> *at % 8, ends - lengths);
+    FOR_LANES (i) {
+        raw[i] = low_bits(raw[i], lengths[i]);
+        steps[i] = token_run(entry[i], raw[i]) + real[i] % 2;
+    }
+    const uints passed = running_sums(steps);
+    const uint32_t before = *position - 1;
+    FOR_LANES (i)
+        made[i] = token_pair(entry[i], raw[i], before + passed[i]);
+    memcpy(pairs, &made, sizeof made);
+    *at += ends[LANES - 1];
+    *position += passed[LANES - 1];
+    return true;
+}
+
 SHARED bool decode_block(slice_reader *from, span block, const uint8_t *symbols, size_t count,
                          uint32_t *restrict pairs) {
     const uint32_t *entries = from->job->rules->token;
     const uint8_t *data = from->in.data[SECTION_TOKEN_BITS];
     uint32_t at = from->taken[SECTION_TOKEN_BITS], position = (uint32_t)block.begin;
-    for (size_t i = 0; i < count; i++) {
+    size_t i = 0;
+    while (i < count &&
+           decode_lanes(entries, data, symbols + i, (int)(count - i), &at, &position, pairs + i))
+        i += LANES;
+    for (; i < count; i++) {
         const uint32_t entry = entries[symbols[i]];
         const uint32_t raw = bits_at(data, at, token_raw_bits(entry));
         at += token_raw_bits(entry);
