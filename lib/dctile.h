@@ -116,7 +116,8 @@ typedef struct dctile_context_options {
     int device;
     /* CPU threads, the caller's included; 0 takes one for each processor that it may use. They
      * start when a call has work for them and stay until the context is closed. A CPU context that
-     * is not in a call when the process forks also works in the child. */
+     * is not in a call when the process forks also works in the child. A CUDA context uses up to
+     * four, to gather a batch of frames for the device. */
     int threads;
     int profile; /* nonzero: time the stages for dctile_stage_times(), at some cost in speed */
     /* NULL, or where dctile_open() leaves a constant phrase that says why CUDA is not used: after

@@ -74,6 +74,7 @@ static void note_frames(void *argument) {
                         (dctile_bytes){cuda->bytes.data + frame->offset, frame->bytes.size},
                         (dctile_result *)cuda->small.data + i);
     }
+    dcti_end_merging(work->mix.to.merges);
 }
 
 static void enqueue_sets(errand *run, const decode_call *call, const group_notes *notes,

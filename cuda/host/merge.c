@@ -77,7 +77,8 @@ void dcti_merge(merger *all, const merged_launch *like, frame_launch grid, const
 }
 
 bool dcti_end_merging(merger *all) {
-    for (merged_launch *merged = all->launches; merged < all->launches + all->count; merged++) {
+    for (int at = 0; at < all->count && !all->is_complete; at++) {
+        merged_launch *merged = &all->launches[at];
         launch_index *index =
             (launch_index *)take_room(all, merged->work.count * sizeof *index, &merged->work.index);
         uint32_t block = (uint32_t)merged->blocks, offset = merged->last;
@@ -88,5 +89,6 @@ bool dcti_end_merging(merger *all) {
             offset = own->earlier;
         }
     }
+    all->is_complete = true;
     return !all->overflows;
 }

@@ -3,6 +3,9 @@
 #include "cuda/host/upload.h"
 
 #include <stdatomic.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "host/repack.h"
 
@@ -10,7 +13,8 @@ enum {
     SMALL_FRAME = 256 << 10,
     PIECE_BYTES = 1 << 20,
     MOST_GATHERED = 32 * PIECE_BYTES, /* at a time */
-    MOST_THREADS = 4,                 /* they fill the bus */
+    LINE_BYTES = 64,
+    MOST_THREADS = 4, /* they fill the bus */
 };
 
 dctile_status dcti_prepare_upload(const cuda_context *cuda, const dctile_shape *shape,
@@ -38,7 +42,7 @@ static bool is_gathered(const upload *frame, size_t count) {
 }
 
 static size_t room_of(const upload *frame) {
-    return round_up(frame->bytes.size, 4);
+    return round_up(frame->bytes.size, LINE_BYTES);
 }
 
 static size_t gathered_bytes(const upload *uploads, size_t count) {
@@ -58,6 +62,24 @@ void dcti_place_uploads(errand *run, upload *uploads, size_t count) {
     }
     CUDA_STEP(run, dcti_cuda_reserve(&run->cuda->bytes, others + 1));
     CUDA_STEP(run, dcti_cuda_reserve_pinned(&run->cuda->gathered, least(gathered, MOST_GATHERED)));
+}
+
+/* To the start of a cache line. A core reads memory faster in four places at once than in one, and
+ * the device reads it faster if it is in no cache: by half as much again, each, on a Xeon. */
+static void copy_past_caches(uint8_t *to, const uint8_t *from, size_t bytes) {
+    size_t quarter = 0;
+#ifdef __SSE2__
+    quarter = bytes / 4 / LINE_BYTES * LINE_BYTES;
+    for (size_t line = 0; line < quarter; line += LINE_BYTES)
+        for (size_t at = line; at < 4 * quarter; at += quarter) {
+            UNROLL
+            for (size_t i = 0; i < LINE_BYTES / sizeof(__m128i); i++)
+                _mm_stream_si128((__m128i *)(to + at) + i,
+                                 _mm_loadu_si128((const __m128i_u *)(from + at) + i));
+        }
+    _mm_sfence();
+#endif
+    memcpy(to + 4 * quarter, from + 4 * quarter, bytes - 4 * quarter);
 }
 
 /* A stretch of the device's bytes, which fits the pinned memory. */
@@ -101,7 +123,8 @@ static void gather_piece(void *argument, int item, int phase) {
         const size_t from = frame->offset > begin ? frame->offset : begin,
                      to = least(frame->offset + frame->bytes.size, end);
         if (from < to)
-            memcpy(room + (from - begin), frame->bytes.data + (from - frame->offset), to - from);
+            copy_past_caches(room + (from - begin), frame->bytes.data + (from - frame->offset),
+                             to - from);
     }
     const cudaError_t error = send_piece(work->cuda, begin, room, end - begin);
     if (error != cudaSuccess)

@@ -56,7 +56,7 @@ typedef struct merger {
     uint8_t *table;        /* on the host */
     const uint8_t *device; /* where it will be copied to */
     size_t size, capacity;
-    bool overflows;
+    bool overflows, is_complete;
     table_copy recent[2]; /* the last arguments, which the frame's next launch often shares */
     int count, next;      /* of the launches; and the first that the frame has yet to pass */
     merged_launch launches[MAX_MERGED_LAUNCHES];
@@ -81,7 +81,7 @@ const void *dcti_add_to_table(merger *all, const void *data, size_t size);
 void dcti_merge(merger *all, const merged_launch *like, frame_launch grid, const void *args,
                 size_t args_bytes, const void *details, size_t detail_bytes);
 
-/* Completes the table. False if something did not fit. */
+/* Completes the table, if that is still to do. False if something did not fit. */
 bool dcti_end_merging(merger *all);
 
 #ifdef __cplusplus

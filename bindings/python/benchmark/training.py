@@ -7,7 +7,6 @@ nvImageCodec if that is installed.
 import argparse
 import concurrent.futures
 import contextlib
-import functools
 import io
 import os
 import subprocess
@@ -16,13 +15,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import jpeg_peers
 import numpy as np
 import torch
-from jpeg_peers import BATCH, MEAN, SIZE, STD, Work
+from jpeg_peers import BATCH, MEAN, SIZE, STD, Pipeline, Work
 from PIL import Image
 
 import dctile
@@ -90,8 +89,8 @@ def make_work(files: list[bytes], pictures: list[Image.Image], crops: bool) -> l
     ]
 
 
-def dctile_pipeline(device: str) -> Callable[[Work], Any]:
-    decoder = dctile.Decoder(layout="rgb", order="chw", to="torch", device=device, threads=1)
+def dctile_pipeline(device: str, threads: int) -> Pipeline:
+    decoder = dctile.Decoder(layout="rgb", order="chw", to="torch", device=device, threads=threads)
     return lambda work: decoder.decode_batch(
         work.files,
         size=SIZE,
@@ -111,7 +110,7 @@ def confine(cores: Sequence[int]) -> None:
 
 
 def rate(
-    make: Callable[[], Callable[[Work], Any]],
+    make: Callable[[], Pipeline],
     works: list[Work],
     threads: int,
     seconds: float,
@@ -149,12 +148,23 @@ def compare(
 ) -> None:
     """A peer is given all cores, and its best number of threads."""
     gpu, (jpeg, *ours) = device == "cuda", sides
-    rows = [
-        (name, name, functools.partial(dctile_pipeline, device), (count,), True)
-        for name in ours
-        for count in ((1, 2) if gpu else (1,))
-    ]
-    rows += [(name, jpeg, *rest) for name, *rest in jpeg_peers.pipelines(device)]  # type: ignore[misc]
+    rows: list[tuple[str, str, Callable[[], Pipeline], tuple[int, ...], bool]] = []
+    for name in ours:
+        if gpu:
+            rows += [
+                (
+                    f"{name}, one caller",
+                    name,
+                    partial(dctile_pipeline, device, OWN_CORES),
+                    (1,),
+                    True,
+                )
+            ]
+        rows += [
+            (name, name, partial(dctile_pipeline, device, 1), (OWN_CORES if gpu else 1,), True)
+        ]
+    for name, make, counts, resizes in jpeg_peers.pipelines(device):
+        rows += [(name, jpeg, make, counts, resizes)]
     print(
         f"\nPictures a second on {torch.cuda.get_device_name() if gpu else 'one core'}, and threads"
     )

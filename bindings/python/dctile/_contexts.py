@@ -134,9 +134,9 @@ def context_key(
         if backend not in ("auto", "cuda") or device not in (None, memory.device):
             chosen = f"backend={backend!r}" if device in (None, memory.device) else f"{device=}"
             raise ValueError(f"{chosen} cannot work on arrays of {memory}")
-        return "cuda", memory.device, 0
+        return "cuda", memory.device, threads
     if backend == "cuda" or (backend == "auto" and device is not None):
-        return "cuda", _CURRENT_DEVICE if device is None else device, 0
+        return "cuda", _CURRENT_DEVICE if device is None else device, threads
     return "cpu" if backend == "auto" else backend, _CURRENT_DEVICE, threads
 
 
