@@ -33,7 +33,7 @@ need_tools() (
     [[ -e $results/installed ]] && return
     install_packages "${test_packages[@]}" "${arm_packages[@]}" \
         clang-format-22 clang-tidy-22 shellcheck abigail-tools python3-dev \
-        jq groff-base parallel \
+        jq groff-base parallel python3-torch python3-pytest python3-pil \
         libgstreamer-plugins-base1.0-dev gstreamer1.0-plugins-base gstreamer1.0-tools \
         libgstreamer-plugins-bad1.0-dev gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
     install_python_modules "$PWD/.ci/requirements.txt"
@@ -122,7 +122,7 @@ step_distcheck() {
 
 step_python() {
     need_tools
-    DCTILE_CONFIGURE="--enable-werror ${quick_build[*]}" \
+    DCTILE_CONFIGURE="--enable-werror ${quick_build[*]}" DCTILE_TORCH_PYTHON=/usr/bin/python3 \
         bindings/python/check --junit-xml="$results/pytest.xml"
 }
 

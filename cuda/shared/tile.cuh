@@ -62,6 +62,23 @@ DEVICE void rows_to_columns(shared_tile &tile, float *line) {
     load_column(tile, line);
 }
 
+/* round_sample() of four values at 8 bits, as a word. */
+DEVICE uint32_t pack_bytes(float a, float b, float c, float d) {
+#ifdef __CUDA_ARCH__
+    uint32_t high, word;
+    asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, 0;"
+        : "=r"(high)
+        : "r"(__float2int_rn(d)), "r"(__float2int_rn(c)));
+    asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, %3;"
+        : "=r"(word)
+        : "r"(__float2int_rn(b)), "r"(__float2int_rn(a)), "r"(high));
+    return word ^ 0x80808080;
+#else
+    return round_sample(a, 255) | round_sample(b, 255) << 8 | round_sample(c, 255) << 16 |
+           (uint32_t)round_sample(d, 255) << 24;
+#endif
+}
+
 /* quarter_size() of each quarter, in two bits. */
 DEVICE uint32_t quarter_sizes(int partition) {
     uint32_t sizes = 0;

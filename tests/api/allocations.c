@@ -67,6 +67,23 @@ static dctile_status decode_job(dctile_context *context, const fixture *given) {
     return status;
 }
 
+static dctile_status tensor_job(dctile_context *context, const fixture *given) {
+    const dctile_bytes frames[] = {given->frame, given->frame};
+    const dctile_crop crops[] = {{{1, 1, 1, 1}, 0, 0}, {{0, 2, 1, 1}, 0, 0}};
+    dctile_decode_options options = dctile_decode_options_default();
+    dctile_tensor tensor = dctile_tensor_default();
+    uint8_t pixels[2][3];
+    options.conceal = 1;
+    tensor.data = pixels;
+    tensor.width = tensor.height = 1;
+    const dctile_status status =
+        dctile_decode_tensor(context, frames, crops, 2, &options, &tensor, NULL);
+    for (int i = 0; i < 2 && status == DCTILE_OK; i++)
+        assert_int_equal(pixels[i][0],
+                         sample(&given->restored, 0, crops[i].region.x, crops[i].region.y));
+    return status;
+}
+
 static dctile_status transform_job(dctile_context *context, const fixture *given) {
     (void)given;
     float samples[FLOAT_ROWS * BLOCK];
@@ -186,6 +203,10 @@ static void decoding_reports_each_failure(void) {
     on_each_backend(decode_job, demanding());
 }
 
+static void decoding_to_a_tensor_reports_each_failure(void) {
+    on_each_backend(tensor_job, demanding());
+}
+
 static void zlib_packing_reports_each_failure(void) {
     dctile_encode_options options = dctile_encode_options_default();
     options.pack = DCTILE_PACK_ZLIB;
@@ -227,6 +248,7 @@ const test allocation_tests[] = {
     TEST(encoding_reports_each_failure),
     TEST(a_search_for_a_psnr_reports_each_failure),
     TEST(decoding_reports_each_failure),
+    TEST(decoding_to_a_tensor_reports_each_failure),
     TEST(zlib_packing_reports_each_failure),
     TEST(transforming_reports_each_failure),
     TEST(reading_tiles_reports_each_failure),

@@ -130,6 +130,37 @@ static dctile_status async_job(dctile_context *context, const fixture *given) {
     return status;
 }
 
+/* Two pictures take the way of those that differ: blocking, and then queued. */
+static dctile_status mixed_job(dctile_context *context, const fixture *given) {
+    const dctile_picture pictures[] = {picture_of(&given->image), picture_of(&given->image)};
+    const size_t size = given->frame.size;
+    const dctile_buffer rooms[] = {{scratch(size), size}, {scratch(size), size}};
+    const dctile_bytes frames[] = {given->frame, given->frame},
+                       pinned = {memcpy(given->pinned_frame, given->frame.data, size), size};
+    const dctile_decode_options same = into_layout(given->image.format.layout);
+    dctile_result results[2];
+    dctile_tensor tensor = dctile_tensor_default();
+    tensor.width = given->image.format.width;
+    tensor.height = given->image.format.height;
+    tensor.data = scratch(2 * given->restored.geometry.bytes);
+    dctile_status status =
+        dctile_encode_pictures(context, pictures, 2, &given->options, rooms, results);
+    if (status != DCTILE_OK)
+        return status;
+    assert_same_bytes((dctile_bytes){rooms[1].data, results[1].size}, given->frame);
+    status = dctile_decode_tensor(context, frames, NULL, 2, &same, &tensor, NULL);
+    if (status != DCTILE_OK)
+        return status;
+    assert_int_equal(((uint8_t *)tensor.data)[given->restored.geometry.bytes],
+                     sample(&given->restored, 0, 0, 0));
+    tensor.data = given->pinned_pixels;
+    status = dctile_decode_pictures_setup(context, 1, 1 << 12);
+    if (status == DCTILE_OK)
+        status = dctile_decode_tensor_async(context, &pinned, &given->image.geometry.shape, NULL, 1,
+                                            &same, &tensor, given->pinned_result, NULL);
+    return status == DCTILE_OK ? (dctile_status)given->pinned_result->status : status;
+}
+
 static dctile_status transform_job(dctile_context *context, const fixture *given) {
     (void)given;
     enum {
@@ -258,6 +289,11 @@ static void profiled_asynchronous_calls_report_each_failure(void) {
     fail_each_call(async_job, at_quality(80), 1, 0);
 }
 
+/* A group that finds no memory is tried again in halves, which survives each of its allocations. */
+static void mixed_calls_report_each_failure(void) {
+    fail_each_call(mixed_job, dctile_encode_options_default(), 0, 24);
+}
+
 static void transforming_reports_each_failure(void) {
     fail_each_call(transform_job, at_quality(80), 0, 2);
 }
@@ -288,6 +324,7 @@ const test failure_tests[] = {
     TEST(decoding_reports_each_failure),
     TEST(zlib_packing_reports_each_failure),
     TEST(profiled_asynchronous_calls_report_each_failure),
+    TEST(mixed_calls_report_each_failure),
     TEST(transforming_reports_each_failure),
     TEST(stage_times_are_whole_or_absent),
     {0},

@@ -183,10 +183,10 @@ def compare(
     confine(CORES)
 
 
-def memory_in_use() -> str:
+def memory_in_use() -> tuple[int, int]:
     free, total = torch.cuda.mem_get_info()
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    return f"{resident / 1e6:,.0f} MB on the host and {(total - free) / 1e6:,.0f} on the GPU"
+    return resident // 10**6, (total - free) // 10**6
 
 
 def sources(folder: Path, repeats: int) -> Iterator[tuple[str, dctile.data.Samples]]:
@@ -209,12 +209,17 @@ def run_loaders(folder: Path, samples: int) -> None:
         )
         for _ in loader:
             pass
-        before, start, seen = memory_in_use(), time.perf_counter(), 0
+        memory, start, seen = [memory_in_use()], time.perf_counter(), 0
         while seen < samples:
             seen += sum(len(labels) for _, labels in loader)
+            memory.append(memory_in_use())
         print(f"{name}: {seen / (time.perf_counter() - start):,.0f} a second")
-        print(f"  before: {before}\n  after:  {memory_in_use()}", flush=True)
+        for place, each in zip(
+            ("on the host", "on the GPU"), zip(*memory, strict=True), strict=True
+        ):
+            print(f"  MB {place} after each epoch:", *each, flush=True)
         loader.close()
+        torch.cuda.empty_cache()
     confine(CORES)
 
 

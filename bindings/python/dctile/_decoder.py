@@ -24,7 +24,7 @@ from ._errors import Status, check_results, error
 from ._graphs import hold_if_captured
 from ._info import SAMPLINGS, Bytes, Info, Source
 from ._layouts import OneArray, Shape
-from ._mixed import MixedDecoder, Outcome
+from ._mixed_decoder import MixedDecoder, Outcome
 from ._options import DecodeOptions, UntypedDecodeOptions
 from ._outputs import Output
 from ._pending import Decoded, Encoded, new_results

@@ -12,7 +12,7 @@ from pictures import SOURCE, assert_same, flipped, picture, write_tree
 from PIL import Image
 
 import dctile
-from dctile.data import Loader
+from dctile.data import Loader, Shards
 
 pytorch = pytest.importorskip("torch")
 
@@ -111,18 +111,24 @@ torch.distributed.destroy_process_group()
     assert set(ranks[0][0]) != set(ranks[0][1])
 
 
-def test_the_readmes_two_steps_lead_from_jpeg_files_to_a_loop(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("page", "title"), [("README.md", "## Training"), ("docs/training.md", "# ")]
+)
+def test_the_manual_leads_from_jpeg_files_to_a_loop(tmp_path, monkeypatch, page, title):
     monkeypatch.chdir(tmp_path)
     for i, mode in enumerate(["RGB", "L", "CMYK", "RGB"]):
         (tmp_path / f"photos/{i % 2}").mkdir(parents=True, exist_ok=True)
         Image.fromarray(picture(200 + 9 * i, 300)).convert(mode).save(f"photos/{i % 2}/{i}.JPEG")
-    section = (SOURCE / "README.md").read_text().partition("## Training")[2]
-    command, program = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
-    path = f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"
-    run(command, shell=True, env=os.environ | {"PATH": path})
-    exec(program, names := {})
+    path, names = f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}", {}
+    text = (SOURCE / page).read_text().partition(title)[2]
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        else:
+            run(code, shell=True, env=os.environ | {"PATH": path})
     assert names["images"].shape == (4, 3, 224, 224)
     assert sorted(names["labels"].tolist()) == [0, 0, 1, 1]
+    assert all(len(Shards(each)) == 4 for each in tmp_path.glob("*.tar"))
 
 
 def test_the_classifier_learns():

@@ -21,7 +21,11 @@ class Folder(Samples):
         if not (files := walk(root, ".dcti")):
             raise ValueError(f"{root}: there is no .dcti file; `dctile encode` converts a tree")
         folders = [os.path.dirname(file[len(root) :]).partition(os.sep)[0] for file in files]
-        self.classes = sorted(set(folders) - {""}) if classes is None else list(classes)
+        if classes is None:
+            classes = sorted(
+                name for name in os.listdir(root) if name[0] != "." and os.path.isdir(root + name)
+            )
+        self.classes = list(classes)
         labels = {"": NO_LABEL} | {name: label for label, name in enumerate(self.classes)}
         if unknown := set(folders) - labels.keys():
             raise ValueError(f"{root}{min(unknown)}: the folder is none of the classes")

@@ -15,7 +15,7 @@ from .._arrays import HOST, Array, Memory
 from .._batches import Frames
 from .._decoder import Decoder
 from .._errors import Error, Status, error, statuses_of
-from .._mixed import Outcome
+from .._mixed_decoder import Outcome
 from ._sources import Indices, Samples
 
 # Each worker has a workspace for so many, and goes through a larger batch in parts.
