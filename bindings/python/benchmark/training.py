@@ -161,7 +161,7 @@ def compare(
                 )
             ]
         rows += [
-            (name, name, partial(dctile_pipeline, device, 1), (OWN_CORES if gpu else 1,), True)
+            (name, name, partial(dctile_pipeline, device, 1), (4, 6, 8) if gpu else (1,), True)
         ]
     for name, make, counts, resizes in jpeg_peers.pipelines(device):
         rows += [(name, jpeg, make, counts, resizes)]
