@@ -80,7 +80,8 @@ static void note_frames(void *argument) {
 static void enqueue_sets(errand *run, const decode_call *call, const group_notes *notes,
                          mixed_room room) {
     cuda_context *cuda = run->cuda;
-    if (CUDA_STEP(run, dcti_reserve_mixer(&cuda->own_mixer, room, 1)) != DCTILE_OK)
+    CUDA_STEP(run, dcti_reserve_mixer(&cuda->own_mixer, room, 1));
+    if (run->status != DCTILE_OK)
         return;
     noting work = {dcti_begin_mixing(cuda, &cuda->own_mixer, cuda->stream, decode_units(call)),
                    call, notes};

@@ -19,7 +19,8 @@ static void enqueue_set(errand *run, bool is_set_up, encode_set *staged, size_t 
 static void enqueue_sets(errand *run, const encode_call *staged, mixed_room room) {
     cuda_context *cuda = run->cuda;
     room.table += weight_room((size_t)staged->count);
-    if (CUDA_STEP(run, dcti_reserve_mixer(&cuda->own_mixer, room, 1)) != DCTILE_OK)
+    CUDA_STEP(run, dcti_reserve_mixer(&cuda->own_mixer, room, 1));
+    if (run->status != DCTILE_OK)
         return;
     mixing mix = dcti_begin_mixing(cuda, &cuda->own_mixer, cuda->stream, encode_units(staged));
     for (int i = 0; i < staged->count; i++)
@@ -61,7 +62,7 @@ static dctile_status encode_group(cuda_context *cuda, const void *whole, span se
     call.sets += sets.begin;
     call.count = span_length(sets);
     const size_t frames = (size_t)call.frames, all = (size_t)call.count * frames;
-    encode_set *staged = malloc((size_t)call.count * sizeof *staged);
+    encode_set *staged = calloc((size_t)call.count, sizeof *staged);
     dctile_result *results = malloc(all * sizeof *results);
     errand run = new_errand(cuda, staged && results);
     if (run.status == DCTILE_OK)

@@ -62,7 +62,7 @@ bool dcti_mix_frame(mixing *mix, const frame_grid *grid, workspace space, batch_
 dctile_status dcti_end_mixing(mixing *mix);
 
 /* The device reaches what these point to, but for the set's plan, header and controls. */
-void dcti_mix_encode(mixing *mix, const encode_set *set);
+void dcti_mix_encode(mixing *mix, const encode_set *given);
 void dcti_mix_decode(mixing *mix, const decode_plan *plan, const pixel_planes *pixels,
                      dctile_bytes frame, dctile_result *result);
 

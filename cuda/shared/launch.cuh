@@ -61,12 +61,14 @@ DEVICE own_work<Args, Details> find_work(const stage_work<true, Args, Details> &
 template <typename Args, typename Details> struct stage_kernel {
     void (*alike)(stage_work<false, Args, Details>, const uint8_t *);
     void (*mixed)(stage_work<true, Args, Details>, const uint8_t *);
-
-    static void start_merged(queue *to, const merged_launch *merged, const uint8_t *table) {
-        launch(to, (decltype(mixed))merged->kernel, dim3((uint32_t)merged->blocks), merged->threads,
-               stage_work<true, Args, Details>{merged->work}, table);
-    }
 };
+
+template <typename Args, typename Details>
+static void start_merged(queue *to, const merged_launch *merged, const uint8_t *table) {
+    launch(to, (decltype(stage_kernel<Args, Details>::mixed))merged->kernel,
+           dim3((uint32_t)merged->blocks), merged->threads,
+           stage_work<true, Args, Details>{merged->work}, table);
+}
 
 template <typename Args, typename Details>
 static stage_kernel<Args, Details>
@@ -86,7 +88,7 @@ static void launch_stage(queue *to, stage_kernel<Args, Details> kernel, dim3 gri
     const uint8_t *no_table = nullptr;
     merged_launch like = {};
     like.kernel = (const void *)kernel.mixed;
-    like.start = kernel.start_merged;
+    like.start = start_merged<Args, Details>;
     like.threads = threads;
     if (!to->merges)
         launch(to, kernel.alike, grid, threads, stage_work<false, Args, Details>{args, details},

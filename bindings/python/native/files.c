@@ -30,10 +30,11 @@ static int64_t first_frame_size(int file) {
 /* Stops short at the file's end. Negative after an error. */
 static int64_t read_all(int file, uint8_t *to, int64_t size, int64_t offset) {
     int64_t done = 0;
-    for (ssize_t got = 1; done < size && got; done += got > 0 ? got : 0)
-        if ((got = pread(file, to + done, (size_t)(size - done), offset + done)) < 0 &&
-            errno != EINTR)
+    for (ssize_t got = 1; done < size && got; done += got > 0 ? got : 0) {
+        got = pread(file, to + done, (size_t)(size - done), offset + done);
+        if (got < 0 && errno != EINTR)
             return -1;
+    }
     return done;
 }
 

@@ -36,7 +36,7 @@ static resizer make_resizer(const resizing *job, float *room) {
                                 (int)round_up((size_t)x->from.end * (size_t)job->channels, STRIP)},
                     .elements = (int)round_up((size_t)x->count * (size_t)job->channels, LANES),
                     .planar = job->channel_step > type_bytes(job->type),
-                    .rows = room + -(uintptr_t)room % VECTOR_BYTES / sizeof *room};
+                    .rows = (float *)((uint8_t *)room + -(uintptr_t)room % VECTOR_BYTES)};
     const int samples = span_length(work.samples);
     work.columns = (floats *)work.rows + max_int(samples, work.elements);
     work.finished = work.columns + samples;

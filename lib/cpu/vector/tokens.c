@@ -230,7 +230,7 @@ SHARED bool take_tokens(slice_reader *from, uint32_t contexts, uint32_t count,
  * bits are more than one load has. */
 SHARED bool decode_lanes(const uint32_t *entries, const uint8_t *data, const uint8_t *symbols,
                          int count, uint32_t *at, uint32_t *position, uint32_t *restrict pairs) {
-    uints entry, real, lengths, steps, made;
+    uints entry = {0}, real, lengths, steps, made;
     UNROLL
     for (int i = 0; i < LANES; i++)
         entry[i] = entries[symbols[i]];
