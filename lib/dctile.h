@@ -55,9 +55,12 @@ extern "C" {
     DCTILE_MAKE_VERSION(DCTILE_VERSION_MAJOR, DCTILE_VERSION_MINOR, DCTILE_VERSION_PATCH)
 
 /* The version of the format that this release writes. It reads every earlier one. */
-#define DCTILE_FORMAT_VERSION 1
+#define DCTILE_FORMAT_VERSION 2
 #define DCTILE_MAX_SIDE 65535
 #define DCTILE_TILE_SIDE 32
+/* The height of a slice is a multiple of the first, up to the second. */
+#define DCTILE_SLICE_STEP 64
+#define DCTILE_MAX_SLICE_ROWS 1024
 #define DCTILE_DEFAULT_MAX_PIXELS ((uint64_t)1 << 30)
 /* The most bytes of ICC profile, of Exif and of PNG chunks, each. */
 #define DCTILE_MAX_METADATA ((size_t)1 << 22)
@@ -317,6 +320,9 @@ typedef struct dctile_bytes {
     size_t size;
 } dctile_bytes;
 
+/* As a matrix: Y', Cb and Cr are really G, B and R. */
+#define DCTILE_MATRIX_IDENTITY 255
+
 /* Travels with each frame. Zero means unspecified throughout. The codec applies range, matrix,
  * siting and interlacing when it converts between Y'CbCr and RGB, and never applies the rest. If
  * the transfer, the profile or gAMA says that the light is linear, shadows are coded more finely.
@@ -326,7 +332,7 @@ typedef struct dctile_metadata {
     dctile_siting siting;
     dctile_interlacing interlacing;
     /* ITU-T H.273 code points. Conversion knows matrices 1, 4, 5, 6, 7 and 9, and takes 0 and 2 as
-     * dctile_assumed_matrix(). */
+     * dctile_assumed_matrix(). H.273's own matrix 0 is DCTILE_MATRIX_IDENTITY here. */
     uint8_t matrix, primaries, transfer;
     dctile_ratio frame_rate; /* frames per second */
     dctile_ratio aspect;     /* a pixel's width to its height */
@@ -378,6 +384,10 @@ typedef struct dctile_picture {
     /* These two are stored among the PNG chunks, as mDCV, cLLI and iTXt, in place of any such. */
     dctile_hdr hdr;
     dctile_bytes xmp; /* UTF-8; a packet that a PNG file had compressed stays in png_chunks alone */
+    /* Nonzero: each sample stands for itself less 2^(depth - 1). It is stored there too, as pCAL.
+     */
+    int is_signed;
+    uint32_t reserved;
 } dctile_picture;
 
 static inline dctile_picture dctile_picture_default(void) {
@@ -424,7 +434,9 @@ typedef enum dctile_pack {
  *   against max_bytes, and if they overflow it the result is DCTILE_ERROR_BUDGET.
  * - With max_bytes the frame is coded at `quality` if that fits, and otherwise more coarsely.
  * - psnr replaces `quality`, and holds for the colour planes together, and for alpha on its own.
- *   With max_bytes too, the byte limit wins. psnr with lossless is DCTILE_ERROR_ARGUMENT. */
+ *   With max_bytes too, the byte limit wins. psnr with lossless is DCTILE_ERROR_ARGUMENT.
+ * - max_error replaces `quality` too, and combines with the others as lossless does. With lossless
+ *   itself it is DCTILE_ERROR_ARGUMENT. */
 typedef struct dctile_encode_options {
     size_t struct_size;
     float quality;      /* 0 to 100; about the fidelity of JPEG at the same number */
@@ -448,7 +460,14 @@ typedef struct dctile_encode_options {
     uint64_t max_memory;
     /* 16-bit words often hold scans or depths of fewer bits, so at depth 16 a quality counts
      * against the range that each frame really uses. Nonzero: it counts against all 16 bits. */
-    int whole_range;
+    int whole_range; /* Above 0, up to 65535: no colour sample will be further than this from the
+                      * input, and alpha will be exact. That holds for a decode to the input's
+                      * layout and depth. */
+    uint32_t max_error;
+    /* The height of a slice, which is what damage spoils: see DCTILE_SLICE_STEP. 0 gives
+     * about 400,000 pixels a slice. It is lowered where a slice would pass 2^22 pixels. */
+    uint32_t slice_rows;
+    uint32_t reserved;
 } dctile_encode_options;
 
 static inline dctile_encode_options dctile_encode_options_default(void) {
@@ -546,6 +565,10 @@ typedef struct dctile_info {
     int has_timestamp;
     int64_t timestamp;
     dctile_metadata metadata; /* its bytes point into the data given */
+    uint32_t version;         /* of the format */
+    uint32_t max_error;       /* the bound that the frame was coded with, or 0 */
+    int is_signed;            /* as in dctile_picture */
+    uint32_t reserved;
 } dctile_info;
 
 static inline dctile_info dctile_info_default(void) {
@@ -582,10 +605,16 @@ DCTILE_API uint64_t dctile_count_lost(const dctile_info *before, const dctile_in
 /* Checks that the frame at `data` is whole, and all of its checksums. */
 DCTILE_API dctile_status dctile_check_frame(const void *data, size_t size);
 
-/* Copies the frame at `data` with the metadata, timestamp, timecode, HDR data and XMP of `tags` in
- * place of its own. The format and planes of `tags` are not read, and the slices are copied as they
- * are, as far as they are there. *written is the new size, also after DCTILE_ERROR_BUFFER. The
- * output must not overlap the frame. */
+/* How far a frame reaches whose bytes may have been repeated or moved. It gives DCTILE_OK if it
+ * finds the end of every slice, which is quick if none has moved, and otherwise
+ * DCTILE_ERROR_TRUNCATED: more data may then help, up to twice the frame's size. *extent is where
+ * the last one found ends. It checks only the header's checksum. */
+DCTILE_API dctile_status dctile_frame_extent(const void *data, size_t size, size_t *extent);
+
+/* Copies the frame at `data` with the metadata, timestamp, timecode, HDR data, XMP and sign of
+ * `tags` in place of its own. The format and planes of `tags` are not read, and the slices are
+ * copied as they are, as far as they are there. *written is the new size, also after
+ * DCTILE_ERROR_BUFFER. The output must not overlap the frame. */
 DCTILE_API dctile_status dctile_retag(const void *data, size_t size, const dctile_picture *tags,
                                       const dctile_buffer *output, size_t *written);
 
@@ -608,13 +637,18 @@ typedef struct dctile_decode_options {
      * it must begin on a chroma sample, and in interlaced 4:2:0 on one of the top field. The output
      * equals the crop of a whole decode. */
     dctile_region region;
-    /* Nonzero: fill damaged slices with opaque mid-grey and give DCTILE_CONCEALED. Without it, the
-     * pixels are unspecified after an error. */
+    /* Nonzero: fill damaged slices with opaque mid-grey and give DCTILE_CONCEALED. Slices that are
+     * whole are found even where bytes before them were lost, repeated or moved, within twice the
+     * frame's size. Without it, the pixels are unspecified after an error. */
     int conceal;
     uint64_t max_pixels; /* larger frames are refused; default DCTILE_DEFAULT_MAX_PIXELS */
     uint64_t max_memory; /* as for encoding, but neither the input nor the output counts */
     uint32_t depth;      /* of the output; 0 for the frame's, or the nearest that the layout has */
     dctile_range range; /* to convert the output to; 0 for the frame's, or the usual one as above */
+    /* Nonzero: concealment leaves the rows of damaged slices as they are in the output, which may
+     * hold the frame before. Not for a tensor. */
+    int keep_damaged;
+    uint32_t reserved;
 } dctile_decode_options;
 
 static inline dctile_decode_options dctile_decode_options_default(void) {
@@ -794,11 +828,13 @@ typedef struct dctile_tile {
     uint32_t plane;     /* luma, grey or RGB's main axis; the other two, if any; then alpha */
     dctile_region area; /* in the plane's own samples; DCTILE_TILE_SIDE a side but at the edges */
     /* The side of the DCT blocks in each quarter, by rows: 8, 16, or 32 in all four. 0 in a
-     * lossless plane, which has no DCT. */
+     * tile that has no DCT. */
     uint32_t block[4];
     /* Its Huffman codes and raw bits. Headers, code tables, indexes and checksums belong to no
      * tile. A stream that zlib packed is shared evenly among its symbols. */
     uint32_t bits;
+    uint32_t colours; /* in the tile's palette, or 0 if it has none */
+    uint32_t fields;  /* 1 if its even and odd rows were coded apart */
 } dctile_tile;
 
 /* The tile lasts only for the call. */

@@ -107,7 +107,7 @@ static void tag_stream(AVCodecContext *avctx, const dctile_info *info,
         avctx->color_range = ff_dctile_ranges[decoded->range];
     if (decoded->siting)
         avctx->chroma_sample_location = ff_dctile_sitings[decoded->siting];
-    if (rgb)
+    if (rgb || decoded->matrix == DCTILE_MATRIX_IDENTITY)
         avctx->colorspace = AVCOL_SPC_RGB;
     else if (decoded->matrix && (!untagged || avctx->colorspace == AVCOL_SPC_UNSPECIFIED) &&
              (!untagged || avctx->lowres || info->shape.sampling < DCTILE_SAMPLING_444))

@@ -42,6 +42,10 @@ static av_cold int open_encoder(AVCodecContext *avctx) {
         return refuse(avctx, "a bit rate needs a frame rate");
     if (options.lossless && (options.psnr > 0 || options.sampling))
         return refuse(avctx, "lossless excludes target_psnr and sampling");
+    if (options.max_error && (options.lossless || options.psnr > 0 || options.sampling))
+        return refuse(avctx, "max_error excludes lossless, target_psnr and sampling");
+    if (options.slice_rows % DCTILE_SLICE_STEP)
+        return refuse(avctx, "slice_rows must be a multiple of 64");
     if (options.quality > 100 || options.effort < 1 || options.effort > 3)
         return refuse(avctx, "the quality runs from 0 to 100, and the effort from 1 to 3");
     /* A frame thread learns what lies in CUDA frames only from the first of them. */
@@ -82,6 +86,10 @@ static dctile_metadata metadata_of(const AVCodecContext *avctx, const AVFrame *f
         .transfer = code_of(avctx->color_trc, frame->color_trc),
         .frame_rate = ratio_of(avctx->framerate),
         .aspect = ratio_of(avctx->sample_aspect_ratio)};
+    if (sampling == DCTILE_SAMPLING_444 &&
+        (avctx->colorspace == AVCOL_SPC_UNSPECIFIED ? frame->colorspace : avctx->colorspace) ==
+            AVCOL_SPC_RGB)
+        metadata.matrix = DCTILE_MATRIX_IDENTITY;
     for (int i = DCTILE_RANGE_LIMITED; i <= DCTILE_RANGE_FULL; i++)
         if (ff_dctile_ranges[i] == (frame->color_range ? frame->color_range : avctx->color_range))
             metadata.range = (dctile_range)i;
@@ -209,6 +217,8 @@ static int encode_frame(AVCodecContext *avctx, AVPacket *packet, const AVFrame *
 static const AVOption options[] = {
     {OPTION("quality", "0 to 100, about as in JPEG; -1 is 90, or 100 under a limit", quality, FLOAT, .dbl = -1, -1, 100)},
     {OPTION("lossless", "keep every sample", lossless, BOOL, .i64 = 0, 0, 1)},
+    {OPTION("max_error", "keep every sample within this, in place of a quality", max_error, INT, .i64 = 0, 0, UINT16_MAX)},
+    {OPTION("slice_rows", "the rows that damage spoils at a time, a multiple of 64", slice_rows, INT, .i64 = 0, 0, DCTILE_MAX_SLICE_ROWS)},
     {OPTION("target_psnr", "decibels to reach in each frame, in place of a quality", psnr, FLOAT, .dbl = 0, 0, 200)},
     {OPTION("max_bytes", "a limit for each frame", max_bytes, INT64, .i64 = 0, 0, (double)INT64_MAX)},
     {OPTION("effort", "from fastest to smallest", effort, INT, .i64 = 2, 1, 3)},

@@ -24,7 +24,8 @@ typedef struct GstDctileDec {
     own_planes planes; /* for a format that is not native */
     /* That of the frames so far. Once they differ it is mixed, and their buffers say the rest. */
     dctile_interlacing interlacing;
-    gboolean lost; /* the last buffer held no frame */
+    GstBuffer *previous; /* under conceal, a copy of the last frame since the video changed */
+    gboolean lost;       /* the last buffer held no frame */
 } GstDctileDec;
 
 typedef GstVideoDecoderClass GstDctileDecClass;
@@ -147,6 +148,7 @@ static GstFlowReturn negotiate(GstDctileDec *self, job *work) {
         !memcmp(&self->hdr, &work->picture.hdr, sizeof self->hdr))
         return GST_FLOW_OK;
 
+    gst_clear_buffer(&self->previous);
     GstVideoCodecState *state = gst_video_decoder_set_output_state(&self->parent, self->format,
                                                                    size.width, size.height, NULL);
     state->info = video;
@@ -188,8 +190,30 @@ static dctile_status decode_into(GstDctileDec *self, const job *work, GstVideoFr
     return status;
 }
 
+/* Has a damaged frame show the rows of the one before. A format that is not native still has those
+ * in our own planes. */
+static gboolean underlay_previous(GstDctileDec *self, const job *work) {
+    GstVideoFrame from, to;
+    if (!work->options.conceal || !self->previous ||
+        dctile_check_frame(work->coded.data, work->coded.size) == DCTILE_OK)
+        return FALSE;
+    if (!is_native(self->format))
+        return TRUE;
+    if (!gst_video_frame_map(&from, &self->video, self->previous, GST_MAP_READ))
+        return FALSE;
+    gboolean copied = gst_video_frame_map(&to, &self->video, work->frame->output_buffer,
+                                          GST_MAP_WRITE | GST_VIDEO_FRAME_MAP_FLAG_NO_REF);
+    if (copied) {
+        copied = gst_video_frame_copy(&to, &from);
+        gst_video_frame_unmap(&to);
+    }
+    gst_video_frame_unmap(&from);
+    return copied;
+}
+
 static GstFlowReturn decode_pixels(GstDctileDec *self, job *work) {
     GstBuffer *buffer = work->frame->output_buffer;
+    work->options.keep_damaged = underlay_previous(self, work);
     GstVideoFrame raw;
     GstMapFlags flags = GST_MAP_WRITE | GST_VIDEO_FRAME_MAP_FLAG_NO_REF;
     if (is_native(self->format) && !cuda_reach(GST_ELEMENT(self), &self->coder, buffer, &flags))
@@ -209,6 +233,9 @@ static GstFlowReturn decode_pixels(GstDctileDec *self, job *work) {
                result.damaged_slices, result.damaged_slices == 1 ? "" : "s", result.damaged_top,
                result.damaged_bottom - 1);
     }
+    /* Holding the buffer itself could starve a small pool. */
+    gst_clear_buffer(&self->previous);
+    self->previous = work->options.conceal ? gst_buffer_copy_deep(buffer) : NULL;
     mark_fields(work->picture.metadata.interlacing, buffer);
     /* The base class passes on one that the input's buffer has. */
     if (!timecode_of_buffer(work->frame->input_buffer).present)
@@ -231,7 +258,9 @@ static GstFlowReturn decode(GstDctileDec *self, job *work) {
     if (self->lost)
         return GST_FLOW_OK;
 
-    if (work->coded.size > work->info.frame_size)
+    size_t extent;
+    if (work->coded.size > work->info.frame_size &&
+        dctile_frame_extent(work->coded.data, work->info.frame_size, &extent) == DCTILE_OK)
         return FAIL(self, work, "its buffer holds more than a frame; put dctileparse first");
     if (work->coded.size < work->info.frame_size && !work->options.conceal)
         return FAIL(self, work, "%s: it has %" G_GSIZE_FORMAT " of its %" G_GUINT64_FORMAT " bytes",
@@ -320,7 +349,14 @@ static gboolean start(GstVideoDecoder *decoder) {
     return backend_open(GST_ELEMENT(self), &self->coder, FALSE);
 }
 
+/* After a seek, the last frame is not the one before. */
+static gboolean flush(GstVideoDecoder *decoder) {
+    gst_clear_buffer(&((GstDctileDec *)decoder)->previous);
+    return TRUE;
+}
+
 static gboolean stop(GstVideoDecoder *decoder) {
+    flush(decoder);
     backend_close(&((GstDctileDec *)decoder)->coder);
     free_planes(&((GstDctileDec *)decoder)->planes);
     return TRUE;
@@ -373,6 +409,7 @@ static void gst_dctile_dec_class_init(GstDctileDecClass *class) {
                                           "Decodes dctile frames", ELEMENT_AUTHOR);
     class->start = start;
     class->stop = stop;
+    class->flush = flush;
     class->set_format = set_format;
     class->decide_allocation = decide_allocation;
     class->handle_frame = handle_frame;

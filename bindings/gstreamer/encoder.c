@@ -57,6 +57,10 @@ static dctile_encode_options gather_options(GstDctileEnc *self) {
 static const char *find_conflict(const dctile_encode_options *options, const GstVideoInfo *video) {
     if (options->lossless && (options->psnr > 0 || options->sampling))
         return "lossless excludes psnr and sampling";
+    if (options->max_error && (options->lossless || options->psnr > 0 || options->sampling))
+        return "max-error excludes lossless, psnr and sampling";
+    if (options->slice_rows % DCTILE_SLICE_STEP)
+        return "slice-rows must be a multiple of " G_STRINGIFY(DCTILE_SLICE_STEP);
     if (options->sampling && GST_VIDEO_INFO_IS_RGB(video) &&
         video->colorimetry.range == GST_VIDEO_COLOR_RANGE_16_235)
         return "sampling needs RGB of full range";
@@ -227,6 +231,11 @@ static void install_rate_properties(GObjectClass *class) {
                                                          "Keep every sample, whatever the quality",
                                                          FALSE, LIVE_PROPERTY));
     g_object_class_install_property(
+        class, OPTION(max_error),
+        g_param_spec_int("max-error", "Maximum error",
+                         "Keep every sample within this in place of a quality, or 0", 0,
+                         G_MAXUINT16, 0, LIVE_PROPERTY));
+    g_object_class_install_property(
         class, OPTION(psnr),
         g_param_spec_float("psnr", "PSNR",
                            "Decibels to reach in each frame in place of a quality, or 0", 0,
@@ -272,6 +281,12 @@ static void install_coding_properties(GObjectClass *class) {
         g_param_spec_flags("block", "Block sizes",
                            "The DCT sizes to choose from, such as 8+32; 0 leaves it to the effort",
                            g_flags_register_static("GstDctileBlocks", blocks), 0, LIVE_PROPERTY));
+    g_object_class_install_property(
+        class, OPTION(slice_rows),
+        g_param_spec_int(
+            "slice-rows", "Slice rows",
+            "The rows that damage spoils at a time, a multiple of 64; 0 goes by the width", 0,
+            DCTILE_MAX_SLICE_ROWS, 0, LIVE_PROPERTY));
     g_object_class_install_property(class, OPTION(lossy_alpha),
                                     g_param_spec_boolean("lossy-alpha", "Lossy alpha",
                                                          "Code alpha like the other planes", FALSE,

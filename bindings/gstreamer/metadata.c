@@ -45,7 +45,9 @@ dctile_metadata metadata_of_video(const GstVideoInfo *video) {
         metadata.range =
             colour->range == GST_VIDEO_COLOR_RANGE_0_255 ? DCTILE_RANGE_FULL : DCTILE_RANGE_LIMITED;
     if (GST_VIDEO_INFO_IS_YUV(video)) {
-        metadata.matrix = code_point(gst_video_color_matrix_to_iso(colour->matrix));
+        metadata.matrix = colour->matrix == GST_VIDEO_COLOR_MATRIX_RGB
+                              ? DCTILE_MATRIX_IDENTITY
+                              : code_point(gst_video_color_matrix_to_iso(colour->matrix));
         metadata.siting = siting_of_video(video);
     }
     /* With this flag, the rate is only an upper limit. */
@@ -76,7 +78,8 @@ static GstVideoColorimetry coded_colour(const dctile_info *frame) {
             &colour, matrix == GST_VIDEO_COLOR_MATRIX_BT2020  ? GST_VIDEO_COLORIMETRY_BT2020
                      : matrix == GST_VIDEO_COLOR_MATRIX_BT709 ? GST_VIDEO_COLORIMETRY_BT709
                                                               : GST_VIDEO_COLORIMETRY_BT601);
-        colour.matrix = matrix;
+        colour.matrix =
+            metadata->matrix == DCTILE_MATRIX_IDENTITY ? GST_VIDEO_COLOR_MATRIX_RGB : matrix;
     } else if (frame->shape.sampling == DCTILE_SAMPLING_GRAY) {
         colour = (GstVideoColorimetry){.range = GST_VIDEO_COLOR_RANGE_0_255,
                                        .matrix = GST_VIDEO_COLOR_MATRIX_BT601};

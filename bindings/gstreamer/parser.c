@@ -241,7 +241,7 @@ static piece examine(GstDctileParse *self, GstBaseParseFrame *frame, dctile_byte
     GST_BUFFER_FLAG_UNSET(frame->buffer, GST_BUFFER_FLAG_DELTA_UNIT | GST_BUFFER_FLAG_CORRUPTED);
     if (found.kind == PIECE_DAMAGE) /* as a delta unit, it is no place for a seek to land */
         GST_BUFFER_FLAG_SET(frame->buffer, GST_BUFFER_FLAG_DELTA_UNIT);
-    if (found.kind == PIECE_DAMAGE || found.size < found.info.frame_size)
+    if (found.kind == PIECE_DAMAGE || found.size != found.info.frame_size)
         GST_BUFFER_FLAG_SET(frame->buffer, GST_BUFFER_FLAG_CORRUPTED);
     return found;
 }

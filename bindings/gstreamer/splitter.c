@@ -26,6 +26,21 @@ static piece ask_for(guint64 wanted, dctile_bytes bytes) {
     return (piece){.kind = PIECE_UNKNOWN, .size = MIN(wanted, (guint64)GROWTH * bytes.size)};
 }
 
+/* Where bytes were repeated, the last slices lie past the frame's claimed end, but before the next
+ * header. A frame whose slices are all in place waits for nothing. */
+static piece add_displaced(dctile_search *search, dctile_bytes bytes, gboolean last, piece frame) {
+    const gsize reach = MIN(2 * frame.size, bytes.size);
+    size_t extent = 0;
+    if (dctile_frame_extent(bytes.data, frame.size, &extent) == DCTILE_OK)
+        return frame;
+    const gsize end = find_header(search, bytes, frame.size, reach, FALSE);
+    if (dctile_frame_extent(bytes.data, end, &extent) != DCTILE_OK && end == bytes.size &&
+        end < 2 * frame.size && !last)
+        return ask_for(end + frame.size / GROWTH + 1, bytes);
+    frame.size = MAX(frame.size, extent);
+    return frame;
+}
+
 piece split(dctile_search *search, dctile_bytes bytes, gboolean last, gsize lookahead) {
     const dctile_status status = search_between(search, bytes, 0, 1);
     if (status == DCTILE_ERROR_TRUNCATED && !last)
@@ -41,5 +56,7 @@ piece split(dctile_search *search, dctile_bytes bytes, gboolean last, gsize look
     const gsize present = MIN(found.info.frame_size, bytes.size);
     const guint64 wanted = found.info.frame_size + lookahead;
     found.size = find_header(search, bytes, header_size, present, FALSE);
-    return found.size == present && bytes.size < wanted && !last ? ask_for(wanted, bytes) : found;
+    if (found.size == present && bytes.size < wanted && !last)
+        return ask_for(wanted, bytes);
+    return found.size == found.info.frame_size ? add_displaced(search, bytes, last, found) : found;
 }

@@ -8,7 +8,7 @@
 
 typedef enum piece_kind {
     PIECE_UNKNOWN, /* more bytes are needed to tell */
-    PIECE_FRAME,   /* it has a good header, but may end early */
+    PIECE_FRAME,   /* it has a good header, but may end early or late */
     PIECE_DAMAGE,
 } piece_kind;
 

@@ -22,7 +22,8 @@ static __global__ void __launch_bounds__(THREADS)
     NO_UNROLL
     for (int y = top; y < min_int(top + ROWS, job.to_grid.plane[0].height) && x < run_width(&job);
          y++)
-        convert_run(&job, &how, frame_index(), x, y);
+        if (!is_kept(&job, &frame.header, damage_of(&space, frame_index()), y))
+            convert_run(&job, &how, frame_index(), x, y);
 }
 
 void dcti_convert(queue *to, const batch_args *batch, const surface_pair *job) {

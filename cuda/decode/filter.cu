@@ -87,7 +87,8 @@ static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
         return;
     for (int index = (int)block.x; index < list.count; index += (int)block.columns) {
         const owned_tile own = find_tile<PLANES>(args, list, index);
-        if (!is_filtered(&args.see, &header, own.plane))
+        if (!is_filtered(&args.see, &header, own.plane) ||
+            (args.see.keeps && is_damaged(args, own)))
             continue;
         /* Prefetches the block's next tile: its 32 rows are a cache line each, one for each lane.
          */
@@ -96,8 +97,8 @@ static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
                               find_tile<PLANES>(args, list, index + (int)block.columns).unit) +
                      TILE * lane_index());
         __syncthreads();
-        if (header.strength[own.plane] && !is_damaged(args, own)) {
-            const unit_head head = heads_of(&space, frame_index())[own.unit];
+        const unit_head head = load_whole(heads_of(&space, frame_index()) + own.unit);
+        if (header.strength[own.plane] && !is_damaged(args, own) && !is_direct(head.mode)) {
             load_window(args, header, own, windows[warp].at);
             __syncwarp();
             filter_column(windows[warp].at, WINDOW, lane_index(),

@@ -220,6 +220,15 @@ DEVICE void record_slice(const decode_args &args, const slice_table &table, cons
         group_sums_of(&work, frame_index(), groups, slice)[i] = 0;
 }
 
+/* A part's share of the check of a slice's seal. The shares add up to 0 if that is right. */
+DEVICE uint32_t check_seal(const device_tables &tables, const slice_table &table,
+                           const open_slice &open, int slice, int part, crc_space &space) {
+    if (!belongs(table.version, table.lengths, table.slices, slice, open.data + open.bytes))
+        return part == 0;
+    return seal_share(tables.crc, space, open.data, open.bytes, part, CRC_PARTS) ^
+           (part == 0 ? seal_flips(table.version, slice) : 0);
+}
+
 /* Thread 0 gets the result. */
 DEVICE job_result run_job(const block_place &block, const decode_args &args,
                           const slice_table &table, int slice, int index, block_scanner &sums,
@@ -235,11 +244,7 @@ DEVICE job_result run_job(const block_place &block, const decode_args &args,
     if (index == 0)
         record_slice(args, table, open, jobs, slice);
     if (index < CRC_PARTS)
-        return {open.data
-                    ? seal_share(tables.crc, space.crc, open.data, open.bytes, index, CRC_PARTS)
-                    : 0,
-                0,
-                {}};
+        return {open.data ? check_seal(tables, table, open, slice, index, space.crc) : 0, 0, {}};
 
     const job part = find_job(jobs, symbols, index - CRC_PARTS);
     if (part.section >= MAX_STREAMS)
@@ -250,10 +255,11 @@ DEVICE job_result run_job(const block_place &block, const decode_args &args,
     const uint8_t *data = open.data + entry.offset;
     const stream_output out = {(uint4 *)at_place(&work, frame_index(), place),
                                weights_at(&work, frame_index(), place), part.size};
+    const int shift = chunk_shift(table.version, table.features, table.index_shift, part.size);
     job_result result =
         is_constant(&entry)
-            ? fill_part(table_entry(tables, part.section, data[0]), part, table.index_shift, out)
-            : inflate_part(tables, part, data, entry.bytes, table.index_shift, sums, space, out);
+            ? fill_part(table_entry(tables, part.section, data[0]), part, shift, out)
+            : inflate_part(tables, part, data, entry.bytes, shift, sums, space, out);
     result.fault = __syncthreads_or((int)result.fault);
     return result;
 }

@@ -9,6 +9,8 @@
 #include "cuda/shared/segments.cuh"
 #include "cuda/shared/state.cuh"
 
+#include "core/slopes.h"
+
 constexpr int THREADS = 4 * GROUP_UNITS;
 /* A group passes these sums on: its tokens in each stream, and then its differences of DC. */
 constexpr int SUM_DC = TOKEN_STREAMS, SUMS = SUM_DC + 1;
@@ -31,7 +33,7 @@ struct slice_reader {
     const workspace &work;
     const locate_space &shared;
     const slice_contents &slice;
-    int index_shift;
+    int index_shift, long_shift; /* chunk_shift() of short and of long streams */
 
     __device__ __forceinline__ const uint8_t *symbols(int stream) const {
         return at_place(&work, frame_index(), slice.places[stream]);
@@ -58,8 +60,8 @@ struct slice_reader {
     __device__ __forceinline__ uint32_t weight_share(int stream, uint32_t count) const {
         count = min_u32(count, slice.sections[stream].symbols);
         const uint32_t last = max_u32(count, 1) - 1, run = last / RUN, quarter = own_quarter();
-        const uint32_t in_chunk = low_bits(run, index_shift - 4),
-                       place = slice.places[stream] + run;
+        const int shift = slice.sections[stream].symbols > LONG_STREAM ? long_shift : index_shift;
+        const uint32_t in_chunk = low_bits(run, shift - 4), place = slice.places[stream] + run;
         const uint32_t own = clamp_int((int)(count - RUN * run - 4 * quarter), 0, 4);
         const uint32_t *symbols = (const uint32_t *)at_place(&work, frame_index(), place) + quarter;
         const uint32_t *sum = weights_at(&work, frame_index(), place - (quarter ? 0 : in_chunk));
@@ -126,41 +128,49 @@ DEVICE bool adds_up(const slice_reader &from, int i, int planes) {
 struct found_unit {
     int plane, in_frame;
     bool exists, begins_plane;
+    int first_joint; /* in the slice: the first unit of its tile */
 };
 
 DEVICE found_unit find_unit(const frame_grid &grid, int slice_rows, int slice, int in_slice) {
+    const int own = in_slice;
     NO_UNROLL
     for (int p = 0; p < grid.planes; p++) {
         const plane_grid &plane = grid.plane[p];
         const span rows = slice_tile_rows(&plane, slice_rows, slice);
         if (in_slice < (rows.end - rows.begin) * plane.columns)
             return {p, plane.first_unit + rows.begin * plane.columns + in_slice, true,
-                    in_slice == 0};
+                    in_slice == 0, joint_planes(&grid.shape, p) == 3 ? in_slice : own};
         in_slice -= (rows.end - rows.begin) * plane.columns;
     }
     return {};
 }
 
-/* False if a count is too large for its block, which then has none. */
-DEVICE bool read_counts(const slice_reader &from, int stream, uint32_t first_of_unit,
+/* False if a count is too large for its block, which then has none, or has a style that it may not
+ * have. */
+DEVICE bool read_counts(const slice_reader &from, int stream, uint32_t first_of_unit, bool direct,
                         quarter_blocks &quarter) {
     const uint32_t first = first_of_unit + sum_before_in_unit(quarter.blocks);
-    uint32_t classes[4], length = 0;
+    uint32_t symbols[4], length = 0;
     UNROLL
     for (int k = 0; k < 4; k++)
-        classes[k] = k < quarter.blocks ? from.symbol(stream, first + k) : 0;
+        symbols[k] = k < quarter.blocks ? from.symbol(stream, first + k) : 0;
     const uint32_t unit_bit = unit_sum(from.weight_share(stream, first_of_unit)) +
                               (stream > SECTION_COUNTS ? from.weight_of(SECTION_COUNTS) : 0);
     UNROLL
     for (int k = 0; k < 4; k++)
-        length += count_raw_bits(classes[k]);
+        length += from.shared.weight[stream][symbols[k]];
     /* Four counts that need more than these 32 bits are too large whatever the bits are. */
     uint32_t bits = from.peek(SECTION_COUNT_BITS, unit_bit + sum_before_in_unit(length));
+    if (direct) { /* which has one block in a quarter at most */
+        quarter.style = block_style(symbols[0], low_bits(bits, block_raw_bits(symbols[0])));
+        symbols[0] %= COUNT_CLASSES;
+    }
     bool right = true;
     UNROLL
     for (int k = 0; k < 4; k++) {
-        const uint32_t count = count_base(classes[k]) + low_bits(bits, count_raw_bits(classes[k]));
-        bits >>= count_raw_bits(classes[k]);
+        const uint32_t symbol = min_u32(symbols[k], COUNT_CLASSES);
+        const uint32_t count = count_base(symbol) + low_bits(bits, count_raw_bits(symbol));
+        bits >>= count_raw_bits(symbol);
         right &= count <= (uint32_t)(cells_of(quarter.size) * CELL_AREA);
         quarter.counts |= count << 8 * k;
     }
@@ -212,8 +222,8 @@ DEVICE uint32_t write_maps(locate_space &shared, const frame_header &header, int
         first_quad += divide_up(count, QUAD);
         if (count)
             maps[quarter.first_cell(k) + cells_of(quarter.size) - 1] =
-                map_block(cut_block(shared.contexts, header, plane, count, quarter.size), 0,
-                          shared.cursors, count | quarter.size << 16);
+                map_block(cut_block(shared.contexts, header, plane, quarter, k), 0, shared.cursors,
+                          count | quarter.size << 16);
     }
     return first_quads;
 }
@@ -223,34 +233,40 @@ DEVICE bool locate_group(const decode_args &args, const frame_state &frame, loca
                          group_scanner &sums, int slice_index, int index) {
     const workspace &work = args.batch.space;
     const slice_contents &slice = shared.slice;
-    const slice_reader from = {work, shared, slice, frame.header.index_shift};
+    const slice_reader from = {work, shared, slice, frame.header.index_shift,
+                               chunk_shift_of(&frame.header, UINT32_MAX)};
     const uint32_t in_slice = index * GROUP_UNITS + own_unit();
     const bool leads = own_quarter() == 0;
 
     /* The unit's own symbols, and from them its counts and its DC. */
-    unit_head head = {0, 0, (uint8_t)from.symbol(SECTION_MODES, in_slice),
-                      (int8_t)signed_byte(from.symbol(SECTION_OFFSETS, in_slice))};
-    const uint32_t dc_class = from.symbol(SECTION_DC, in_slice);
+    unit_head head = {};
+    head.mode = (uint8_t)from.symbol(SECTION_MODES, in_slice);
+    const uint32_t offset = from.symbol(SECTION_OFFSETS, in_slice);
+    const uint32_t dc_symbol = from.symbol(SECTION_DC, in_slice);
     const uint32_t blocks_share = from.weight_share(SECTION_MODES, in_slice),
                    dc_share = from.weight_share(SECTION_DC, in_slice);
     const found_unit unit =
         find_unit(args.batch.grid, frame.header.slice_rows, slice_index, (int)in_slice);
-    const uint32_t dc_bits = from.peek(SECTION_DC_BITS, unit_sum(dc_share));
+    const int first_mode = (int)from.symbol(SECTION_MODES, (uint32_t)unit.first_joint);
+    const uint32_t dc_bits =
+        low_bits(from.peek(SECTION_DC_BITS, unit_sum(dc_share)), dc_raw_bits(dc_symbol));
     const uint32_t first_count =
         unit_sum(blocks_share) - (unit.plane ? slice.sections[SECTION_COUNTS].symbols : 0);
     quarter_blocks quarter = find_blocks(unit.exists, head.mode);
-    bool right = read_counts(from, count_section(unit.plane), first_count, quarter);
+    bool right =
+        read_counts(from, count_section(unit.plane), first_count, is_direct(head.mode), quarter);
+    right &=
+        !unit.exists || valid_unit(&frame.header, unit.plane, head.mode, first_mode, dc_symbol);
     /* The first plane must have used up its own stream of counts. */
     right &= !(unit.plane == 1 && unit.begins_plane && first_count != 0);
-    const uint32_t difference = leads ? dc_difference(dc_class, low_bits(dc_bits, dc_class)) : 0;
+    const uint32_t difference = leads ? dc_difference(dc_symbol, dc_bits) : 0;
 
     /* The places of its tokens. */
     uint64_t lengths = 0;
     uint32_t quads = 0;
     NO_UNROLL
     for (int k = 0; k < quarter.blocks; k++) {
-        lengths += stream_lengths(
-            cut_block(shared.contexts, frame.header, unit.plane, quarter.count(k), quarter.size));
+        lengths += stream_lengths(cut_block(shared.contexts, frame.header, unit.plane, quarter, k));
         quads += divide_up(quarter.count(k), QUAD);
     }
     const tallies group = tally_up(sums, lengths, 0, difference);
@@ -275,6 +291,9 @@ DEVICE bool locate_group(const decode_args &args, const frame_state &frame, loca
     const uint32_t *raw_words = from.raw_words(SECTION_TOKEN_BITS, lead);
     bits = lead + unit_sum(bits);
     head.pairs = (uint16_t)unit_sum(quads);
+    take_offset(&frame.header, unit.plane, offset, &head);
+    head.styles = unit_sum(quarter.style << 8 * own_quarter());
+    head.detail = dc_detail(dc_symbol, dc_bits);
     head.dc = wrap_dc(before[SUM_DC] + group.extra_before + difference);
     const int more_words = (int)(slice.sections[SECTION_TOKEN_BITS].bytes / 4 - bits / 32);
     unit_tokens tokens = {{},

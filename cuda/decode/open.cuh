@@ -23,7 +23,8 @@ struct slice_table {
     dctile_bytes frame;
     uint32_t header_size;
     const uint8_t *lengths;
-    int slice_rows, index_shift;
+    int version, slices, slice_rows, index_shift;
+    uint32_t features;
     section_counts counts;
 };
 
@@ -39,12 +40,15 @@ DEVICE bool find_slices(const decode_args &args, slice_table &table) {
     table.header_size = (uint32_t)get_field(data + AT_HEADER_SIZE, 3);
     table.slice_rows = data[AT_SLICE_ROWS] * SLICE_ROW_STEP;
     table.index_shift = data[AT_INDEX_SHIFT];
-    table.counts = counts_of_version(data[AT_VERSION]);
+    table.version = data[AT_VERSION];
+    table.features = data[AT_FEATURES];
+    table.counts = counts_of_version(table.version);
     if (table.counts.sections == 0 || !valid_slice_rows(&shape, table.slice_rows) ||
         table.index_shift < MIN_INDEX_SHIFT || table.index_shift > MAX_INDEX_SHIFT ||
         table.header_size > table.frame.size)
         return false;
-    const uint32_t tail = slice_count(&shape, table.slice_rows) * SLICE_LENGTH_BYTES + CRC_BYTES;
+    table.slices = slice_count(&shape, table.slice_rows);
+    const uint32_t tail = slice_table_bytes(table.version, table.slices) + CRC_BYTES;
     table.lengths = data + table.header_size - min_u32(tail, table.header_size);
     return tail <= table.header_size;
 }
@@ -67,7 +71,10 @@ DEVICE open_slice read_slice(const block_place &block, const decode_args &args,
     open_slice open = {};
     open.bytes =
         (uint32_t)get_field(table.lengths + slice * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES);
-    const uint64_t offset = table.header_size + warp_sum_wide(before);
+    const uint64_t listed = table.header_size + warp_sum_wide(before);
+    const uint64_t offset = args.see.conceal && table.version > 1
+                                ? ends_of(&args.batch.space, frame_index())[slice] - open.bytes
+                                : listed;
     /* Lane p counts the units of plane p. */
     const plane_grid &plane = grid.plane[lane_index() % MAX_PLANES];
     const auto units_in = [&](int index) {

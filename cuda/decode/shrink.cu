@@ -12,10 +12,13 @@ static __global__ void __launch_bounds__(THREADS)
     const auto [block, space, job] = find_work(given, table);
     const int x = (int)(block.x * THREADS + threadIdx.x), y = (int)block.y;
     join_stream();
-    if (state_of(&space, frame_index())->status != DCTILE_OK)
+    const frame_state &frame = *state_of(&space, frame_index());
+    if (frame.status != DCTILE_OK)
         return;
     for (int c = 0; c < job.to.channels; c++)
-        if (x < job.to_grid.plane[c].width && y < job.to_grid.plane[c].height)
+        if (x < job.to_grid.plane[c].width && y < job.to_grid.plane[c].height &&
+            !is_kept(&job, &frame.header, damage_of(&space, frame_index()),
+                     y << job.to_grid.plane[c].shift_y))
             shrink_to_sample(&job, c, frame_index(), x, y);
 }
 

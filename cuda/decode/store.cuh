@@ -4,7 +4,18 @@
 #define DCTILE_CUDA_DECODE_STORE_CUH
 
 #include "cuda/decode/store_luma.cuh"
-#include "cuda/shared/sums.cuh"
+#include "cuda/shared/sweep.cuh"
+
+/* Shared memory for a tile of RGB. Its uses take turns, since any more would halve the L1 cache. */
+union rgb_room {
+    palette entries;
+    uint4 staging[3][WARP];
+};
+
+DEVICE rgb_room &room_for_rgb() {
+    __shared__ rgb_room room;
+    return room;
+}
 
 /* For 8-bit RGB with the channels of a pixel side by side, the bytes of a pixel. Otherwise 0. */
 DEVICE int packed_pixel_bytes(const surface &pixels) {
@@ -189,18 +200,17 @@ DEVICE void store_tiles(const decode_args &args, const owned_tile &own, shared_t
     const tile_window window = window_of(see, own);
     __syncthreads();
     if (PLANES == 3) {
-        __shared__ uint4 staging[PLANES][WARP];
-        const int bytes =
-            see.measures || frame.planes[0].lossless ? 0 : packed_pixel_bytes(see.out);
+        auto &staging = room_for_rgb().staging;
+        const bool mixes = !see.measures && !is_lifted(&frame.header);
+        const int bytes = !mixes ? 0 : packed_pixel_bytes(see.out);
         if (bytes == 3)
             return store_packed<3>(see.out, frame.matrix, window, tiles,
                                    (uint32_t *)staging[warp_index()]);
         if (bytes == 4 && to.fills_alpha)
             return store_packed<4>(see.out, frame.matrix, window, tiles,
                                    (uint32_t *)staging[warp_index()]);
-        if (!see.measures && !frame.planes[0].lossless && !to.fills_alpha &&
-            has_whole_samples(see.out, 0) && has_whole_samples(see.out, 1) &&
-            has_whole_samples(see.out, 2))
+        if (mixes && !to.fills_alpha && has_whole_samples(see.out, 0) &&
+            has_whole_samples(see.out, 1) && has_whole_samples(see.out, 2))
             return store_mixed(see.out, frame.matrix, window, tiles);
     } else if (to.kind == TARGET_LUMA && see.out.bytes == 1 && !see.measures) {
         return store_from_luma(sink_of(args, own), own, window, tiles[0]);

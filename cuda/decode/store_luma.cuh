@@ -89,7 +89,7 @@ DEVICE void store_from_luma(const sink &out, const owned_tile &own, const tile_w
                     float_of_bits(bits_of_float(0x1p13F) +
                                   __dp4a(near, weights[i], 0U) * down.near +
                                   __dp4a(far, weights[i], 0U) * (TAP_WHOLE - down.near)) -
-                    (0x1p13F + 128);
+                    (0x1p13F + 128) - matrix.chroma_offset;
         }
         uint32_t rgb[3];
         UNROLL

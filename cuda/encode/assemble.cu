@@ -1,6 +1,7 @@
 /* Sections to the finished frame. A block owns a part of one section, or a slice's directory, or
  * the header. It copies that to its place 16 bytes to a thread, and adds it to the CRC on the way.
- * The last block of a slice to finish writes the CRC. */
+ * The last block of the frame to finish writes the slices' seals, and the header's CRC, which
+ * covers them. */
 #include "cuda/shared/crc.cuh"
 #include "cuda/shared/jobs.cuh"
 #include "cuda/shared/state.cuh"
@@ -85,18 +86,16 @@ DEVICE void write_slice_part(const block_place &block, const encode_args &args, 
     const job_list jobs =
         list_jobs(entry.bytes, part_size(entry.bytes, ROUND_BYTES, block.rows - 2 - MAX_SECTIONS));
     const uint32_t units = __shfl_sync(ALL_LANES, entry.symbols, SECTION_MODES),
-                   directory_size = directory_bytes(args.header.counts, units),
-                   blocks = 1 + __shfl_sync(ALL_LANES, jobs.first, MAX_SECTIONS);
+                   directory_size = directory_bytes(args.header.counts, units);
     uint32_t crc;
     if (index == 0) {
         FOR_TEAM (i, divide_up(directory_size, 4))
             directory[i] = directory_word(args.header.counts, state.sections, units, 32 * i);
         const uint32_t constant =
-            warp_index() == 1 ? crc_constant(&args.batch.tables->crc, sealed) : 0;
-        if (threadIdx.x == WARP)
-            atomicXor(&state.crc, constant);
-        crc = emit_bytes(args, space, make_range(out, directory_size, sealed - directory_size), 0,
-                         1, directory);
+            warp_index() == 0 ? crc_constant(&args.batch.tables->crc, sealed) : 0;
+        crc = constant ^ emit_bytes(args, space,
+                                    make_range(out, directory_size, sealed - directory_size), 0, 1,
+                                    directory);
     } else {
         const job part = find_job(jobs, entry.bytes, index - 1);
         if (part.section >= MAX_SECTIONS)
@@ -110,18 +109,12 @@ DEVICE void write_slice_part(const block_place &block, const encode_args &args, 
                                at_place(&args.batch.space, frame_index(),
                                         __shfl_sync(ALL_LANES, place, part.section)));
     }
-    if (threadIdx.x != 0)
-        return;
-    atomicXor(&state.crc, crc);
-    __threadfence();
-    if (atomicAdd(&state.finished, 1) == blocks - 1) {
-        __threadfence();
-        put_field(out + sealed, CRC_BYTES, atomicXor(&state.crc, 0));
-    }
+    if (threadIdx.x == 0)
+        atomicXor(&state.crc, crc);
 }
 
-/* The header is the set-up's, but for its first fields and the slices' lengths, which are zeros
- * there. */
+/* The header is the set-up's, but for its first fields and the slice table, which is zeros
+ * there. The seals stay zeros for now. */
 DEVICE void write_header(const encode_args &args, crc_space &space, uint64_t frame_size,
                          uint8_t *out) {
     constexpr int FRONT_WORDS = (AT_TIMESTAMP + TIMESTAMP_BYTES + 3) / 4;
@@ -145,7 +138,46 @@ DEVICE void write_header(const encode_args &args, crc_space &space, uint64_t fra
             add_bits(lengths, 32 * header.slices, at - 8 * (int)table, words);
         });
     if (threadIdx.x == 0)
-        put_field(out + sealed, CRC_BYTES, crc ^ crc_constant(&args.batch.tables->crc, sealed));
+        slices_of(&args.batch.space, frame_index())->header_crc =
+            crc ^ crc_constant(&args.batch.tables->crc, sealed);
+}
+
+/* One warp, with a lane for each slice. A seal adds to the header's CRC what it would alone, moved
+ * on to the header's end. */
+DEVICE void write_seals(const encode_args &args, uint8_t *out) {
+    const frame_header &header = args.header;
+    const volatile slice_state *states = slices_of(&args.batch.space, frame_index());
+    uint8_t *table = out + slice_table_offset(&header), *start = out + header.header_size;
+    uint32_t crc = lane_index() == 0 ? states->header_crc : 0;
+    NO_UNROLL
+    for (int slice = lane_index(); slice - lane_index() < header.slices; slice += WARP) {
+        const bool exists = slice < header.slices;
+        const uint32_t bytes = exists ? states[slice].bytes : 0,
+                       seal = exists ? states[slice].crc ^ seal_flips(header.version, slice) : 0;
+        const uint32_t end = warp_scan(bytes);
+        if (exists) {
+            put_field(start + end - CRC_BYTES, CRC_BYTES, seal);
+            put_field(table + seal_in_table(header.slices, slice), CRC_BYTES, seal);
+            crc ^= crc_shift(&args.batch.tables->crc, seal, CRC_BYTES * (header.slices - slice));
+        }
+        start += __shfl_sync(ALL_LANES, end, WARP - 1);
+    }
+    crc = warp_xor(crc);
+    if (lane_index() == 0)
+        put_field(out + header.header_size - CRC_BYTES, CRC_BYTES, crc);
+}
+
+/* The first warp of every block that has a job, or could have had one. */
+DEVICE bool finishes_last(const block_place &block, const encode_args &args) {
+    uint32_t before = 0;
+    if (lane_index() == 0) {
+        __threadfence();
+        before = atomicAdd(&slices_of(&args.batch.space, frame_index())->finished, 1);
+    }
+    const bool last = __shfl_sync(ALL_LANES, before, 0) == block.columns * (block.rows - 1);
+    if (last)
+        __threadfence();
+    return last;
 }
 
 template <bool MIXED>
@@ -175,6 +207,8 @@ static __global__ void RESIDENT(CRC_THREADS, 5)
         write_header(args, space, result.size, out);
     else
         write_slice_part(block, args, space, slice, (int)block.y - 1, entry, place, out + before);
+    if (warp_index() == 0 && finishes_last(block, args))
+        write_seals(args, out);
 }
 
 void dcti_assemble(queue *to, const encode_args *args) {

@@ -27,6 +27,34 @@ DEVICE int pick_offset(const tactics &how, const float *column) {
     return choose_offset(&how, fminf(least, __shfl_xor_sync(ALL_LANES, least, 16)));
 }
 
+/* The changes in the probed rows of a tile. */
+DEVICE uint8_t count_changes(const float *column) {
+    uint32_t changes = 0;
+    UNROLL
+    for (int y = FIRST_PROBE; y < TILE; y += PROBE_APART) {
+        const float left = __shfl_up_sync(ALL_LANES, column[y], 1),
+                    corner = __shfl_up_sync(ALL_LANES, column[y - 1], 1);
+        changes += (column[y] != column[y - 1]) &
+                   ((lane_index() == 0) | ((column[y] != left) & (column[y] != corner)));
+    }
+    changes = warp_sum(changes);
+    if (changes)
+        return (uint8_t)changes;
+    bool differs = column[0] != __shfl_sync(ALL_LANES, column[0], 0);
+    UNROLL
+    for (int y = 1; y < TILE; y++)
+        differs |= column[y] != column[0];
+    return __any_sync(ALL_LANES, differs) ? 0 : ALL_ALIKE;
+}
+
+/* Puts a tile's rows in fields if that suits them. */
+DEVICE bool split_tile(float *column) {
+    const bool fields = (int)warp_sum((uint32_t)gain_of_fields(column, 1)) > 0;
+    if (fields)
+        split_column(column, 1);
+    return fields;
+}
+
 DEVICE void scale_column(float *column, int step, int offset) {
     const float scale = 1.0F / unit_step(step, offset);
     UNROLL

@@ -333,10 +333,11 @@ static __global__ void RESIDENT(THREADS, 4)
     const bool is_all = own_count == from.symbols, is_last = part.part + 1 == part.parts;
     if (is_all && is_last)
         room[0] = threadIdx.x;
-    const uint32_t bytes = __syncthreads_or(is_all)
-                               ? 1
-                               : write_part(from, part, histogram, args.header.index_shift, sums,
-                                            state.parts + ticket - part.part, room);
+    const uint32_t bytes =
+        __syncthreads_or(is_all)
+            ? 1
+            : write_part(from, part, histogram, chunk_shift_of(&args.header, from.symbols), sums,
+                         state.parts + ticket - part.part, room);
     if (is_last && threadIdx.x == 0) {
         state.sections[part.section] = {0, bytes, from.symbols, 0};
         state.places[part.section] = place;

@@ -16,7 +16,6 @@ struct tile_place {
 struct plane_list {
     int first, together;
     int lead; /* in tiles */
-    int slices_to_clear;
     uint32_t units;
     int ahead; /* about how many tiles of a plane are under way at a time */
     divider columns[MAX_PLANES];

@@ -5,6 +5,8 @@
 #include "cuda/shared/segments.cuh"
 #include "cuda/shared/state.cuh"
 
+#include "core/slopes.h"
+
 constexpr int THREADS = 256;
 using group_scanner = scanner<THREADS, 4>;
 
@@ -147,18 +149,19 @@ DEVICE coded_quarter code_quarter(const encode_args &args, const token_space &sp
     coded_quarter coded = {exists ? load_whole(heads + unit) : unit_head{}, {}, {}, {}, 0};
     const uint32_t by_cell = exists ? cells[4 * (size_t)unit + own_quarter()] : 0;
     if (exists && own_quarter() == 0)
-        coded.dc = code_dc(coded.head.dc, previous < 0 ? 0 : heads[previous].dc);
+        coded.dc = code_dc(coded.head.dc, previous < 0 ? 0 : heads[previous].dc, coded.head.detail);
     quarter_blocks &quarter = coded.blocks = find_blocks(exists, coded.head.mode);
     quarter.counts = quarter.size == SIZE_8    ? by_cell
                      : quarter.size == SIZE_16 ? __dp4a(by_cell, 0x01010101U, 0U)
                                                : coded.head.pairs;
+    quarter.style = style_at(coded.head.styles, own_quarter());
     NO_UNROLL
     for (int k = 0; k < quarter.blocks; k++) {
-        const coded_value count = code_count(quarter.count(k));
+        const coded_value count = code_block(quarter.count(k), quarter.style);
         coded.counts.symbol |= count.symbol << 8 * k;
         append_bits(&coded.counts.raw, count.raw.bits, count.raw.length);
-        coded.lengths += stream_lengths(
-            cut_block(space.contexts, args.header, own.plane, quarter.count(k), quarter.size));
+        coded.lengths +=
+            stream_lengths(cut_block(space.contexts, args.header, own.plane, quarter, k));
     }
     return coded;
 }
@@ -216,9 +219,9 @@ DEVICE void map_quarter(const encode_args &args, int plane, const coded_quarter 
     }
     NO_UNROLL
     for (int k = 0; k < quarter.blocks; first += quarter.count(k++))
-        space.maps[own_unit()][quarter.first_cell(k) + cells_of(quarter.size) - 1] = map_block(
-            cut_block(space.contexts, args.header, plane, quarter.count(k), quarter.size), first,
-            space.cursors, block_positions(quarter.first_cell(k), quarter.size).begin);
+        space.maps[own_unit()][quarter.first_cell(k) + cells_of(quarter.size) - 1] =
+            map_block(cut_block(space.contexts, args.header, plane, quarter, k), first,
+                      space.cursors, block_positions(quarter.first_cell(k), quarter.size).begin);
 }
 
 /* The symbols of a quarter that are not tokens. The first three lanes of a unit take one of its own
@@ -239,7 +242,7 @@ DEVICE void write_small_symbols(const encode_args &args, const group &own,
         put(section, first_unit + own_unit(),
             section == SECTION_MODES ? coded.head.mode
             : section == SECTION_DC  ? dc
-                                     : (uint8_t)coded.head.offset);
+                                     : offset_symbol(&coded.head));
     NO_UNROLL
     for (int k = 0; k < coded.blocks.blocks; k++)
         put(count_section(own.plane), first_count + first_block + k,

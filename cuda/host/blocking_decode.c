@@ -29,7 +29,9 @@ static void stage_pixels(errand *run, const decode_call *call, pixel_planes *sta
     uint8_t *room = run->cuda->pixels.data;
     for (int i = 0; i < call->count && run->status == DCTILE_OK; i++) {
         dcti_place_staging(&staged[i], frames, &room);
-        for (size_t frame = 0; frame < frames && has_spare_bytes(&staged[i].geometry); frame++)
+        const bool shows_through =
+            has_spare_bytes(&staged[i].geometry) || keeps_pixels(&call->sets[i].plan);
+        for (size_t frame = 0; frame < frames && shows_through; frame++)
             dcti_copy_frame(run, &staged[i], &call->sets[i].pixels, frame);
     }
 }
@@ -95,8 +97,8 @@ static void decode_noted(errand *run, const decode_call *call, const group_notes
     const size_t frames = (size_t)call->frames, all = (size_t)call->count * frames;
     for (size_t i = 0; i < all; i++) {
         const decode_set *set = &call->sets[i / frames];
-        STEP(run, dcti_prepare_upload(cuda, &set->plan.grid.shape, set->frames[i % frames],
-                                      &notes->uploads[i]));
+        STEP(run,
+             dcti_prepare_upload(cuda, &set->plan, set->frames[i % frames], &notes->uploads[i]));
     }
     CUDA_STEP(
         run, dcti_cuda_reserve(&cuda->small, all * (sizeof(dctile_result) + 2 * sizeof(uint64_t))));

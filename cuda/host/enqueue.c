@@ -66,6 +66,8 @@ static void place_view(decode_plan *plan, surface out, decode_args *args) {
 void dcti_enqueue_decode_stages(cuda_context *cuda, queue *to, decode_plan plan, surface out,
                                 decode_args *args) {
     place_view(&plan, out, args);
+    if (to->loads_only || args->see.conceal)
+        dcti_resync(to, args);
     dcti_inflate(to, args);
     dcti_cuda_mark(cuda, to, "inflate");
     dcti_locate(to, args);
@@ -185,6 +187,7 @@ static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *pla
         place_view(&measuring, args->input.pixels, &check);
         args->likely_idle = pass >= USUAL_PASSES;
         dcti_analyse(to, args);
+        dcti_direct(to, args);
         dcti_cuda_mark(cuda, to, "analyse");
         enqueue_targets(cuda, to, &check, plan->header.filtered);
         dcti_steer(to, args);
@@ -195,6 +198,8 @@ static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *pla
         args->likely_idle = pass >= USUAL_PASSES;
         dcti_analyse(to, args);
         dcti_cuda_mark(cuda, to, "analyse");
+        dcti_direct(to, args);
+        dcti_cuda_mark(cuda, to, "direct");
         dcti_write_tokens(to, args);
         dcti_cuda_mark(cuda, to, "tokens");
         dcti_deflate(to, args);
@@ -220,7 +225,8 @@ static encode_args args_of_plan(const encode_plan *plan) {
 
 encode_args dcti_encode_args(const encode_plan *plan, const uint8_t *header) {
     encode_args args = args_of_plan(plan);
-    args.flat_weights = header[AT_WEIGHTED] == 0 && plan->input.model != MODEL_YCBCR;
+    args.flat_weights = header[AT_WEIGHTED] == 0 && !(plan->header.features & FEATURE_USUAL) &&
+                        plan->input.model != MODEL_YCBCR;
     return args;
 }
 

@@ -62,8 +62,9 @@ void dcti_make_device_tables(const tables *rules, device_tables *result) {
                     (uint16_t)(scan_band(entry) * sizeof(float)),
                     inverse_norm(size, scan_zeros(entry))};
                 result->landings[scan][size][position] = at;
-                result->gather[scan][size][position / 256][position % 32][position / 32 % 8] =
-                    at.byte;
+                if (scan != RASTER)
+                    result->gather[scan][size][position / 256][position % 32][position / 32 % 8] =
+                        at.byte;
             }
 }
 

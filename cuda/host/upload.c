@@ -8,6 +8,7 @@
 #endif
 
 #include "host/repack.h"
+#include "host/slices.h"
 
 enum {
     SMALL_FRAME = 256 << 10,
@@ -17,18 +18,23 @@ enum {
     MOST_THREADS = 4, /* they fill the bus */
 };
 
-dctile_status dcti_prepare_upload(const cuda_context *cuda, const dctile_shape *shape,
+dctile_status dcti_prepare_upload(const cuda_context *cuda, const decode_plan *plan,
                                   dctile_bytes frame, upload *result) {
     frame_header header;
     const dctile_status status = dcti_read_header(frame.data, frame.size, &header);
     /* The device needs no more than this to come to the same conclusion. */
-    const bool wanted = status == DCTILE_OK && same_shape(&header.shape, shape);
-    const uint64_t enough = wanted ? header.frame_size : MAX_HEADER_BYTES;
+    const bool wanted = status == DCTILE_OK && same_shape(&header.shape, &plan->grid.shape);
+    uint64_t enough = wanted ? header.frame_size : MAX_HEADER_BYTES;
+    size_t extent = 0;
+    if (wanted && plan->see.conceal && frame.size > enough)
+        dcti_measure_frame(frame, &header, &extent);
+    enough = extent > enough ? extent : enough;
     *result = (upload){.bytes = {frame.data, frame.size < enough ? frame.size : enough},
                        .size = header.frame_size};
     if (!wanted || !(header.features & FEATURE_ANY_ZLIB))
         return DCTILE_OK;
-    const dctile_status packed = dcti_index_streams(cuda->rules, result->bytes, &result->indexed);
+    const dctile_status packed =
+        dcti_index_streams(cuda->rules, result->bytes, plan->see.conceal, &result->indexed);
     result->bytes = (dctile_bytes){result->indexed.data, result->indexed.size};
     return packed;
 }

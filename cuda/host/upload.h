@@ -12,7 +12,7 @@ typedef struct upload {
     size_t offset;       /* in the context's `bytes` */
 } upload;
 
-dctile_status dcti_prepare_upload(const cuda_context *cuda, const dctile_shape *shape,
+dctile_status dcti_prepare_upload(const cuda_context *cuda, const decode_plan *plan,
                                   dctile_bytes frame, upload *result);
 
 /* Gives each its offset, and makes room for all. */

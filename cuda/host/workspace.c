@@ -56,6 +56,7 @@ workspace dcti_decode_workspace(const frame_grid *grid, size_t surface_bytes) {
     const size_t symbols = units * MAX_UNIT_SYMBOLS + slices * symbol_room(1);
     workspace space = common_arrays(grid, slices, sizeof(slice_contents));
     space.symbols = add_array(&space, symbols, 1);
+    space.ends = add_array(&space, slices, sizeof(uint64_t));
     space.tokens = add_array(&space, units, sizeof(unit_tokens));
     space.weights = add_array(&space, symbols / 16 + 1, sizeof(uint32_t));
     space.sums = add_array(&space, groups * GROUP_SUMS, sizeof(uint32_t));

@@ -64,16 +64,17 @@ DEVICE int frame_index() {
     return (int)blockIdx.z;
 }
 
-/* A struct of 8 bytes in one load. The compiler would fetch each member on its own. */
+/* A struct of 16 bytes in one load. The compiler would fetch each member on its own. */
 template <typename T> DEVICE T load_whole(const T *from) {
-    static_assert(sizeof(T) == 8 && alignof(T) == 8, "it is one word");
-    const uint64_t word = *(const uint64_t *)from;
+    static_assert(sizeof(T) == 16 && alignof(T) == 16, "it is one vector");
+    const uint4 word = *(const uint4 *)from;
     T value;
     memcpy(&value, &word, sizeof value);
     return value;
 }
 
-/* The same from a table, which should stay in the L1 cache while data streams through. */
+/* One of 4 or 8 bytes from a table, which should stay in the L1 cache while data streams through.
+ */
 template <typename T> DEVICE T look_up(const T *from) {
     T value;
 #ifdef __CUDA_ARCH__

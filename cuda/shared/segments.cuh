@@ -30,6 +30,7 @@ DEVICE uint32_t sum_before_in_unit(uint32_t value) {
 struct quarter_blocks {
     int blocks, size;
     uint32_t counts; /* a byte each, if there are four */
+    uint32_t style;  /* 0 if there are four */
 
     __device__ __forceinline__ uint32_t count(int k) const {
         return size == SIZE_8 ? counts >> 8 * k & 0xFF : counts;
@@ -42,20 +43,24 @@ struct quarter_blocks {
 /* Without its counts. */
 DEVICE quarter_blocks find_blocks(bool exists, int mode) {
     const int size = quarter_size(partition_of(mode), own_quarter());
-    return {!exists ? 0 : size == SIZE_8 ? 4 : size == SIZE_16 || own_quarter() == 0, size, 0};
+    return {!exists ? 0 : size == SIZE_8 ? 4 : size == SIZE_16 || own_quarter() == 0, size, 0, 0};
 }
 
 struct block_segments {
     uint32_t streams[SEGMENTS], begins[SEGMENTS + 1];
 };
 
-/* `lossy_contexts` is the table in device_tables, or a copy. */
+/* Of block k of a quarter. `lossy_contexts` is the table in device_tables, or a copy. */
 DEVICE block_segments cut_block(const context_table &lossy_contexts, const frame_header &header,
-                                int plane, uint32_t count, int size) {
-    const uint32_t contexts = header.features & FEATURE_ONE_STREAM ? 0
-                              : is_lossless(&header, plane)
-                                  ? block_contexts(count, size, true)
-                                  : lossy_contexts[size][code_count(count).symbol];
+                                int plane, const quarter_blocks &quarter, int k) {
+    const uint32_t count = quarter.count(k);
+    const uint32_t contexts =
+        header.features & FEATURE_ONE_STREAM
+            ? 0
+            : styled_contexts(is_lossless(&header, plane)
+                                  ? block_contexts(count, quarter.size, true)
+                                  : lossy_contexts[quarter.size][code_count(count).symbol],
+                              quarter.style);
     block_segments block;
     block.begins[0] = 0;
     UNROLL

@@ -1,9 +1,9 @@
 /* Between the host code and the kernels: their arguments, and a function that enqueues each stage.
  *
- *   encode  [unpack] -> [survey] -> [begin] -> analyse -> write_tokens -> deflate -> [steer]
- *           -> assemble
- *   decode  inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink] -> [convert]
- *           -> [resize]
+ *   encode  [unpack] -> [survey] -> [begin] -> analyse -> direct -> write_tokens -> deflate
+ *           -> [steer] -> assemble
+ *   decode  [resync] -> inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink]
+ *           -> [convert] -> [resize]
  *
  * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch, if
  * those are alike; merge.h is for others. */
@@ -12,6 +12,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "core/predict.h"
 #include "cuda/shared/crc.h"
 #include "cuda/shared/merge.h"
 #include "cuda/shared/workspace.h"
@@ -20,12 +21,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* A tile in shared memory has this pitch, in floats. A warp can then read a column, or four floats
- * of every row, without two lanes meeting in a bank. */
-enum {
-    PITCH = TILE + 4
-};
 
 enum {
     NO_SUCH_SYMBOL = 255
@@ -44,7 +39,7 @@ typedef uint16_t context_table[SIZES][COUNT_CLASSES + 3];
 typedef struct __attribute__((aligned(16))) device_tables {
     /* The byte of a tile in shared memory that position 256 q + 32 k + lane lies at, by
      * [scan][size][q][lane][k]. */
-    uint16_t gather[SCANS][SIZES][4][32][8];
+    uint16_t gather[RASTER][SIZES][4][32][8];
     landing landings[SCANS][SIZES][TILE_AREA]; /* by position */
     /* code_class() of the values below TILE_AREA, as the class | its raw bits << 4. */
     uint8_t classes[TILE_AREA];
@@ -121,11 +116,13 @@ void dcti_unpack(queue *to, const batch_args *batch, const surface_pair *job);
 void dcti_survey(queue *to, const encode_args *args);
 void dcti_begin(queue *to, const encode_args *args);
 void dcti_analyse(queue *to, const encode_args *args);
+void dcti_direct(queue *to, const encode_args *args);
 void dcti_write_tokens(queue *to, const encode_args *args);
 void dcti_deflate(queue *to, const encode_args *args);
 void dcti_steer(queue *to, const encode_args *args);
 void dcti_assemble(queue *to, const encode_args *args);
 
+void dcti_resync(queue *to, const decode_args *args);
 void dcti_inflate(queue *to, const decode_args *args);
 void dcti_locate(queue *to, const decode_args *args);
 void dcti_check_runs(queue *to, const decode_args *args);

@@ -8,8 +8,7 @@
 DEVICE void prepare_planes(frame_state &state, const frame_header &header, int planes) {
     const int p = lane_index();
     if (p < planes)
-        state.planes[p] = {is_lossless(&header, p) ? 1 : dequantise_dc(&header, p, 1),
-                           is_lossless(&header, p)};
+        state.planes[p] = {dequantise_dc(&header, p, 1), is_lossless(&header, p)};
 }
 
 /* The surveys of all lanes, merged. */
@@ -31,6 +30,15 @@ DEVICE void mark_damage(const workspace &space, int slice, int32_t status) {
 
 DEVICE bool sits_out(const encode_args &args) {
     return args.steered && state_of(&args.batch.space, frame_index())->rate.phase != args.phase;
+}
+
+/* The later stages add to each slice's state. The first plane has a unit for each, and the block
+ * that codes that unit clears it. */
+DEVICE void clear_slice(const encode_args &args, int unit) {
+    if (unit < args.header.slices)
+        FOR_TEAM (i, sizeof(slice_state) / 16)
+            ((uint4 *)(slices_of(&args.batch.space, frame_index()) + unit))[i] =
+                make_uint4(0, 0, 0, 0);
 }
 
 DEVICE int current_step(const encode_args &args) {

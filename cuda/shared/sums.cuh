@@ -24,6 +24,26 @@ DEVICE uint32_t warp_xor(uint32_t value) {
 #endif
 }
 
+DEVICE uint32_t warp_or(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_or_sync(ALL_LANES, value);
+#else
+    for (int apart = WARP / 2; apart > 0; apart /= 2)
+        value |= __shfl_xor_sync(ALL_LANES, value, apart);
+    return value;
+#endif
+}
+
+DEVICE uint32_t warp_max(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, value);
+#else
+    for (int apart = WARP / 2; apart > 0; apart /= 2)
+        value = max_u32(value, __shfl_xor_sync(ALL_LANES, value, apart));
+    return value;
+#endif
+}
+
 DEVICE unsigned long long warp_sum_wide(unsigned long long value) {
     UNROLL
     for (int apart = WARP / 2; apart > 0; apart /= 2)

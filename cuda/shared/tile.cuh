@@ -5,9 +5,7 @@
 
 #include "cuda/shared/kernel.cuh"
 
-struct alignas(16) shared_tile {
-    float at[TILE * PITCH];
-};
+using shared_tile = padded_tile;
 
 DEVICE void load_column(const shared_tile &tile, float *line, int length = TILE) {
     UNROLL

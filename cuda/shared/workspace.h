@@ -73,7 +73,7 @@ enum {
 
 /* What synthesise would otherwise work out from the header for each unit of a plane. */
 typedef struct plane_factors {
-    float dc_step; /* 1 in a lossless plane */
+    float dc_step;
     int lossless;
 } plane_factors;
 
@@ -124,9 +124,11 @@ typedef struct __attribute__((aligned(16))) slice_state {
     section sections[MAX_SECTIONS];
     uint32_t places[MAX_STREAMS]; /* of the packed bytes */
     uint32_t bytes;
-    uint32_t crc;      /* the sum of the parts so far */
-    uint32_t finished; /* blocks that have added theirs */
-    uint32_t tickets;  /* parts of its streams that blocks have claimed */
+    uint32_t crc; /* the sum of the parts so far */
+    /* In the first slice, for the frame: the header's CRC without the slices' seals, and the blocks
+     * that have added their parts. */
+    uint32_t header_crc, finished;
+    uint32_t tickets; /* parts of its streams that blocks have claimed */
 } slice_state;
 
 /* Decoding: the first jobs of a slice check its CRC, and the others inflate parts of its streams.
@@ -175,7 +177,7 @@ enum {
 /* Encoding: the room for the pieces of so many units in so many groups, but for the raw bits of
  * tokens. A cell's count takes up to 5 raw bits, and every piece is padded to 16 bytes. */
 SHARED size_t piece_room(size_t units, size_t groups) {
-    const size_t unit_bits = 8 * MAX_UNIT_SYMBOLS + 5 * CELLS + DC_BITS;
+    const size_t unit_bits = 8 * MAX_UNIT_SYMBOLS + 5 * CELLS + DC_BITS + DETAIL_BITS;
     return units * round_up(unit_bits, 128) / 8 + groups * MAX_SECTIONS * 16;
 }
 
@@ -197,6 +199,7 @@ typedef struct workspace {
     size_t symbols;
     size_t surfaces; /* of a decode_plan; an encoder measures before it writes symbols there */
     size_t unpacked; /* encoding: the planes of a layout of words */
+    size_t ends;     /* decoding: uint64_t for each slice, from resync */
     size_t tokens;   /* decoding: unit_tokens for each unit */
     size_t sums;     /* decoding: GROUP_SUMS words for each group of each slice */
     /* Decoding: a word for every 16 symbols. At the start of a chunk it is the weight of the part
@@ -230,6 +233,10 @@ SHARED unit_tokens *tokens_of(const workspace *space, int frame) {
 
 SHARED int32_t *damage_of(const workspace *space, int frame) {
     return (int32_t *)(frame_space(space, frame) + space->damage);
+}
+
+SHARED uint64_t *ends_of(const workspace *space, int frame) {
+    return (uint64_t *)(frame_space(space, frame) + space->ends);
 }
 
 SHARED survey *surveys_of(const workspace *space, int frame) {

@@ -1,5 +1,6 @@
 /* The API: finding and reading headers. */
 #include "api/context.h"
+#include "api/picture.h"
 #include "core/quantiser.h"
 #include "format/header.h"
 #include "plan/layout.h"
@@ -42,7 +43,7 @@ dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info)
         .format = {shape.width, shape.height, shape.depth, dcti_usual_layout(&shape)},
         .slices = (uint32_t)header.slices,
         .slice_rows = (uint32_t)header.slice_rows,
-        .lossless = lossless,
+        .lossless = lossless && !header.max_error,
         .lossless_alpha = lossless_alpha,
         .filtered = header.filtered,
         .indexed = !(header.features & FEATURE_ANY_ZLIB),
@@ -50,6 +51,9 @@ dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info)
         .has_timestamp = (header.features & FEATURE_TIMESTAMP) != 0,
         .timestamp = header.timestamp,
         .metadata = header.metadata,
+        .is_signed = dcti_is_signed(&header),
+        .version = (uint32_t)header.version,
+        .max_error = (uint32_t)header.max_error,
     };
     memcpy(info, &found, info->struct_size < sizeof found ? info->struct_size : sizeof found);
     return DCTILE_OK;

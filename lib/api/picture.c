@@ -1,6 +1,8 @@
 /* The API: pictures and their metadata. */
 #include "api/picture.h"
 
+#include <stdio.h>
+
 #include "api/context.h"
 #include "format/chunks.h"
 
@@ -8,10 +10,14 @@
  * its keyword, and we write it uncompressed, without a language or a translated keyword. */
 static const char XMP_KEYWORD[] = "iTXtXML:com.adobe.xmp",
                   XMP_START[] = "iTXtXML:com.adobe.xmp\0\0\0\0";
+/* Signed samples have a calibration of this name: the values of the lowest and the highest sample,
+ * and then a linear equation of two terms, without a unit, that changes nothing. */
+static const char SIGNED_NAME[] = "pCALdctile signed";
 enum {
     TYPE_BYTES = 4,
     DISPLAY_BYTES = 24,
     LIGHT_BYTES = 8,
+    MOST_SIGNED_BYTES = 24,
     POINTS = 8, /* the x and y of three primaries and of white */
 };
 
@@ -80,17 +86,30 @@ static void replace_numbers(byte_buffer *chunks, const char *type, const uint8_t
         replace_chunk(chunks, name, name, (dctile_bytes){body, size});
 }
 
+static void mark_signed(uint32_t depth, byte_buffer *chunks) {
+    const uint32_t half = 1U << (clamp_int((int)depth, 8, 16) - 1);
+    uint8_t rest[MOST_SIGNED_BYTES] = {[9] = 2, [11] = '0'}, *terms = rest + 13;
+    put_big_endian(rest, 4, -half);
+    put_big_endian(rest + 4, 4, half - 1);
+    terms += snprintf((char *)terms, sizeof rest - 13, "%u", 2 * half - 1);
+    replace_chunk(chunks, (dctile_bytes){(const uint8_t *)SIGNED_NAME, TYPE_BYTES},
+                  (dctile_bytes){(const uint8_t *)SIGNED_NAME, sizeof SIGNED_NAME},
+                  (dctile_bytes){rest, (size_t)(terms - rest)});
+}
+
 static dctile_status store_chunks(const dctile_picture *picture, dctile_bytes *list,
                                   byte_buffer *chunks) {
     const dctile_hdr *hdr = &picture->hdr;
-    if (!picture->xmp.size && memcmp(hdr, &(dctile_hdr){0}, sizeof *hdr) == 0)
+    if (!picture->xmp.size && !picture->is_signed &&
+        memcmp(hdr, &(dctile_hdr){0}, sizeof *hdr) == 0)
         return DCTILE_OK;
     if ((list->size && !list->data) || (picture->xmp.size && !picture->xmp.data))
         return DCTILE_ERROR_ARGUMENT;
     if (list->size > DCTILE_MAX_METADATA || picture->xmp.size > DCTILE_MAX_METADATA)
         return DCTILE_ERROR_LIMIT;
-    if (!reserve(chunks, list->size + 3 * CHUNK_HEAD_BYTES + DISPLAY_BYTES + LIGHT_BYTES +
-                             sizeof XMP_START + picture->xmp.size))
+    if (!reserve(chunks, list->size + 4 * CHUNK_HEAD_BYTES + sizeof SIGNED_NAME +
+                             MOST_SIGNED_BYTES + DISPLAY_BYTES + LIGHT_BYTES + sizeof XMP_START +
+                             picture->xmp.size))
         return DCTILE_ERROR_MEMORY;
     chunks->size = list->size;
     if (list->size)
@@ -109,6 +128,8 @@ static dctile_status store_chunks(const dctile_picture *picture, dctile_bytes *l
     if (picture->xmp.size)
         replace_chunk(chunks, (dctile_bytes){(const uint8_t *)XMP_KEYWORD, sizeof XMP_KEYWORD},
                       (dctile_bytes){(const uint8_t *)XMP_START, sizeof XMP_START}, picture->xmp);
+    if (picture->is_signed)
+        mark_signed(picture->format.depth, chunks);
     *list = (dctile_bytes){chunks->data, chunks->size};
     return DCTILE_OK;
 }
@@ -121,7 +142,7 @@ dctile_status dcti_store_metadata(const dctile_picture *picture, dctile_encode_o
                                   picture_tags *tags) {
     const dctile_metadata *own = &picture->metadata, other = options->metadata;
     const dctile_timecode *time = &picture->timecode;
-    if (!valid_timecode(time))
+    if (!valid_timecode(time) || picture->reserved)
         return DCTILE_ERROR_ARGUMENT;
     options->metadata =
         (dctile_metadata){.range = own->range ? own->range : other.range,
@@ -157,6 +178,10 @@ static dctile_bytes find_xmp(dctile_bytes chunks) {
     return at < text.size ? (dctile_bytes){text.data + at, text.size - at} : (dctile_bytes){0};
 }
 
+bool dcti_is_signed(const frame_header *header) {
+    return find_chunk(header->metadata.png_chunks, SIGNED_NAME, sizeof SIGNED_NAME).data;
+}
+
 void dcti_load_metadata(const frame_header *header, dctile_picture *picture) {
     const dctile_bytes chunks = header->metadata.png_chunks;
     const dctile_bytes display = find_chunk(chunks, "mDCV", TYPE_BYTES),
@@ -169,6 +194,7 @@ void dcti_load_metadata(const frame_header *header, dctile_picture *picture) {
     hdr->min_luminance = field_at(display, 2 * POINTS + 4, 4);
     hdr->max_content = field_at(light, 0, 4);
     hdr->max_average = field_at(light, 4, 4);
+    picture->is_signed = dcti_is_signed(header);
     picture->xmp = find_xmp(chunks);
     picture->has_timestamp = (header->features & FEATURE_TIMESTAMP) != 0;
     picture->timestamp = header->timestamp;

@@ -23,5 +23,6 @@ dctile_status dcti_store_metadata(const dctile_picture *picture, dctile_encode_o
 
 /* Sets the timestamp, the timecode, the HDR data and the XMP from a header. */
 void dcti_load_metadata(const frame_header *header, dctile_picture *picture);
+bool dcti_is_signed(const frame_header *header);
 
 #endif

@@ -13,17 +13,30 @@ dctile_status dctile_check_frame(const void *data, size_t size) {
     for (int i = 0; i < header.slices && status == DCTILE_OK; i++) {
         section sections[MAX_SECTIONS];
         const dctile_bytes slice = dcti_take_slice((dctile_bytes){data, size}, &header, i, &offset);
-        status =
-            dcti_open_slice(&header, slice, slice_units(&grid, header.slice_rows, i), sections);
+        status = dcti_open_slice(&header, data, i, slice, slice_units(&grid, header.slice_rows, i),
+                                 sections);
     }
     return status;
 }
 
-/* The slice table, its CRC and the slices, which all stay as they are but for the CRC. */
+dctile_status dctile_frame_extent(const void *data, size_t size, size_t *extent) {
+    frame_header header;
+    const dctile_status status =
+        (data || !size) && extent ? dcti_read_header(data, size, &header) : DCTILE_ERROR_ARGUMENT;
+    return status != DCTILE_OK ? status
+           : dcti_measure_frame((dctile_bytes){data, size}, &header, extent)
+               ? DCTILE_OK
+               : DCTILE_ERROR_TRUNCATED;
+}
+
+/* The slice table, its CRC and the slices, which all stay as they are but for the CRC. Slices that
+ * have moved past the frame's end stay too. */
 static dctile_bytes body_of(const frame_header *header, const uint8_t *data, size_t size) {
-    const size_t begin = slice_table_offset(header);
-    return (dctile_bytes){data + begin,
-                          (size < header->frame_size ? size : header->frame_size) - begin};
+    const size_t begin = slice_table_offset(header),
+                 end = size < header->frame_size ? size : header->frame_size;
+    size_t extent;
+    dcti_measure_frame((dctile_bytes){data, size}, header, &extent);
+    return (dctile_bytes){data + begin, (extent > end ? extent : end) - begin};
 }
 
 static dctile_status write_frame(frame_header *header, dctile_bytes body,
@@ -37,7 +50,7 @@ static dctile_status write_frame(frame_header *header, dctile_bytes body,
     uint8_t *data = output->data;
     dcti_write_header(header, data);
     memcpy(data + slice_table_offset(header), body.data, body.size);
-    dcti_seal(data, header_size);
+    dcti_seal(data, header_size, 0);
     return DCTILE_OK;
 }
 
@@ -55,9 +68,13 @@ dctile_status dctile_retag(const void *data, size_t size, const dctile_picture *
     const dctile_bytes body = body_of(&header, data, size);
     dctile_encode_options stored = dctile_encode_options_default();
     picture_tags own = {0};
+    picture.format.depth = header.shape.depth;
     status = dcti_store_metadata(&picture, &stored, &own);
     if (status == DCTILE_OK)
         status = check_metadata(&stored.metadata);
+    if (status == DCTILE_OK && header.version == 1 &&
+        stored.metadata.matrix == DCTILE_MATRIX_IDENTITY)
+        status = DCTILE_ERROR_LAYOUT; /* which that version cannot say */
     header.metadata = stored.metadata;
     header.timecode = (dctile_bytes){own.timecode, own.timecode_size};
     header.timestamp = picture.timestamp;

@@ -56,23 +56,27 @@ static uint32_t count_bits(tile_reader *work, int plane, int unit) {
 static void visit_unit(tile_reader *work, int slice, int p, int column, int row) {
     const plane_grid *plane = &work->grid.plane[p];
     const int unit = unit_at(&work->job, slice, p, column, row);
-    const int partition = partition_of(work->units.heads[unit].mode);
+    const int mode = work->units.heads[unit].mode, partition = partition_of(mode);
+    const unit_head *first = &work->units.heads[unit_at(&work->job, slice, 0, column, row)];
     dctile_tile tile = {.struct_size = sizeof tile,
                         .plane = (uint32_t)p,
                         .area = {(uint32_t)column * TILE, (uint32_t)row * TILE,
                                  (uint32_t)min_int(plane->width - column * TILE, TILE),
                                  (uint32_t)min_int(plane->height - row * TILE, TILE)},
-                        .bits = count_bits(work, p, unit)};
-    for (int quarter = 0; quarter < 4 && !is_lossless(&work->job.header, p); quarter++)
+                        .bits = count_bits(work, p, unit),
+                        .colours = way_of(mode) == WAY_PALETTE ? first->detail + 1U : 0,
+                        .fields = in_fields(mode)};
+    for (int quarter = 0; quarter < 4 && has_transform(&work->job.header, p, mode); quarter++)
         tile.block[quarter] = (uint32_t)side_of(quarter_size(partition, quarter));
     work->visit(&tile, work->user);
 }
 
-static dctile_status visit_slice(tile_reader *work, int slice, dctile_bytes bytes) {
+static dctile_status visit_slice(tile_reader *work, const uint8_t *frame, int slice,
+                                 dctile_bytes bytes) {
     const frame_job *job = &work->job;
     const int units = slice_units(&work->grid, job->header.slice_rows, slice);
     section sections[MAX_SECTIONS];
-    dctile_status status = dcti_open_slice(&job->header, bytes, units, sections);
+    dctile_status status = dcti_open_slice(&job->header, frame, slice, bytes, units, sections);
     if (status != DCTILE_OK)
         return status;
     if (!reserve(&work->plain_room, plain_room(sections)) ||
@@ -119,8 +123,9 @@ dctile_status dctile_read_tiles(const void *data, size_t size, dctile_tile_visit
 
     uint64_t offset = header.header_size;
     for (int slice = 0; slice < header.slices && status != DCTILE_ERROR_MEMORY; slice++) {
-        const dctile_status own = visit_slice(
-            work, slice, dcti_take_slice((dctile_bytes){data, size}, &header, slice, &offset));
+        const dctile_status own =
+            visit_slice(work, data, slice,
+                        dcti_take_slice((dctile_bytes){data, size}, &header, slice, &offset));
         if (status == DCTILE_OK || own == DCTILE_ERROR_MEMORY)
             status = own;
     }

@@ -11,6 +11,7 @@ typedef struct colour_matrix {
      * with Cr likewise. */
     float red, green, blue;
     float luma_scale, luma_offset, blue_scale, red_scale;
+    float chroma_offset;   /* 0, but where Cb and Cr are B and R, and have luma's range */
     float chroma_rounding; /* the share of the way to a whole sample that to_ycbcr() goes */
     int cosited_x, cosited_y;
     int fields; /* 4:2:0 whose rows of chroma belong to the two fields in turn */
@@ -25,12 +26,7 @@ SHARED float axis_length(const int8_t *axis) {
     return sqrtf((float)along_axis(axis, axis[0], axis[1], axis[2]));
 }
 
-/* Plane p of a lossless RGB frame, by lifting. */
-SHARED int reversible(int plane, int r, int g, int b) {
-    const int orange = r - b, middle = b + (orange >> 1), green = g - middle;
-    return plane == 0 ? middle + (green >> 1) : plane == 1 ? orange : green;
-}
-
+/* The planes of a frame that is_lifted(). */
 SHARED void undo_reversible(const float *planes, float *rgb) {
     const int orange = (int)planes[1], green = (int)planes[2];
     const int middle = (int)planes[0] - (green >> 1), b = middle - (orange >> 1);
@@ -41,7 +37,6 @@ SHARED void undo_reversible(const float *planes, float *rgb) {
 
 enum {
     MATRIX_BT709 = 1,
-    MATRIX_UNSPECIFIED = 2,
     MATRIX_BT601 = 6,
 };
 
@@ -109,7 +104,12 @@ SHARED bool make_ycbcr_matrix(const frame_header *header, colour_matrix *m) {
     m->cosited_x = is_cosited(shape, metadata);
     m->cosited_y = metadata->siting == DCTILE_SITING_TOP_LEFT;
     m->fields = shape->sampling == DCTILE_SAMPLING_420 && has_fields(metadata->interlacing);
-    return known || grey;
+    if (grey || metadata->matrix != DCTILE_MATRIX_IDENTITY)
+        return known || grey;
+    memset(m->to_rgb, 0, sizeof m->to_rgb);
+    m->to_rgb[0][2] = m->to_rgb[1][0] = m->to_rgb[2][1] = 1.0F / m->luma_scale;
+    m->chroma_offset = m->luma_offset;
+    return true;
 }
 
 /* False if the frame names a Y'CbCr matrix that conversion does not know. */
@@ -117,8 +117,10 @@ SHARED bool make_matrix(const frame_header *header, colour_matrix *m) {
     memset(m, 0, sizeof *m);
     if (header->shape.sampling != DCTILE_SAMPLING_RGB)
         return make_ycbcr_matrix(header, m);
-    if (!has_axes(header))
+    if (!has_axes(header)) {
+        m->to_rgb[0][0] = m->to_rgb[1][1] = m->to_rgb[2][2] = 1;
         return true;
+    }
     const float determinant = (float)axes_determinant(header);
     for (int p = 0; p < 3; p++) {
         const float scale = axis_length(header->axes[p]) / determinant;
@@ -146,7 +148,7 @@ SHARED float to_ycbcr(const colour_matrix *m, int plane, float r, float g, float
     return fmaf(nearest_whole(chroma) - chroma, m->chroma_rounding, chroma);
 }
 
-/* One of R, G and B, by its row of to_rgb. Luma comes less its offset. */
+/* One of R, G and B, by its row of to_rgb. The planes come less their offsets. */
 SHARED float mix(const float *row, float first, float second, float third) {
     return fmaf(third, row[2], fmaf(second, row[1], first * row[0]));
 }

@@ -42,7 +42,7 @@ SHARED sample_range range_of(uint32_t depth, bool limited) {
 typedef struct recipe {
     colour_matrix own; /* the frame's */
     int mixes;
-    float rows[3][3], luma_offset; /* for mix(), and what is first taken off plane 0 */
+    float rows[3][3], luma_offset, chroma_offset; /* for mix(), and what is first taken off */
     float gain[MAX_PLANES], bias[MAX_PLANES];
     int fields; /* halve rows within each field */
 } recipe;
@@ -77,6 +77,7 @@ SHARED void make_recipe(const surface_pair *job, const frame_header *header, rec
     if (into_rgb) {
         memcpy(how->rows, how->own.to_rgb, sizeof how->rows);
         how->luma_offset = how->own.luma_offset;
+        how->chroma_offset = how->own.chroma_offset;
     } else if (how->mixes) {
         mix_from_rgb(is_ycbcr(to) ? matrix_for_output(from, &header->metadata) : (int)MATRIX_BT601,
                      how->rows);
@@ -86,7 +87,7 @@ SHARED void make_recipe(const surface_pair *job, const frame_header *header, rec
                                                  : changes  ? is_ycbcr(to)
                                                             : is_limited(header));
     for (int c = 0; c < job->to_grid.colour_planes; c++)
-        if (c > 0 && is_ycbcr(to))
+        if (c > 0 && is_ycbcr(to) && (changes || header->metadata.matrix != DCTILE_MATRIX_IDENTITY))
             how->gain[c] = out.chroma / (how->mixes ? in.to_white : in.chroma);
         else
             scale_channel(how, c, in, out);
@@ -218,8 +219,9 @@ SHARED void convert_run(const surface_pair *job, const recipe *how, int frame, i
                 if (c == 0 || (c == 1 && job->to_grid.plane[1].shift_x))
                     resample(job, how, plane_for(job, k, false), c, frame, x, y, planes[k]);
             FOR_RUN (i, RUN_PIXELS)
-                values[i] = mix(how->rows[c % 3], planes[0][i] - how->luma_offset, planes[1][i],
-                                planes[2][i]);
+                values[i] =
+                    mix(how->rows[c % 3], planes[0][i] - how->luma_offset,
+                        planes[1][i] - how->chroma_offset, planes[2][i] - how->chroma_offset);
         }
         FOR_RUN (i, RUN_PIXELS)
             run.samples[c][i] = round_sample(fmaf(values[i], how->gain[c], how->bias[c]), peak);

@@ -18,12 +18,128 @@ typedef struct tactics {
     float dead_zone; /* smaller coefficients are never coded */
     int thinning;    /* passes */
     int rounding;    /* added to a candidate's magnitude, in 32nds */
+    int slopes;      /* nonzero: the header has FEATURE_SLOPES */
+    int direct;      /* nonzero: a tile of a lossy plane may be direct */
+    int fields;      /* nonzero: a unit may have its rows in fields */
+    int rows_apart;  /* a direct unit of a photograph prices its predictors on one row in so many */
 } tactics;
+
+/* ---- Fields ---- */
+
+/* Of a column of samples: how much closer rows are to the next of their field than to the very
+ * next, with a quarter's handicap for the smaller blocks. The columns of a tile add up. */
+SHARED int gain_of_fields(const float *column, int pitch) {
+    float next = 0, of_field = 0;
+    UNROLL
+    for (int y = 0; y < TILE - 2; y++) {
+        next += fabsf(column[y * pitch] - column[(y + 1) * pitch]);
+        of_field += fabsf(column[y * pitch] - column[(y + 2) * pitch]);
+    }
+    return (int)fmaxf(fminf(fmaf(of_field, -1.25F, next), 0x1p25F), -0x1p25F);
+}
+
+SHARED void split_column(float *column, int pitch) {
+    float rows[TILE];
+    UNROLL
+    for (int y = 0; y < TILE; y++)
+        rows[y] = column[y * pitch];
+    UNROLL
+    for (int y = 0; y < TILE; y++)
+        column[row_in_fields(y) * pitch] = rows[y];
+}
+
+/* ---- Tiles that look drawn ---- */
+
+/* One row in so many is looked at, for changes: samples like none of those to the left, above and
+ * between the two. The first column is compared with the row above alone. */
+enum {
+    PROBE_APART = 8,
+    FIRST_PROBE = 4,
+    PROBED_SAMPLES = TILE_AREA / PROBE_APART,
+    ALL_ALIKE = UINT8_MAX, /* in place of the changes: every sample of the tile is the same */
+    MIDDLE_BAND = 4,
+    FEWEST_PAIRS = 12, /* a DCT with fewer leaves too little to gain */
+};
+
+/* The step that a direct tile is held to, or 0 if there is to be none. At the coarsest steps even
+ * a flat tile would cost more than its DCT. */
+SHARED float direct_step(const frame_header *header, int step, int plane, int offset) {
+    const float own = unit_step(step, offset) * band_weight(header, plane, MIDDLE_BAND);
+    return own < (float)(1 << header->shape.depth) ? own : 0;
+}
+
+typedef enum direct_need {
+    NEEDS_NOTHING,
+    NEEDS_FLAT, /* units of one colour */
+    NEEDS_TRIAL,
+} direct_need;
+
+/* What a tile needs of the direct coder, given the heads that the DCT has left. A direct tile would
+ * have about a token for each change, so it cannot beat a DCT with far fewer. Halved chroma that is
+ * made from RGB cannot be direct, for it lies between whole samples. */
+SHARED direct_need need_of_tile(const frame_header *header, const tactics *how, const source *in,
+                                const frame_grid *grid, int step, int plane, const unit_head *heads,
+                                int apart) {
+    if (is_lossless(header, plane))
+        return NEEDS_TRIAL;
+    if (!how->direct || (in->model == MODEL_YCBCR && grid->plane[plane].shift_x))
+        return NEEDS_NOTHING;
+    const int changes = heads[0].changes == ALL_ALIKE ? 0 : heads[0].changes;
+    int pairs = heads[0].pairs;
+    bool flat = heads[0].changes == ALL_ALIKE;
+    if (joint_planes(&header->shape, plane) == 3) {
+        pairs += heads[apart].pairs + heads[2 * apart].pairs;
+        flat &= heads[apart].changes == ALL_ALIKE && heads[2 * apart].changes == ALL_ALIKE;
+    }
+    const bool drawn = changes <= PROBED_SAMPLES / 3 && pairs >= FEWEST_PAIRS &&
+                       changes * PROBE_APART <= 2 * pairs;
+    if (!(flat || drawn) || direct_step(header, step, plane, heads[0].offset) == 0)
+        return NEEDS_NOTHING;
+    return flat ? NEEDS_FLAT : NEEDS_TRIAL;
+}
+
+/* A trial takes long, and a frame is not done until its last one is. So a few tiles that look drawn
+ * in a slice of a photograph are left alone: a slice needs a quarter of its points to be still. */
+enum {
+    SLICE_POINTS = 128,
+    FEWEST_STILL_POINTS = SLICE_POINTS / 4,
+};
+
+/* Whether the brightness, or alpha, is the same at four pixels near point i of a slice. The factors
+ * are those of ladder_rise(). */
+SHARED bool is_still(const frame_header *header, const source *in, int plane, int frame, int slice,
+                     uint32_t i) {
+    const dctile_shape *shape = &header->shape;
+    const int c = plane == colour_plane_count(shape)                                   ? plane
+                  : in->model == MODEL_YCBCR || shape->sampling == DCTILE_SAMPLING_RGB ? 1
+                                                                                       : 0;
+    const int top = slice * header->slice_rows, right = (int)shape->width - 1,
+              bottom = min_int(top + header->slice_rows, (int)shape->height) - 1;
+    const int x = (int)((i * 0xC13FA9A9U >> 16) * shape->width >> 16),
+              y = top + (int)((i * 0x91E10DA5U >> 16) * (uint32_t)(bottom + 1 - top) >> 16);
+    const int across = min_int(x + 2, right), down = min_int(y + 2, bottom);
+    const int own = load_sample(&in->pixels, c, frame, x, y);
+    return (own == load_sample(&in->pixels, c, frame, across, y)) &
+           (own == load_sample(&in->pixels, c, frame, x, down)) &
+           (own == load_sample(&in->pixels, c, frame, across, down));
+}
+
+/* Joint unit p of the flat tile whose corner is (x, y). */
+SHARED unit_head flat_unit(const source *in, const frame_grid *grid, int plane, int p, int frame,
+                           int x, int y) {
+    const int32_t dc =
+        joint_planes(&grid->shape, plane) == 3
+            ? load_sample(&in->pixels, direct_channel(p), frame, x, y) - mid_grey(&in->pixels)
+            : (int32_t)source_sample(in, grid, plane, frame, x, y);
+    const unit_head head = {dc, 0, (uint8_t)make_mode(WHOLE, WAY_PREDICTED, false), 0, 0, 0, 0, 0};
+    return head;
+}
 
 /* ---- The offset ---- */
 
 SHARED bool has_offsets(const tactics *how, const frame_grid *grid, int plane, int climb) {
-    return climb || (how->linear ? plane < grid->colour_planes : how->adapts && plane == 0);
+    return climb ||
+           (how->linear || how->slopes ? plane < grid->colour_planes : how->adapts && plane == 0);
 }
 
 /* The slightest change of a step alters a third of a tile's samples, so still areas would shimmer

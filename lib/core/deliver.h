@@ -13,13 +13,13 @@ typedef struct sink {
     const colour_matrix *matrix;
     span chroma_rows; /* readable_rows() of plane 1, for a luma target */
     int frame;
-    bool lossless;
+    bool lifted;
 } sink;
 
 SHARED sink make_sink(const view *see, const target *to, const frame_grid *grid,
                       const frame_header *header, const colour_matrix *matrix,
                       const int32_t *damage, int slice, int frame) {
-    sink result = {see, to, grid, matrix, {0, 0}, frame, is_lossless(header, to->plane)};
+    sink result = {see, to, grid, matrix, {0, 0}, frame, is_lifted(header)};
     if (to->kind == TARGET_LUMA)
         result.chroma_rows = readable_rows(&grid->plane[1], see->shift, header, damage, slice);
     return result;
@@ -46,8 +46,8 @@ SHARED void gather_ycbcr(const sink *out, int x, int y, float luma, float *ycbcr
     ycbcr[1] = ycbcr[2] = 0;
     if (out->grid->colour_planes == 3) {
         const chroma_taps across = taps_across(out, x), down = taps_down(out, y);
-        ycbcr[1] = upsample(&see->chroma, 0, out->frame, across, down);
-        ycbcr[2] = upsample(&see->chroma, 1, out->frame, across, down);
+        ycbcr[1] = upsample(&see->chroma, 0, out->frame, across, down) - out->matrix->chroma_offset;
+        ycbcr[2] = upsample(&see->chroma, 1, out->frame, across, down) - out->matrix->chroma_offset;
     }
 }
 
@@ -56,7 +56,7 @@ SHARED void colour_of_pixel(const sink *out, int x, int y, const float *values, 
     float planes[3] = {values[0], values[1], values[2]};
     if (out->to->kind == TARGET_LUMA)
         gather_ycbcr(out, x, y, values[0], planes);
-    if (out->to->kind == TARGET_RGB && out->lossless) {
+    if (out->to->kind == TARGET_RGB && out->lifted) {
         undo_reversible(planes, rgb);
     } else {
         UNROLL

@@ -44,6 +44,8 @@ typedef struct surface_pair {
     int left, top;      /* the pixel of `from` that lies at the corner of `to` */
     int shift;          /* of the view's scale */
     dctile_range range; /* that `to` is asked to have, or 0 */
+    int keeps;          /* nonzero: `to` keeps what it has in the rows of damaged slices */
+    int first_row;      /* of the frame, as scaled, that `to` then begins with */
 } surface_pair;
 
 SHARED int mid_grey(const surface *pixels) {

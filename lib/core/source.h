@@ -8,7 +8,6 @@
 typedef enum colour_model {
     MODEL_DIRECT, /* each plane is a channel */
     MODEL_AXES,
-    MODEL_REVERSIBLE,
     MODEL_YCBCR, /* from RGB; chroma is the mean of the pixels that it covers */
 } colour_model;
 
@@ -52,10 +51,13 @@ SHARED float source_sample(const source *in, const frame_grid *grid, int p, int 
         }
     if (in->model == MODEL_AXES)
         return (float)along_axis(in->axes[p], r, g, b);
-    if (in->model == MODEL_REVERSIBLE)
-        return (float)reversible(p, r, g, b);
     const float share = fields ? 0.125F : plane->shift_y ? 0.25F : plane->shift_x ? 0.5F : 1.0F;
     return to_ycbcr(&in->matrix, p, (float)r * share, (float)g * share, (float)b * share);
+}
+
+/* The channel that joint unit p of a direct tile of RGB holds: G, R, B. */
+SHARED int direct_channel(int p) {
+    return p < 2 ? 1 - p : p;
 }
 
 #endif

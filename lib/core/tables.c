@@ -33,10 +33,19 @@ static void make_scan(int scan, int size, uint16_t *entries) {
     }
 }
 
+/* Its entries are marked as DCs are, which no norm scales. */
+static void make_raster(uint16_t *entries) {
+    for (int position = 0; position < TILE_AREA; position++)
+        entries[position] = scan_entry(position % TILE, position / TILE, 0, 2);
+}
+
 void dcti_make_tables(tables *result) {
     for (int scan = 0; scan < SCANS; scan++)
         for (int size = 0; size < SIZES; size++)
-            make_scan(scan, size, result->scan[scan][size]);
+            if (scan == RASTER)
+                make_raster(result->scan[scan][size]);
+            else
+                make_scan(scan, size, result->scan[scan][size]);
     for (uint32_t symbol = 0; symbol < 256; symbol++)
         result->token[symbol] = token_entry(symbol);
     for (uint32_t bits = 0; bits < sizeof result->length_code; bits++)

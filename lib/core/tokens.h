@@ -16,7 +16,8 @@ typedef struct coded_value {
 /* ---- Counts: a class for each half octave ---- */
 
 enum {
-    COUNT_CLASSES = 21
+    COUNT_CLASSES = 21,
+    COUNT_SYMBOLS = COUNT_CLASSES * (1 + TOKEN_STREAMS),
 };
 
 SHARED uint32_t count_raw_bits(uint32_t symbol) {
@@ -33,6 +34,28 @@ SHARED coded_value code_count(uint32_t count) {
     return coded;
 }
 
+/* A block's count with its style. The stream joins the symbol, and the predictor the raw bits. */
+SHARED coded_value code_block(uint32_t count, uint32_t style) {
+    coded_value coded = code_count(count);
+    coded.symbol += COUNT_CLASSES * (style >> PREDICTOR_BITS);
+    append_bits(&coded.raw, style % PREDICTORS, style ? PREDICTOR_BITS : 0);
+    return coded;
+}
+
+SHARED uint32_t block_raw_bits(uint32_t symbol) {
+    return count_raw_bits(symbol % COUNT_CLASSES) + (symbol >= COUNT_CLASSES ? PREDICTOR_BITS : 0);
+}
+
+/* These two take a block's symbol and just its raw bits. */
+SHARED uint32_t block_count(uint32_t symbol, uint32_t raw) {
+    return count_base(symbol % COUNT_CLASSES) +
+           low_bits(raw, count_raw_bits(symbol % COUNT_CLASSES));
+}
+
+SHARED uint32_t block_style(uint32_t symbol, uint32_t raw) {
+    return symbol / COUNT_CLASSES << PREDICTOR_BITS | raw >> count_raw_bits(symbol % COUNT_CLASSES);
+}
+
 SHARED int count_section(int plane) {
     return SECTION_COUNTS + (plane > 0);
 }
@@ -40,21 +63,45 @@ SHARED int count_section(int plane) {
 /* ---- DC differences: a class for each octave. The sign takes the place of the leading 1. ---- */
 
 enum {
-    DC_CLASSES = DC_BITS + 1
+    DC_CLASSES = DC_BITS + 1,
+    DC_SYMBOLS = 2 * DC_CLASSES, /* with the second half, a detail follows the raw bits */
+    DETAIL_BITS = 8,
 };
 
-SHARED coded_value code_dc(int32_t dc, int32_t previous) {
+SHARED coded_value code_dc(int32_t dc, int32_t previous, uint32_t detail) {
     const int32_t difference = wrap_dc((uint32_t)dc - (uint32_t)previous);
     const uint32_t magnitude = (uint32_t)abs_int(difference),
                    bits = (uint32_t)bit_length(magnitude);
-    const coded_value coded = {bits, {low_bits(magnitude << 1 | (difference < 0), bits), bits}};
+    coded_value coded = {bits + (detail ? DC_CLASSES : 0),
+                         {low_bits(magnitude << 1 | (difference < 0), bits), bits}};
+    append_bits(&coded.raw, detail, detail ? DETAIL_BITS : 0);
     return coded;
 }
 
-/* Modulo 2^32, for wrap_dc() to take once it is added up. */
+SHARED uint32_t dc_class(uint32_t symbol) {
+    return symbol >= DC_CLASSES ? symbol - DC_CLASSES : symbol;
+}
+
+SHARED uint32_t dc_raw_bits(uint32_t symbol) {
+    return dc_class(symbol) + (symbol >= DC_CLASSES ? DETAIL_BITS : 0);
+}
+
+/* These two take a DC's symbol and just its raw bits. The difference is modulo 2^32, for wrap_dc()
+ * to take once it is added up. */
 SHARED uint32_t dc_difference(uint32_t symbol, uint32_t raw) {
-    const uint32_t magnitude = (1U << symbol | raw) >> 1;
-    return raw & 1 ? 0 - magnitude : magnitude;
+    const uint32_t own = low_bits(raw, dc_class(symbol)),
+                   magnitude = (1U << dc_class(symbol) | own) >> 1;
+    return own & 1 ? 0 - magnitude : magnitude;
+}
+
+SHARED uint8_t dc_detail(uint32_t symbol, uint32_t raw) {
+    return (uint8_t)(raw >> dc_class(symbol));
+}
+
+/* Only a direct unit may have a detail. The modes are as valid_mode() takes them. */
+SHARED bool valid_unit(const frame_header *header, int plane, int mode, int first,
+                       uint32_t dc_symbol) {
+    return valid_mode(header, plane, mode, first) && (dc_symbol < DC_CLASSES || is_direct(mode));
 }
 
 /* ---- Tokens: the zeros before a level, and the level ---- */
@@ -126,17 +173,17 @@ SHARED uint32_t token_pair(uint32_t entry, uint32_t raw, uint32_t position) {
 /* Its symbols are below this. */
 SHARED uint32_t symbol_limit(int stream) {
     return stream < SECTION_COUNTS   ? (uint32_t)TOKENS
-           : stream < SECTION_MODES  ? (uint32_t)COUNT_CLASSES
+           : stream < SECTION_MODES  ? (uint32_t)COUNT_SYMBOLS
            : stream == SECTION_MODES ? (uint32_t)MODES
-           : stream == SECTION_DC    ? (uint32_t)DC_CLASSES
+           : stream == SECTION_DC    ? (uint32_t)DC_SYMBOLS
                                      : 256;
 }
 
 /* The raw bits that go with one of them. */
 SHARED uint32_t symbol_raw_bits(int stream, uint32_t symbol) {
     return stream < SECTION_COUNTS  ? token_raw_bits(token_entry(symbol))
-           : stream < SECTION_MODES ? count_raw_bits(symbol)
-           : stream == SECTION_DC   ? symbol
+           : stream < SECTION_MODES ? block_raw_bits(symbol)
+           : stream == SECTION_DC   ? dc_raw_bits(symbol)
                                     : 0;
 }
 
@@ -175,6 +222,11 @@ SHARED uint32_t block_contexts(uint32_t count, int size, bool lossless) {
     if (symbol == 4)
         return 0x4210;
     return below_full <= 0 ? 0x4432 : below_full == 1 ? 0x4321 : below_full == 2 ? 0x4320 : 0x4310;
+}
+
+/* The same for any style, given those that follow from the count. */
+SHARED uint32_t styled_contexts(uint32_t by_count, uint32_t style) {
+    return style ? 0x1111U * ((style >> PREDICTOR_BITS) - 1) : by_count;
 }
 
 SHARED uint32_t segment_context(uint32_t contexts, int segment) {

@@ -2,7 +2,10 @@
  *
  * A unit is 16 cells of 8x8 samples in Z order, and a block covers 1, 4 or 16 of them. Positions 0
  * to 1023 run through the blocks in order and through each block along a scan, so a block that
- * begins at cell c begins at position 64 c. Position 0 is the unit's DC, which is kept apart. */
+ * begins at cell c begins at position 64 c. Position 0 is the unit's DC, which is kept apart.
+ *
+ * A direct unit has no transform. Its positions run along the rows, so each of its quarters is a
+ * strip of eight rows. core/direct.h says what its levels mean. */
 #ifndef DCTILE_CORE_UNIT_H
 #define DCTILE_CORE_UNIT_H
 
@@ -22,24 +25,90 @@ enum {
     QUARTERS = 1,
     ALL_CELLS = QUARTERS + 15,
     PARTITIONS = 17,
-    SCANS = 3,
-    MODES = PARTITIONS * SCANS,
     DC_BITS = 22, /* DC levels and their differences wrap to so many bits, signed */
 };
 
-typedef struct __attribute__((aligned(8))) unit_head {
+/* The way that a unit is coded. The first three are the DCT with each of its scans. */
+enum {
+    WAY_PREDICTED = 3,
+    WAY_BOUNDED, /* likewise, with residuals in steps of 2 max_error + 1 */
+    WAY_PALETTE,
+    WAYS,
+    RASTER = WAY_PREDICTED, /* the scan of the direct ways */
+    SCANS,
+    VERSION_1_MODES = PARTITIONS * WAY_PREDICTED,
+    FIELD_MODES = PARTITIONS * WAYS, /* a mode has so much more if the unit's rows are in fields */
+    MODES = 2 * FIELD_MODES,
+};
+
+/* A block of a direct unit has a style: a predictor in the low bits, and above them 1 more than the
+ * stream of all its tokens. In style 0 the streams follow from the count, as with the DCT. */
+enum {
+    PREDICTOR_BITS = 3,
+    PREDICTORS = 1 << PREDICTOR_BITS,
+    STRIPS = 4,
+    STRIP_ROWS = TILE / STRIPS,
+};
+
+typedef struct __attribute__((aligned(16))) unit_head {
     int32_t dc;
     uint16_t pairs;
-    uint8_t mode;  /* partition + PARTITIONS * scan */
-    int8_t offset; /* of the step, in 16ths of an octave */
+    uint8_t mode;
+    int8_t offset;   /* of the step, in 16ths of an octave */
+    uint32_t styles; /* a byte for each quarter in which a block begins */
+    uint8_t detail;  /* of a direct unit */
+    int8_t slope;    /* in place of the offset: see core/slopes.h */
+    uint8_t changes; /* not coded: what the encoder found for looks_drawn() */
 } unit_head;
 
+SHARED int make_mode(int partition, int way, bool fields) {
+    return partition + PARTITIONS * way + (fields ? FIELD_MODES : 0);
+}
+SHARED bool in_fields(int mode) {
+    return mode >= FIELD_MODES;
+}
 SHARED int partition_of(int mode) {
     return mode % PARTITIONS;
 }
-SHARED int scan_of(int mode) {
-    return mode / PARTITIONS;
+SHARED int way_of(int mode) {
+    return mode / PARTITIONS - (in_fields(mode) ? WAYS : 0);
 }
+SHARED bool is_direct(int mode) {
+    return way_of(mode) >= WAY_PREDICTED;
+}
+SHARED int scan_of(int mode) {
+    return min_int(way_of(mode), RASTER);
+}
+SHARED uint32_t style_at(uint32_t styles, int quarter) {
+    return styles >> 8 * quarter & 0xFF;
+}
+
+/* Lossless units of version 1 have none either. */
+SHARED bool has_transform(const frame_header *header, int plane, int mode) {
+    return !is_direct(mode) && !is_lossless(header, plane);
+}
+
+/* The three units of a tile of RGB are decoded together if they are direct. */
+SHARED int joint_planes(const dctile_shape *shape, int plane) {
+    return shape->sampling == DCTILE_SAMPLING_RGB && plane < 3 ? 3 : 1;
+}
+
+/* Of a mode below MODES. `first` is the mode of the tile's first joint unit, or this one's. */
+SHARED bool valid_mode(const frame_header *header, int plane, int mode, int first) {
+    if (header->version == 1)
+        return mode < VERSION_1_MODES;
+    if (!is_direct(mode))
+        return !is_direct(first) && !is_lossless(header, plane);
+    return partition_of(mode) <= QUARTERS && mode / PARTITIONS == first / PARTITIONS &&
+           (way_of(mode) != WAY_PALETTE || joint_planes(&header->shape, plane) == 3);
+}
+
+/* Where a row lies in a tile in fields: the even rows from the top down, and the odd rows from the
+ * bottom up. The two halves then meet where they are alike. */
+SHARED int row_in_fields(int y) {
+    return y % 2 ? TILE - 1 - y / 2 : y / 2;
+}
+
 SHARED int side_of(int size) {
     return CELL << size;
 }

@@ -33,6 +33,7 @@ typedef struct view {
     surface chroma; /* whole planes, as scaled */
     int shift;      /* the scale is 1 / 2^shift */
     int conceal;
+    int keeps;         /* concealment writes nothing */
     int needs_matrix;  /* Y'CbCr is to become RGB */
     int splits_fields; /* in interlaced 4:2:0, pixels and chroma would begin in different fields */
     int measures;      /* compare with `out` and leave it as it is */
@@ -128,6 +129,12 @@ SHARED span readable_rows(const plane_grid *plane, int shift, const frame_header
     const int rows = header->slice_rows >> plane->shift_y >> shift;
     return make_span((slice - above) * rows,
                      min_int((slice + 1 + below) * rows, shift_up(plane->height, shift)));
+}
+
+/* Whether the last stage leaves row y of its pixels as it is. */
+SHARED bool is_kept(const surface_pair *job, const frame_header *header, const int32_t *damage,
+                    int y) {
+    return job->keeps && damage[((job->first_row + y) << job->shift) / header->slice_rows];
 }
 
 /* The centred value that fills a plane of a damaged slice: opaque mid-grey. */

@@ -37,6 +37,7 @@ typedef struct decoder {
      * report, so that a small wrong file cannot make us fill a vast picture. */
     atomic_bool refused;
     atomic_ullong colour_error, alpha_error;
+    const uint8_t *frame; /* NULL when an encoder measures its slices */
     dctile_bytes slices[MAX_SLICES];
     int32_t damage[MAX_SLICES];
     held_slice held[MAX_SLICES];
@@ -66,27 +67,65 @@ static void target_tiles(const decoder *work, const target *to, int slice, int h
                          covering_tiles(&work->plan.see, to->y, halo, plane->rows));
 }
 
-static void synthesise(const decoder *work, int slice, int plane, int unit, float *tile) {
-    const unit_list *units = &work->held[slice].units;
-    work->cpu->stages->synthesise(&work->job, plane, &units->heads[unit],
-                                  units->pairs + units->first[unit], work->plan.see.shift, tile);
+static void add_slope(int slope, float mean, int shift, const float *restrict luma,
+                      float *restrict chroma) {
+    for (int y = 0; y < TILE >> shift; y++)
+        for (int i = y * TILE; i < y * TILE + (TILE >> shift); i++)
+            chroma[i] = with_slope(chroma[i], (float)slope, luma[i], mean);
 }
 
-/* A unit has no more pairs than samples. So, going from the last unit to the first, each tile is
- * written over pairs that are spent, or over the unit's own. */
-static void synthesise_for_filter(const decoder *work, const target *to, int p, int slice) {
-    const held_slice *held = &work->held[slice];
-    _Alignas(CACHE_LINE) uint32_t pairs[TILE_AREA + BUFFER_SLACK / sizeof(uint32_t)];
+/* A target's tiles, one for each of its planes. Each may lie over the pairs of its unit. */
+static void synthesise(const decoder *work, const target *to, int slice, int column, int row,
+                       float *const *tiles) {
+    const frame_job *job = &work->job;
+    const unit_list *list = &work->held[slice].units;
+    const int shift = work->plan.see.shift;
+    joint_units units = {.planes = target_planes(to)};
+    for (int k = 0; k < units.planes; k++) {
+        const int unit = unit_at(job, slice, to->plane + k, column, row);
+        units.heads[k] = list->heads[unit];
+        units.pairs[k] = list->pairs + list->first[unit];
+    }
+    if (!has_transform(&job->header, to->plane, units.heads[0].mode)) {
+        work->cpu->stages->restore(job, &units, shift, tiles);
+        return;
+    }
+    for (int k = 0; k < units.planes; k++) {
+        const bool fields = in_fields(units.heads[k].mode);
+        _Alignas(CACHE_LINE) uint32_t pairs[TILE_AREA + BUFFER_SLACK / sizeof(uint32_t)];
+        if ((const void *)units.pairs[k] == tiles[k])
+            units.pairs[k] =
+                memcpy(pairs, units.pairs[k], units.heads[k].pairs * sizeof *pairs + BUFFER_SLACK);
+        work->cpu->stages->synthesise(job, to->plane + k, &units.heads[k], units.pairs[k],
+                                      fields ? 0 : shift, tiles[k]);
+        if (fields)
+            finish_tile(tiles[k], TILE, true, shift, false);
+        if (units.heads[k].slope)
+            add_slope(units.heads[k].slope, tile_mean(&job->header, units.heads[0].dc), shift,
+                      tiles[0], tiles[k]);
+    }
+}
+
+/* A unit has no more pairs than samples. So, going from the last unit to the first, each one's
+ * pairs can move to where its tile will lie. */
+static void spread_pairs(const unit_list *list, int units) {
+    for (int unit = units - 1; unit >= 0; unit--) {
+        memmove(list->pairs + unit * TILE_AREA, list->pairs + list->first[unit],
+                list->heads[unit].pairs * sizeof *list->pairs);
+        list->first[unit] = (uint32_t)unit * TILE_AREA;
+    }
+}
+
+static void synthesise_for_filter(const decoder *work, const target *to, int slice) {
     span columns, rows;
     target_tiles(work, to, slice, FILTER_HALO, &columns, &rows);
-    for (int row = rows.end - 1; row >= rows.begin; row--)
-        for (int column = columns.end - 1; column >= columns.begin; column--) {
-            const int unit = unit_at(&work->job, slice, p, column, row);
-            const unit_head *head = &held->units.heads[unit];
-            memcpy(pairs, held->units.pairs + held->units.first[unit],
-                   head->pairs * sizeof *pairs + BUFFER_SLACK);
-            work->cpu->stages->synthesise(&work->job, p, head, pairs, 0,
-                                          tiles_of(held) + unit * TILE_AREA);
+    for (int row = rows.begin; row < rows.end; row++)
+        for (int column = columns.begin; column < columns.end; column++) {
+            float *tiles[3] = {0};
+            for (int k = 0; k < target_planes(to); k++)
+                tiles[k] = tiles_of(&work->held[slice]) +
+                           unit_at(&work->job, slice, to->plane + k, column, row) * TILE_AREA;
+            synthesise(work, to, slice, column, row, tiles);
         }
 }
 
@@ -97,7 +136,8 @@ static dctile_status read_units(decoder *work, int slice) {
     held_slice *held = &work->held[slice];
     section sections[MAX_SECTIONS];
     plain_slice plain;
-    dctile_status status = dcti_open_slice(header, work->slices[slice], units, sections);
+    dctile_status status =
+        dcti_open_slice(header, work->frame, slice, work->slices[slice], units, sections);
     if (status != DCTILE_OK)
         return status;
     scratch_buffer *room = dcti_borrow(&cpu->store, SCRATCH_SECTIONS, plain_room(sections));
@@ -126,10 +166,10 @@ static dctile_status read_slice(decoder *work, int slice) {
     const dctile_status status = read_units(work, slice);
     if (status != DCTILE_OK || work->refused || !filters(see, &work->job.header))
         return status;
-    for (int p = work->job.grid->planes - 1; p >= 0; p--)
-        for (const target *to = see->target; to < see->target + see->targets; to++)
-            if (p >= to->plane && p < to->plane + target_planes(to))
-                synthesise_for_filter(work, to, p, slice);
+    spread_pairs(&work->held[slice].units,
+                 slice_units(work->job.grid, work->job.header.slice_rows, slice));
+    for (const target *to = see->target; to < see->target + see->targets; to++)
+        synthesise_for_filter(work, to, slice);
     return status;
 }
 
@@ -139,7 +179,7 @@ static void filter_tile(const decoder *work, const target *to, int slice, int p,
     const plane_grid *plane = &work->job.grid->plane[p];
     const held_slice *own = &work->held[slice];
     const int unit = unit_at(&work->job, slice, p, column, row);
-    if (header->strength[p] == 0) {
+    if (header->strength[p] == 0 || is_direct(own->units.heads[unit].mode)) {
         memcpy(tile, tiles_of(own) + unit * TILE_AREA, TILE_AREA * sizeof *tile);
         return;
     }
@@ -186,16 +226,15 @@ static uint64_t produce(const decoder *work, const target *to, int slice) {
     target_tiles(work, to, slice, 0, &columns, &rows);
     for (int row = rows.begin; row < rows.end; row++)
         for (int column = columns.begin; column < columns.end; column++) {
-            for (int k = 0, p = to->plane; k < target_planes(to); k++, p++) {
-                if (work->damage[slice]) {
+            if (work->damage[slice]) {
+                for (int k = 0; k < target_planes(to); k++)
                     for (int i = 0; i < TILE_AREA; i++)
-                        tiles[k][i] = concealment(job->grid, p);
-                } else if (filters(&work->plan.see, &job->header)) {
-                    filter_tile(work, to, slice, p, column, row, tiles[k]);
-                } else {
-                    synthesise(work, slice, p, unit_at(&work->job, slice, p, column, row),
-                               tiles[k]);
-                }
+                        tiles[k][i] = concealment(job->grid, to->plane + k);
+            } else if (filters(&work->plan.see, &job->header)) {
+                for (int k = 0; k < target_planes(to); k++)
+                    filter_tile(work, to, slice, to->plane + k, column, row, tiles[k]);
+            } else {
+                synthesise(work, to, slice, column, row, (float *[]){tiles[0], tiles[1], tiles[2]});
             }
             error += work->cpu->stages->deliver(&out, column, row, (const float *)tiles);
         }
@@ -210,7 +249,8 @@ static void run_phase(void *argument, int slice, int phase) {
     if (work->damage[slice] && !see->conceal)
         work->refused = true;
     for (const target *to = see->target; to < see->target + see->targets; to++)
-        if (phase == (to->kind == TARGET_LUMA ? PHASE_LUMA : PHASE_FIRST_ROUND) && !work->refused)
+        if (phase == (to->kind == TARGET_LUMA ? PHASE_LUMA : PHASE_FIRST_ROUND) && !work->refused &&
+            !(see->keeps && work->damage[slice]))
             *(to->plane < work->job.grid->colour_planes ? &work->colour_error
                                                         : &work->alpha_error) +=
                 produce(work, to, slice);
@@ -279,7 +319,9 @@ static void shrink_band(void *argument, int band, int phase) {
     for (int c = 0; c < job.to.channels; c++) {
         const plane_grid *plane = &job.to_grid.plane[c];
         for (int y = band * rows; y < min_int((band + 1) * rows, plane->height); y++)
-            for (int x = 0; x < plane->width; x++)
+            for (int x = 0; x < plane->width &&
+                            !is_kept(&job, &work->job.header, work->damage, y << plane->shift_y);
+                 x++)
                 shrink_to_sample(&job, c, frame, x, y);
     }
 }
@@ -290,7 +332,8 @@ static void convert_band(void *argument, int band, int phase) {
     const int rows = band_rows(work, job);
     (void)phase;
     for (int y = band * rows; y < min_int((band + 1) * rows, job->to_grid.plane[0].height); y++)
-        work->cpu->stages->convert(job, &work->conversion, work->index, y);
+        if (!is_kept(job, &work->job.header, work->damage, y))
+            work->cpu->stages->convert(job, &work->conversion, work->index, y);
 }
 
 static void share_bands(decoder *work, const surface_pair *pair,
@@ -383,14 +426,14 @@ static dctile_status open_frame(const batch_decoder *batch, int item, decoder *w
                       .plan = set->plan,
                       .index = item % batch->call->frames};
     const dctile_bytes frame = set->frames[work->index];
+    work->frame = frame.data;
     frame_header *header = &work->job.header;
     dctile_status status = dcti_read_header(frame.data, frame.size, header);
     if (status == DCTILE_OK)
         status =
             admit_frame(&set->plan.see, &set->plan.grid.shape, header, frame.size, &work->matrix);
-    uint64_t offset = header->header_size;
-    for (int slice = 0; slice < header->slices && status == DCTILE_OK; slice++)
-        work->slices[slice] = dcti_take_slice(frame, header, slice, &offset);
+    if (status == DCTILE_OK)
+        dcti_find_slices(frame, header, set->plan.see.conceal, work->slices);
     return status;
 }
 

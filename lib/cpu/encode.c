@@ -77,7 +77,8 @@ static bool borrow_slice_memory(slice_memory *own, plain_slice *plain) {
 /* ---- A slice ---- */
 
 /* Codes the streams into `packed`, and makes a slice of the sections. NULL without memory. */
-static scratch_buffer *pack_slice(const encoder *work, const plain_slice *plain, uint8_t *packed) {
+static scratch_buffer *pack_slice(const encoder *work, int slice, const plain_slice *plain,
+                                  uint8_t *packed) {
     cpu_context *cpu = work->batch->cpu;
     section sections[MAX_SECTIONS];
     const uint8_t *bodies[MAX_SECTIONS];
@@ -87,8 +88,9 @@ static scratch_buffer *pack_slice(const encoder *work, const plain_slice *plain,
         bodies[i] = plain->data[i];
         if (is_stream(i) && plain->size[i]) {
             sections[i].symbols = plain->size[i];
-            sections[i].bytes = cpu->stages->deflate(plain->data[i], plain->size[i],
-                                                     work->job.header.index_shift, packed);
+            sections[i].bytes =
+                cpu->stages->deflate(plain->data[i], plain->size[i],
+                                     chunk_shift_of(&work->job.header, plain->size[i]), packed);
             bodies[i] = packed;
             packed += sections[i].bytes;
         }
@@ -96,7 +98,8 @@ static scratch_buffer *pack_slice(const encoder *work, const plain_slice *plain,
     }
     scratch_buffer *out = dcti_borrow(&cpu->store, SCRATCH_CODED, bytes);
     if (out)
-        out->bytes.size = dcti_write_slice(&work->job.header, sections, bodies, out->bytes.data);
+        out->bytes.size =
+            dcti_write_slice(&work->job.header, slice, sections, bodies, out->bytes.data);
     return out;
 }
 
@@ -126,7 +129,7 @@ static void code_slice(void *argument, int slice, int phase) {
         next = make_span(next.end, next.end + count);
         cpu->stages->write_tokens(job, p, &units, next, &plain);
     }
-    work->slices[slice] = pack_slice(work, &plain, memory.room->bytes.data);
+    work->slices[slice] = pack_slice(work, slice, &plain, memory.room->bytes.data);
     if (!work->slices[slice])
         work->out_of_memory = true;
     dcti_return(&cpu->store, memory.room);
@@ -155,18 +158,18 @@ static bool code_slices(encoder *work) {
 
 static void join_slices(encoder *work, const uint8_t *start, uint8_t *out) {
     const frame_header *header = &work->job.header;
-    uint8_t *table = mempcpy(out, start, slice_table_offset(header));
+    memcpy(out, start, slice_table_offset(header));
     uint8_t *at = out + header->frame_size;
     for (size_t i = (size_t)header->slices; i-- > 0;) {
         assert(i < MAX_SLICES && work->slices[i]);
         const size_t size = work->slices[i]->bytes.size;
-        put_field(table + i * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES, size);
+        dcti_list_slice(header, out, (int)i, (dctile_bytes){work->slices[i]->bytes.data, size});
         dcti_drain(&work->batch->cpu->store, work->slices[i], at -= size,
                    header->frame_size * (uint64_t)work->batch->at_once);
         work->slices[i] = NULL;
     }
     stamp_header(out, header->features, header->frame_size, header->step, header->timestamp);
-    dcti_seal(out, header->header_size);
+    dcti_seal(out, header->header_size, 0);
 }
 
 /* Decodes the slices just coded, and compares them with the input. */

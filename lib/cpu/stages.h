@@ -57,9 +57,13 @@ typedef struct cpu_stages {
     /* Sections to units, with room for a pair a token; false if they contradict each other. */
     bool (*read_tokens)(const frame_job *job, int slice, const plain_slice *in,
                         const unit_list *units);
-    /* A unit to a tile of centred samples at scale 1 / 2^shift, with a pitch of TILE. */
+    /* A unit that has a transform to a tile of centred samples at scale 1 / 2^shift, with a pitch
+     * of TILE. Rows in fields stay so. */
     void (*synthesise)(const frame_job *job, int plane, const unit_head *head,
                        const uint32_t *pairs, int shift, float *tile);
+    /* Joint units that have none to such tiles, with their rows in order. A tile may lie over its
+     * unit's pairs. */
+    void (*restore)(const frame_job *job, const joint_units *units, int shift, float *const *tiles);
     /* A window with a pitch of WINDOW to a tile. */
     void (*filter)(const float *window, float resistance, float *tile);
     /* A target's tiles, one after another, to the output. Returns what deliver() adds up to. */

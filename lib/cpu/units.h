@@ -3,6 +3,8 @@
 #define DCTILE_CPU_UNITS_H
 
 #include "core/decide.h"
+#include "core/finish.h"
+#include "core/slopes.h"
 #include "core/source.h"
 #include "core/tables.h"
 
@@ -37,6 +39,13 @@ typedef struct unit_list {
     pair_watch *watch; /* or NULL */
 } unit_list;
 
+/* The one or three units of a tile. */
+typedef struct joint_units {
+    int planes;
+    unit_head heads[3];
+    const uint32_t *pairs[3];
+} joint_units;
+
 static inline void watch_pairs(const unit_list *list, int units, uint32_t pairs) {
     if (list->watch && pairs > list->watch->expected)
         list->watch->exceeded(list->watch, units, pairs);
@@ -61,6 +70,69 @@ static inline int unit_at(const frame_job *job, int slice, int p, int column, in
     for (int before = 0; before < p; before++)
         unit += slice_plane_units(&planes[before], slice_rows, slice);
     return unit;
+}
+
+/* Takes what the decoded first plane predicts out of another's samples, and returns the slope. */
+static inline int8_t take_slope(const frame_job *job, int plane, const unit_head *first,
+                                const float *luma, float *samples) {
+    const float length = axis_length(job->header.axes[plane]),
+                mean = tile_mean(&job->header, first->dc),
+                step = band_step(&job->header, plane, 0, 0);
+    int both = 0, squares = 0;
+    for (int x = 0; x < TILE; x++) {
+        const slope_sums own =
+            column_products(samples + x, TILE, length, luma + x, TILE, mean, step);
+        both += own.both;
+        squares += own.luma;
+    }
+    const int slope = choose_slope((slope_sums){both, squares});
+    for (int i = 0; i < TILE_AREA; i++)
+        samples[i] = with_slope(samples[i], (float)-slope * length, luma[i], mean);
+    return (int8_t)slope;
+}
+
+/* The changes in the probed rows of a tile. */
+static inline uint8_t count_changes(const float *samples) {
+    int changes = 0;
+    for (int y = FIRST_PROBE; y < TILE; y += PROBE_APART) {
+        const float *row = samples + y * TILE;
+        for (int x = 0; x < TILE; x++)
+            changes += (row[x] != row[x - TILE]) &
+                       ((x == 0) | ((row[x] != row[x - 1]) & (row[x] != row[x - TILE - 1])));
+    }
+    int others = changes;
+    for (int i = 0; i < (changes ? 0 : TILE_AREA); i++)
+        others |= samples[i] != samples[0];
+    return others ? (uint8_t)changes : ALL_ALIKE;
+}
+
+/* Puts a tile's rows in fields if the job allows that and it suits them. */
+static inline bool split_tile(const frame_job *job, float *samples) {
+    int gain = 0;
+    if (!job->how.fields)
+        return false;
+    for (int x = 0; x < TILE; x++)
+        gain += gain_of_fields(samples + x, TILE);
+    for (int x = 0; x < TILE && gain > 0; x++)
+        split_column(samples + x, TILE);
+    return gain > 0;
+}
+
+/* Whether a tile is to be tried as a direct one. If it is flat, this makes it one.  */
+static inline bool needs_trial(const frame_job *job, int plane, int column, int row,
+                               unit_head *heads, int apart) {
+    const direct_need need = need_of_tile(&job->header, &job->how, &job->input, job->grid,
+                                          job->header.step, plane, heads, apart);
+    for (int p = 0; need == NEEDS_FLAT && p < joint_planes(&job->grid->shape, plane); p++)
+        heads[p * apart] =
+            flat_unit(&job->input, job->grid, plane, p, job->frame, column * TILE, row * TILE);
+    if (need != NEEDS_TRIAL || is_lossless(&job->header, plane))
+        return need == NEEDS_TRIAL;
+    const int slice = slice_of_tile_row(&job->grid->plane[plane], job->header.slice_rows, row);
+    int still = 0;
+    for (uint32_t i = 0; i < SLICE_POINTS && still < FEWEST_STILL_POINTS; i++)
+        still += is_still(&job->header, &job->input, plane, job->frame, slice, i);
+    return still == FEWEST_STILL_POINTS;
 }
 
 /* The offset that linear light asks of a unit, or 0. */

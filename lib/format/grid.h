@@ -12,8 +12,8 @@ enum {
     TILE = 32,
     TILE_AREA = TILE * TILE,
     MAX_PLANES = 4,
-    SLICE_ROW_STEP = 64, /* whole tile rows in 4:2:0 chroma too */
-    MAX_SLICE_ROWS = 1024,
+    SLICE_ROW_STEP = DCTILE_SLICE_STEP, /* whole tile rows in 4:2:0 chroma too */
+    MAX_SLICE_ROWS = DCTILE_MAX_SLICE_ROWS,
     MAX_SLICES = DCTILE_MAX_SIDE / SLICE_ROW_STEP + 1,
     /* Keeps every count within a slice in 32 bits, and a tiny file from claiming a vast frame. */
     MAX_SLICE_PIXELS = 1 << 22, /* Enough to pay for a set of Huffman tables, and few enough that a

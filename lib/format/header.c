@@ -30,11 +30,13 @@ static void put_ratio(writer *out, int tag, dctile_ratio ratio) {
     put_tag(out, tag, body, ratio.numerator ? sizeof body : 0);
 }
 
-static void put_tags(writer *out, const dctile_metadata *metadata) {
-    const uint8_t colour[COLOUR_TAG_BYTES] = {metadata->range,       metadata->siting,
-                                              metadata->interlacing, metadata->matrix,
-                                              metadata->primaries,   metadata->transfer};
-    put_tag(out, TAG_COLOUR, colour, get_field(colour, sizeof colour) ? sizeof colour : 0);
+static void put_tags(writer *out, int version, const dctile_metadata *metadata) {
+    uint8_t colour[COLOUR_TAG_BYTES] = {metadata->range,       metadata->siting,
+                                        metadata->interlacing, metadata->matrix,
+                                        metadata->primaries,   metadata->transfer};
+    const bool stated = get_field(colour, sizeof colour);
+    colour[3] = matrix_for_tag(version, metadata->matrix);
+    put_tag(out, TAG_COLOUR, colour, stated ? sizeof colour : 0);
     put_ratio(out, TAG_FRAME_RATE, metadata->frame_rate);
     put_ratio(out, TAG_ASPECT, metadata->aspect);
     put_ratio(out, TAG_TIME_BASE, metadata->time_base);
@@ -48,20 +50,25 @@ uint32_t dcti_write_header(const frame_header *header, uint8_t *data) {
     writer out = {data, FIXED_HEADER_BYTES};
     if (header->features & FEATURE_TIMESTAMP)
         out.size += TIMESTAMP_BYTES;
-    if (has_axes(header))
+    uint8_t bound[MAX_ERROR_BYTES];
+    put_field(bound, sizeof bound, (uint64_t)header->max_error);
+    if (header->features & FEATURE_BOUNDED)
+        put_bytes(&out, bound, sizeof bound);
+    const bool lists_planes = !(header->features & FEATURE_USUAL);
+    if (has_axes(header) && lists_planes)
         put_bytes(&out, header->axes, sizeof header->axes);
     uint8_t weighted = 0;
     for (int p = 0; p < colour_plane_count(shape) + (int)shape->alpha; p++) {
-        if (is_lossless(header, p))
+        if (is_lossless(header, p) || !lists_planes)
             continue;
         const bool banded = memcmp(header->weights[p], header->weights[p] + 1, BANDS - 1) != 0;
         weighted |= banded << p;
         put_bytes(&out, &header->strength[p], 1);
         put_bytes(&out, header->weights[p], banded ? BANDS : 1);
     }
-    put_tags(&out, &header->metadata);
+    put_tags(&out, header->version, &header->metadata);
     put_tag(&out, TAG_TIMECODE, header->timecode.data, header->timecode.size);
-    const uint32_t size = out.size + (uint32_t)header->slices * SLICE_LENGTH_BYTES + CRC_BYTES;
+    const uint32_t size = out.size + slice_table_bytes(header->version, header->slices) + CRC_BYTES;
     if (!data)
         return size;
 
@@ -87,15 +94,24 @@ dctile_status dcti_read_header(const uint8_t *data, uint64_t size, frame_header 
         return status;
     if (header->header_size > size)
         return DCTILE_ERROR_TRUNCATED;
-    if (!dcti_is_sealed(data, header->header_size))
+    if (!dcti_is_sealed(data, header->header_size, 0))
         return DCTILE_ERROR_CHECKSUM;
     return read_header(data, header);
 }
 
-void dcti_seal(uint8_t *data, size_t size) {
-    put_field(data + size - CRC_BYTES, CRC_BYTES, crc32_z(0, data, size - CRC_BYTES));
+void dcti_seal(uint8_t *data, size_t size, uint32_t flips) {
+    put_field(data + size - CRC_BYTES, CRC_BYTES, crc32_z(0, data, size - CRC_BYTES) ^ flips);
 }
 
-bool dcti_is_sealed(const uint8_t *data, size_t size) {
-    return get_field(data + size - CRC_BYTES, CRC_BYTES) == crc32_z(0, data, size - CRC_BYTES);
+bool dcti_is_sealed(const uint8_t *data, size_t size, uint32_t flips) {
+    return get_field(data + size - CRC_BYTES, CRC_BYTES) ==
+           (crc32_z(0, data, size - CRC_BYTES) ^ flips);
+}
+
+void dcti_list_slice(const frame_header *header, uint8_t *frame, int slice, dctile_bytes bytes) {
+    uint8_t *table = frame + slice_table_offset(header);
+    put_field(table + slice * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES, bytes.size);
+    if (header->version > 1)
+        memcpy(table + seal_in_table(header->slices, slice), bytes.data + bytes.size - CRC_BYTES,
+               CRC_BYTES);
 }

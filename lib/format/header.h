@@ -3,9 +3,10 @@
 #define DCTILE_FORMAT_HEADER_H
 
 #include "format/slice.h"
+#include "format/usual.h"
 
-/* Where the fixed fields lie. After them come the timestamp, the colour axes, the planes'
- * settings, the tags, a length for each slice, and a CRC-32. */
+/* Where the fixed fields lie. After them come the timestamp, the bound on errors, the colour axes,
+ * the planes' settings, the tags, the slice table, and a CRC-32. */
 enum {
     AT_VERSION = 4,
     AT_HEADER_SIZE = 5,
@@ -22,6 +23,7 @@ enum {
     AT_TIMESTAMP = 27,
     FIXED_HEADER_BYTES = AT_TIMESTAMP,
     TIMESTAMP_BYTES = 8,
+    MAX_ERROR_BYTES = 2,
     SLICE_LENGTH_BYTES = 4,
     MIN_HEADER_BYTES = FIXED_HEADER_BYTES + SLICE_LENGTH_BYTES + CRC_BYTES,
     MAX_HEADER_BYTES = 3 * DCTILE_MAX_METADATA + 65536,
@@ -35,7 +37,11 @@ enum {
     FEATURE_TIMESTAMP = 8,
     FEATURE_ANY_ZLIB = 16,   /* streams may be unindexed */
     FEATURE_ONE_STREAM = 32, /* all tokens are in the first stream */
-    KNOWN_FEATURES = 63,
+    VERSION_1_FEATURES = 63,
+    FEATURE_BOUNDED = 64, /* the header has a max_error */
+    FEATURE_USUAL = 128,  /* it has no axes and no settings: they are those of usual.h */
+    FEATURE_SLOPES = 256, /* the offsets of RGB's second and third planes are slopes */
+    KNOWN_FEATURES = 511,
 };
 
 enum {
@@ -54,13 +60,13 @@ enum {
 };
 
 enum {
-    BANDS = 16,
     /* Steps are stored as logarithms: code c stands for 2^((c - STEP_ONE) / OCTAVE) samples. */
     OCTAVE = 256,
     STEP_ONE = 4 * OCTAVE,
     MAX_STEP = STEP_ONE + 26 * OCTAVE,
     MIN_INDEX_SHIFT = 7,
     MAX_INDEX_SHIFT = 10,
+    LONG_STREAM = 1 << 14, /* symbols */
 };
 
 typedef struct frame_header {
@@ -71,8 +77,9 @@ typedef struct frame_header {
     uint32_t features;
     dctile_shape shape;
     int slice_rows, slices;
-    int index_shift; /* an index entry for every 2^index_shift symbols */
+    int index_shift; /* see chunk_shift() */
     int step;
+    int max_error;
     int8_t axes[3][3];                 /* lossy RGB: plane p lies along row p */
     int filtered;                      /* some plane has a strength */
     uint8_t strength[MAX_PLANES];      /* of the filter, in 32nds of a step */
@@ -85,6 +92,23 @@ typedef struct frame_header {
 SHARED bool is_lossless(const frame_header *header, int plane) {
     const bool colour = plane < colour_plane_count(&header->shape);
     return header->features & (colour ? FEATURE_LOSSLESS_COLOUR : FEATURE_LOSSLESS_ALPHA);
+}
+
+/* Version 1 lifts lossless RGB into other planes. */
+SHARED bool is_lifted(const frame_header *header) {
+    return header->version == 1 && header->shape.sampling == DCTILE_SAMPLING_RGB &&
+           is_lossless(header, 0);
+}
+
+/* A stream has an index entry for every 2^chunk_shift() symbols. Long streams of lossless frames
+ * keep many threads busy with half as many. */
+SHARED int chunk_shift(int version, uint32_t features, int index_shift, uint32_t symbols) {
+    const bool sparse = version > 1 && features & FEATURE_LOSSLESS_COLOUR && symbols > LONG_STREAM;
+    return min_int(index_shift + sparse, MAX_INDEX_SHIFT);
+}
+
+SHARED int chunk_shift_of(const frame_header *header, uint32_t symbols) {
+    return chunk_shift(header->version, header->features, header->index_shift, symbols);
 }
 
 SHARED bool has_axes(const frame_header *header) {
@@ -104,13 +128,35 @@ SHARED int axes_determinant(const frame_header *header) {
     return sum;
 }
 
+/* The slice table has the length of every slice. From version 2 on, it then has their seals. */
+SHARED uint32_t slice_table_bytes(int version, int slices) {
+    return (uint32_t)slices * (SLICE_LENGTH_BYTES + (version > 1 ? CRC_BYTES : 0));
+}
+
 SHARED uint32_t slice_table_offset(const frame_header *header) {
-    return header->header_size - CRC_BYTES - (uint32_t)header->slices * SLICE_LENGTH_BYTES;
+    return header->header_size - CRC_BYTES - slice_table_bytes(header->version, header->slices);
 }
 
 SHARED uint32_t slice_length(const uint8_t *frame, const frame_header *header, int slice) {
     const uint8_t *table = frame + slice_table_offset(header);
     return (uint32_t)get_field(table + slice * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES);
+}
+
+/* A slice ends with its seal: the CRC-32 of its other bytes, with these bits flipped. The copy in
+ * the header ties the slice to its frame and its place. */
+SHARED uint32_t seal_flips(int version, int slice) {
+    return version > 1 ? (uint32_t)slice : 0;
+}
+
+/* Where that copy lies in the slice table. */
+SHARED uint32_t seal_in_table(int slices, int slice) {
+    return (uint32_t)(slices * SLICE_LENGTH_BYTES + slice * CRC_BYTES);
+}
+
+/* Whether the slice that ends at `end` has the seal that a table asks for. */
+SHARED bool belongs(int version, const uint8_t *table, int slices, int slice, const uint8_t *end) {
+    return version == 1 || get_field(end - CRC_BYTES, CRC_BYTES) ==
+                               get_field(table + seal_in_table(slices, slice), CRC_BYTES);
 }
 
 /* The first step of reading a frame: its sizes, which no checksum has vouched for yet. */
@@ -177,6 +223,28 @@ SHARED bool read_ratio(dctile_bytes body, dctile_ratio *ratio) {
     return true;
 }
 
+/* Version 2 has H.273's code points as they are, where 0 is identity and 2 unspecified. In the API,
+ * as in version 1, 0 is unspecified. The code point that stands for identity there is a reserved
+ * one, and is read as another. */
+enum {
+    MATRIX_UNSPECIFIED = 2
+};
+
+SHARED uint8_t matrix_from_tag(int version, uint8_t code) {
+    return code == DCTILE_MATRIX_IDENTITY ? DCTILE_MATRIX_IDENTITY - 1
+           : version == 1                 ? code
+           : code == 0                    ? DCTILE_MATRIX_IDENTITY
+           : code == MATRIX_UNSPECIFIED   ? 0
+                                          : code;
+}
+
+SHARED uint8_t matrix_for_tag(int version, uint8_t matrix) {
+    return version == 1                       ? matrix
+           : matrix == DCTILE_MATRIX_IDENTITY ? 0
+           : matrix == 0                      ? (uint8_t)MATRIX_UNSPECIFIED
+                                              : matrix;
+}
+
 SHARED bool read_tag(int tag, dctile_bytes body, frame_header *header) {
     dctile_metadata *metadata = &header->metadata;
     switch (tag) {
@@ -187,7 +255,7 @@ SHARED bool read_tag(int tag, dctile_bytes body, frame_header *header) {
         metadata->range = (dctile_range)body.data[0];
         metadata->siting = (dctile_siting)body.data[1];
         metadata->interlacing = (dctile_interlacing)body.data[2];
-        metadata->matrix = body.data[3];
+        metadata->matrix = matrix_from_tag(header->version, body.data[3]);
         metadata->primaries = body.data[4];
         metadata->transfer = body.data[5];
         return true;
@@ -278,27 +346,47 @@ SHARED bool read_planes(const uint8_t *data, uint32_t *at, uint32_t end, frame_h
     return weighted == 0;
 }
 
+/* False if the header lists weights all the same. */
+SHARED bool take_usual_planes(const uint8_t *data, frame_header *header) {
+    for (int i = 0; i < 9 && has_axes(header); i++)
+        header->axes[i / 3][i % 3] = (int8_t)usual_axis(i / 3, i % 3);
+    for (int p = 0; p < colour_plane_count(&header->shape) + (int)header->shape.alpha; p++)
+        for (int band = 0; band < BANDS && !is_lossless(header, p); band++)
+            header->weights[p][band] = (int8_t)usual_weight(&header->shape, p, band);
+    return data[AT_WEIGHTED] == 0;
+}
+
+SHARED bool read_settings(const uint8_t *data, uint32_t *at, uint32_t end, frame_header *header) {
+    if (header->features & FEATURE_SLOPES && !has_axes(header))
+        return false;
+    if (header->features & FEATURE_USUAL)
+        return take_usual_planes(data, header);
+    return (!has_axes(header) || read_axes(data, at, end, header)) &&
+           read_planes(data, at, end, header);
+}
+
 /* The second step, once the header's CRC has been found right. `header` starts as all zeros but for
  * the two sizes from peek_sizes(). Afterwards the slices are known to fill the frame exactly. */
 SHARED dctile_status read_header(const uint8_t *data, frame_header *header) {
     header->version = data[AT_VERSION];
     header->counts = counts_of_version(header->version);
     header->features = (uint32_t)get_field(data + AT_FEATURES, 2);
-    if (header->features & ~(uint32_t)KNOWN_FEATURES)
+    if (header->features & ~(uint32_t)(header->version == 1 ? VERSION_1_FEATURES : KNOWN_FEATURES))
         return DCTILE_ERROR_VERSION;
     if (!read_fixed_fields(data, header))
         return DCTILE_ERROR_CORRUPT;
     header->slices = slice_count(&header->shape, header->slice_rows);
 
     const bool timestamp = header->features & FEATURE_TIMESTAMP;
-    uint32_t at = FIXED_HEADER_BYTES + (timestamp ? TIMESTAMP_BYTES : 0);
-    if (at + (uint32_t)header->slices * SLICE_LENGTH_BYTES + CRC_BYTES > header->header_size)
+    const uint32_t bound = header->features & FEATURE_BOUNDED ? MAX_ERROR_BYTES : 0;
+    uint32_t at = FIXED_HEADER_BYTES + (timestamp ? TIMESTAMP_BYTES : 0) + bound;
+    if (at + slice_table_bytes(header->version, header->slices) + CRC_BYTES > header->header_size)
         return DCTILE_ERROR_CORRUPT;
     if (timestamp)
         header->timestamp = (int64_t)get_field(data + AT_TIMESTAMP, TIMESTAMP_BYTES);
+    header->max_error = (int)get_field(data + at - bound, (int)bound);
     const uint32_t end = slice_table_offset(header);
-    if ((has_axes(header) && !read_axes(data, &at, end, header)) ||
-        !read_planes(data, &at, end, header) || !read_tags(data, at, end, header))
+    if (!read_settings(data, &at, end, header) || !read_tags(data, at, end, header))
         return DCTILE_ERROR_CORRUPT;
 
     uint64_t total = header->header_size;
@@ -328,9 +416,13 @@ uint32_t dcti_write_header(const frame_header *header, uint8_t *data);
 /* Both steps of reading a header, with the check of its CRC between them. */
 dctile_status dcti_read_header(const uint8_t *data, uint64_t size, frame_header *header);
 
-/* Ends `size` bytes with the CRC-32 of those before it, or checks that they do. */
-void dcti_seal(uint8_t *data, size_t size);
-bool dcti_is_sealed(const uint8_t *data, size_t size);
+/* Ends `size` bytes with the CRC-32 of those before it, or checks that they do. `flips` is 0 for a
+ * header, and seal_flips() for a slice. */
+void dcti_seal(uint8_t *data, size_t size, uint32_t flips);
+bool dcti_is_sealed(const uint8_t *data, size_t size, uint32_t flips);
+
+/* Enters a sealed slice in the table of the header at `frame`. */
+void dcti_list_slice(const frame_header *header, uint8_t *frame, int slice, dctile_bytes bytes);
 #endif
 
 #endif

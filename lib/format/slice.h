@@ -41,7 +41,7 @@ enum {
 /* Zeros for a version that this release does not know. */
 SHARED section_counts counts_of_version(int version) {
     const section_counts first = {VERSION_1_STREAMS, VERSION_1_SECTIONS}, none = {0, 0};
-    return version == 1 ? first : none;
+    return version >= 1 && version <= DCTILE_FORMAT_VERSION ? first : none;
 }
 
 enum {

@@ -10,7 +10,8 @@ typedef struct repacker {
     const tables *rules;
     frame_header header;
     dctile_pack pack;
-    bool spends; /* the frame is not needed afterwards */
+    bool searches; /* for slices that have moved */
+    bool spends;   /* the frame is not needed afterwards */
     byte_buffer symbols, bodies, trial;
 } repacker;
 
@@ -40,14 +41,13 @@ static dctile_status repack_section(repacker *work, const uint8_t *slice, sectio
         return DCTILE_ERROR_MEMORY;
     uint8_t *body = work->bodies.data + work->bodies.size;
     memcpy(body, old.data, old.size);
+    const int shift = chunk_shift_of(&work->header, entry->symbols);
     dctile_status status = DCTILE_OK;
     if (entry->symbols &&
         (work->pack == DCTILE_PACK_ZLIB ? !is_constant(entry) : entry->unindexed)) {
-        status = dcti_host_inflate(work->rules, old.data, entry, work->header.index_shift,
-                                   work->symbols.data);
+        status = dcti_host_inflate(work->rules, old.data, entry, shift, work->symbols.data);
         if (status == DCTILE_OK && work->pack == DCTILE_PACK_HUFFMAN) {
-            entry->bytes = dcti_host_deflate(work->symbols.data, entry->symbols,
-                                             work->header.index_shift, body);
+            entry->bytes = dcti_host_deflate(work->symbols.data, entry->symbols, shift, body);
             entry->unindexed = 0;
         }
         static const int strategies[] = {Z_DEFAULT_STRATEGY, Z_FILTERED, Z_HUFFMAN_ONLY};
@@ -58,10 +58,11 @@ static dctile_status repack_section(repacker *work, const uint8_t *slice, sectio
     return status;
 }
 
-static dctile_status repack_slice(repacker *work, dctile_bytes old, int units, byte_buffer *out) {
+static dctile_status repack_slice(repacker *work, const uint8_t *frame, int slice, dctile_bytes old,
+                                  int units, byte_buffer *out) {
     section sections[MAX_SECTIONS];
     const uint8_t *bodies[MAX_SECTIONS];
-    dctile_status status = dcti_open_slice(&work->header, old, units, sections);
+    dctile_status status = dcti_open_slice(&work->header, frame, slice, old, units, sections);
     work->bodies.size = 0;
     for (int i = 0; i < MAX_SECTIONS && status == DCTILE_OK; i++)
         status = repack_section(work, old.data, &sections[i]);
@@ -72,11 +73,16 @@ static dctile_status repack_slice(repacker *work, dctile_bytes old, int units, b
         /* As it is, it fails again: its checksum, its directory, or a stream now forbidden. */
         memcpy(out->data + out->size, old.data, old.size);
         out->size += old.size;
+        put_field(out->data + slice_table_offset(&work->header) + slice * SLICE_LENGTH_BYTES,
+                  SLICE_LENGTH_BYTES, old.size);
         return DCTILE_OK;
     }
     for (size_t i = 0, at = 0; i < MAX_SECTIONS; at += sections[i++].bytes)
         bodies[i] = work->bodies.data + at;
-    out->size += dcti_write_slice(&work->header, sections, bodies, out->data + out->size);
+    uint8_t *start = out->data + out->size;
+    const size_t size = dcti_write_slice(&work->header, slice, sections, bodies, start);
+    dcti_list_slice(&work->header, out->data, slice, (dctile_bytes){start, size});
+    out->size += size;
     return DCTILE_OK;
 }
 
@@ -92,24 +98,28 @@ static dctile_status repack_frame(repacker work, dctile_bytes frame, byte_buffer
 
     const frame_grid grid = make_grid(&header->shape);
     uint64_t at = header->header_size;
-    for (int slice = 0; slice < header->slices && status == DCTILE_OK; slice++) {
-        const size_t length = slice_length(frame.data, header, slice), before = out->size;
-        if (at + length > frame.size)
-            break;
-        status = repack_slice(&work, (dctile_bytes){frame.data + at, length},
+    dctile_bytes slices[MAX_SLICES];
+    dcti_find_slices(frame, header, work.searches, slices);
+    int end = header->slices;
+    while (end > 0 && !slices[end - 1].data)
+        end--;
+    for (int slice = 0; slice < end && status == DCTILE_OK; slice++) {
+        /* One that is missing before one that was found stays damaged, and short. */
+        static const uint8_t zeros[MIN_SLICE_BYTES];
+        const dctile_bytes old =
+            slices[slice].data ? slices[slice] : (dctile_bytes){zeros, sizeof zeros};
+        status = repack_slice(&work, frame.data, slice, old,
                               slice_units(&grid, header->slice_rows, slice), out);
-        put_field(out->data + slice_table_offset(header) + slice * SLICE_LENGTH_BYTES,
-                  SLICE_LENGTH_BYTES, out->size - before);
         if (work.spends)
-            dcti_discard(frame.data + at, length);
-        at += length;
+            dcti_discard(old.data, old.size);
+        at += slice_length(frame.data, header, slice);
     }
     const uint32_t others = header->features & ~(uint32_t)FEATURE_ANY_ZLIB;
     put_field(out->data + AT_FEATURES, 2,
               others | (work.pack == DCTILE_PACK_ZLIB ? FEATURE_ANY_ZLIB : 0));
     stamp_header(out->data, header->features, out->size + header->frame_size - at, header->step,
                  header->timestamp);
-    dcti_seal(out->data, header->header_size);
+    dcti_seal(out->data, header->header_size, 0);
     free(work.symbols.data);
     free(work.bodies.data);
     free(work.trial.data);
@@ -122,8 +132,10 @@ size_t dcti_repack_bytes(const frame_grid *grid, int slice_rows) {
     return samples + 3 * noise_bytes(&grid->shape, samples);
 }
 
-dctile_status dcti_index_streams(const tables *rules, dctile_bytes frame, byte_buffer *out) {
-    return repack_frame((repacker){.rules = rules, .pack = DCTILE_PACK_HUFFMAN}, frame, out);
+dctile_status dcti_index_streams(const tables *rules, dctile_bytes frame, bool searches,
+                                 byte_buffer *out) {
+    return repack_frame(
+        (repacker){.rules = rules, .pack = DCTILE_PACK_HUFFMAN, .searches = searches}, frame, out);
 }
 
 dctile_status dcti_pack_by_zlib(const tables *rules, uint8_t *frame, size_t size,

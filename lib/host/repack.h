@@ -8,7 +8,8 @@
 /* Writes the same picture, with an index to every stream, to `out`, whose data the caller frees. A
  * damaged slice stays damaged in the same way, and a frame that was cut short stays so. Fails only
  * if the header is bad or memory runs out. */
-dctile_status dcti_index_streams(const tables *rules, dctile_bytes frame, byte_buffer *out);
+dctile_status dcti_index_streams(const tables *rules, dctile_bytes frame, bool searches,
+                                 byte_buffer *out);
 
 /* The same by zlib, for a frame that is not needed afterwards: its memory goes as it is read. */
 dctile_status dcti_pack_by_zlib(const tables *rules, uint8_t *frame, size_t size, byte_buffer *out);

@@ -52,17 +52,25 @@ static inline size_t token_count(const section *sections) {
 dctile_bytes dcti_take_slice(dctile_bytes frame, const frame_header *header, int slice,
                              uint64_t *offset);
 
-/* Checks that a slice is there and undamaged, and reads its directory. */
-dctile_status dcti_open_slice(const frame_header *header, dctile_bytes bytes, int units,
-                              section *sections);
+/* All of a frame's slices so. If it `searches`, it also finds those that have moved. */
+void dcti_find_slices(dctile_bytes frame, const frame_header *header, bool searches,
+                      dctile_bytes *slices);
+
+/* As dctile_frame_extent(). False if a slice was not found. */
+bool dcti_measure_frame(dctile_bytes frame, const frame_header *header, size_t *extent);
+
+/* Checks that a slice is there and undamaged, and reads its directory. `frame` has the header, and
+ * is NULL for a slice that has only just been coded. */
+dctile_status dcti_open_slice(const frame_header *header, const uint8_t *frame, int slice,
+                              dctile_bytes bytes, int units, section *sections);
 
 /* Inflates or copies every section of an open slice into `room`. */
 dctile_status dcti_inflate_slice(inflater *inflate, const tables *rules, const frame_header *header,
                                  const uint8_t *slice, const section *sections, uint8_t *room,
                                  plain_slice *plain);
 
-/* Writes the directory, the sections and the CRC, and returns their size. */
-size_t dcti_write_slice(const frame_header *header, const section *sections,
+/* Writes the directory, the sections and the seal, and returns their size. */
+size_t dcti_write_slice(const frame_header *header, int slice, const section *sections,
                         const uint8_t *const *bodies, uint8_t *out);
 
 #endif

@@ -116,7 +116,7 @@ dctile_status dcti_plan_decode(const dctile_shape *shape, const dctile_decode_op
                                decode_plan *plan) {
     const uint32_t scale = options->scale;
     if (!valid_shape(shape) || (scale != 1 && scale != 2 && scale != 4 && scale != 8) ||
-        (unsigned)options->range > DCTILE_RANGE_FULL)
+        (unsigned)options->range > DCTILE_RANGE_FULL || options->reserved)
         return DCTILE_ERROR_ARGUMENT;
     if ((uint64_t)shape->width * shape->height > options->max_pixels)
         return DCTILE_ERROR_LIMIT;
@@ -157,6 +157,12 @@ dctile_status dcti_plan_decode(const dctile_shape *shape, const dctile_decode_op
                        .conceal = options->conceal != 0,
                        .needs_matrix = sampling == DCTILE_SAMPLING_RGB,
                        .splits_fields = sampling == DCTILE_SAMPLING_420 && !shift && region->y % 4};
+    if (options->conceal && options->keep_damaged) {
+        surface_pair *last = plan->converts ? &plan->convert : &plan->shrink;
+        last->keeps = 1;
+        last->first_row = (int)region->y;
+        plan->see.keeps = !plan->converts && !plan->shrinks;
+    }
     add_targets(plan, &wanted);
     return DCTILE_OK;
 }

@@ -22,6 +22,10 @@ typedef struct decode_plan {
     resizing resize;
 } decode_plan;
 
+SHARED bool keeps_pixels(const decode_plan *plan) {
+    return plan->see.keeps || plan->convert.keeps || plan->shrink.keeps;
+}
+
 #ifndef __cplusplus
 /* The surfaces are left for dcti_place_surfaces(). */
 dctile_status dcti_plan_decode(const dctile_shape *shape, const dctile_decode_options *options,

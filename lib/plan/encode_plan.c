@@ -5,13 +5,21 @@
 #include "plan/light.h"
 #include "plan/tuning.h"
 
+/* Planes without a transform are called lossless here, even with a max_error. */
+static bool is_direct_only(const dctile_encode_options *options) {
+    return options->lossless || options->max_error;
+}
+
 static bool valid_options(const dctile_encode_options *options) {
     const bool quality = options->quality == DCTILE_QUALITY_DEFAULT ||
                          (options->quality >= 0 && options->quality <= 100);
     return quality && options->psnr >= 0 && isfinite(options->psnr) &&
-           !(options->psnr > 0 && options->lossless) &&
-           (unsigned)options->tune <= DCTILE_TUNE_PSNR && options->effort >= 1 &&
-           options->effort <= 3 && (options->blocks & ~(8U | 16U | 32U)) == 0 &&
+           !(options->psnr > 0 && is_direct_only(options)) &&
+           options->max_error <= (options->lossless ? 0 : UINT16_MAX) &&
+           options->slice_rows % SLICE_ROW_STEP == 0 && options->slice_rows <= MAX_SLICE_ROWS &&
+           !options->reserved && (unsigned)options->tune <= DCTILE_TUNE_PSNR &&
+           options->effort >= 1 && options->effort <= 3 &&
+           (options->blocks & ~(8U | 16U | 32U)) == 0 &&
            (unsigned)options->sampling <= DCTILE_SAMPLING_420 &&
            (unsigned)options->pack <= DCTILE_PACK_ZLIB;
 }
@@ -22,7 +30,7 @@ static dctile_status plan_colour(const dctile_encode_options *options, encode_pl
     const bool rgb = header->shape.sampling == DCTILE_SAMPLING_RGB;
     if (options->sampling == DCTILE_SAMPLING_NATIVE ||
         options->sampling == header->shape.sampling) {
-        plan->input.model = !rgb ? MODEL_DIRECT : options->lossless ? MODEL_REVERSIBLE : MODEL_AXES;
+        plan->input.model = !rgb || options->lossless ? MODEL_DIRECT : MODEL_AXES;
         return DCTILE_OK;
     }
     if (!rgb || options->lossless || options->sampling < DCTILE_SAMPLING_444)
@@ -34,7 +42,7 @@ static dctile_status plan_colour(const dctile_encode_options *options, encode_pl
     if (metadata->range == DCTILE_RANGE_UNSPECIFIED)
         metadata->range = DCTILE_RANGE_FULL;
     plan->input.model = MODEL_YCBCR;
-    if (!make_matrix(header, &plan->input.matrix))
+    if (!make_matrix(header, &plan->input.matrix) || metadata->matrix == DCTILE_MATRIX_IDENTITY)
         return DCTILE_ERROR_LAYOUT;
     /* Halved chroma comes back between whole samples. Rounding it all the way would add noise in
      * each generation, and not at all would let flat colours creep; this much was least of both. */
@@ -129,14 +137,17 @@ static dctile_status plan_check(const dctile_shape *input, encode_plan *plan) {
     return status;
 }
 
-dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_options *options,
+dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_options *given,
                                dctile_bytes timecode, encode_plan *plan) {
+    dctile_encode_options own = *given;
+    const dctile_encode_options *options = &own;
+    own.lossless = is_direct_only(given);
     const dctile_metadata *metadata = &options->metadata;
     dctile_geometry geometry;
     dctile_status status = dctile_describe(format, &geometry);
     if (status != DCTILE_OK)
         return status;
-    if (!valid_options(options))
+    if (!valid_options(given))
         return DCTILE_ERROR_ARGUMENT;
     *plan = (encode_plan){.header = {.version = DCTILE_FORMAT_VERSION,
                                      .counts = counts_of_version(DCTILE_FORMAT_VERSION),
@@ -156,8 +167,12 @@ dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_
     header->features =
         (alpha ? FEATURE_ALPHA : 0) | (options->lossless ? FEATURE_LOSSLESS_COLOUR : 0) |
         (alpha && (options->lossless || !options->lossy_alpha) ? FEATURE_LOSSLESS_ALPHA : 0) |
-        (options->timestamps ? FEATURE_TIMESTAMP : 0);
-    header->slice_rows = usual_slice_rows(&header->shape);
+        (options->timestamps ? FEATURE_TIMESTAMP : 0) | (options->max_error ? FEATURE_BOUNDED : 0);
+    header->max_error = (int)options->max_error;
+    header->slice_rows =
+        options->slice_rows ? (int)options->slice_rows : usual_slice_rows(&header->shape);
+    while (!valid_slice_rows(&header->shape, header->slice_rows))
+        header->slice_rows -= SLICE_ROW_STEP;
     header->slices = slice_count(&header->shape, header->slice_rows);
     plan->grid = make_grid(&header->shape);
     dcti_tune(options, &plan->grid, plan->input.model == MODEL_YCBCR, header, &plan->how,

@@ -110,7 +110,7 @@ dctile_status dcti_plan_tensor(const dctile_shape *shape, const tensor_form *for
                                decode_plan *plan) {
     const dctile_tensor *tensor = &form->tensor;
     const dctile_region *box = &crop.region;
-    if (crop.orientation > ORIENTATIONS || !valid_shape(shape))
+    if (crop.orientation > ORIENTATIONS || form->options.keep_damaged || !valid_shape(shape))
         return DCTILE_ERROR_ARGUMENT;
     const ptrdiff_t item = type_bytes(tensor->type),
                     column = tensor->channels_first ? item : item * form->channels,

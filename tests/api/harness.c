@@ -175,10 +175,11 @@ int run_suites(int argc, char **argv, dctile_backend backend, workload affordabl
                const test *const *extra) {
     /* header_tests watches the peak of memory, so it precedes the suites with large frames. */
     static const test *const common[] = {
-        argument_tests,   header_tests,  layout_tests, mode_tests,    colour_tests,
-        batch_tests,      rate_tests,    region_tests, damage_tests,  fidelity_tests,
-        transform_tests,  tile_tests,    corpus_tests, context_tests, memory_tests,
-        conversion_tests, picture_tests, tensor_tests, size_tests,    NULL,
+        argument_tests,  header_tests, layout_tests,     mode_tests,    colour_tests,
+        batch_tests,     rate_tests,   region_tests,     damage_tests,  fidelity_tests,
+        transform_tests, tile_tests,   direct_tests,     seals_tests,   corpus_tests,
+        context_tests,   memory_tests, conversion_tests, picture_tests, tensor_tests,
+        size_tests,      NULL,
     };
     static struct CMUnitTest selected[MAX_TESTS];
     const char *quick = getenv("DCTILE_QUICK");

@@ -41,7 +41,7 @@ typedef struct test {
 extern const test argument_tests[], batch_tests[], colour_tests[], context_tests[],
     conversion_tests[], picture_tests[], corpus_tests[], damage_tests[], fidelity_tests[],
     header_tests[], layout_tests[], memory_tests[], mode_tests[], rate_tests[], region_tests[],
-    size_tests[], tensor_tests[], tile_tests[], transform_tests[];
+    size_tests[], tensor_tests[], tile_tests[], direct_tests[], seals_tests[], transform_tests[];
 /* These need a CUDA runtime, real or emulated. */
 extern const test async_tests[], mixed_tests[];
 /* These need the library linked in, with shortage.c. */

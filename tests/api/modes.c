@@ -189,6 +189,7 @@ static void zlib_packing_keeps_the_samples_and_never_grows(void) {
 static void zlib_packing_finds_repetition(void) {
     canvas image = painted(format_of(256, 128, 8, DCTILE_LAYOUT_GRAY), CHECKERS, 2);
     dctile_encode_options options = at_quality(90);
+    options.blocks = 8 | 16 | 32; /* the DCT makes many tokens of this */
     dctile_bytes plain = encode(&image, &options);
     options.pack = DCTILE_PACK_ZLIB;
     dctile_bytes packed = encode(&image, &options);

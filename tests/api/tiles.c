@@ -37,7 +37,9 @@ static const tile_list *coded_tiles(const canvas *image, dctile_encode_options o
 
 static void tiles_cover_each_plane_in_order(void) {
     const canvas image = scene(71, 37, 10, DCTILE_LAYOUT_YUVA420);
-    const tile_list *list = coded_tiles(&image, at_quality(80));
+    dctile_encode_options options = at_quality(80);
+    options.blocks = 8 | 16 | 32; /* and so no direct tiles */
+    const tile_list *list = coded_tiles(&image, options);
     const dctile_tile *tile = list->tile;
     for (uint32_t p = 0; p < image.geometry.components; p++) {
         const dctile_component *plane = &image.geometry.component[p];
@@ -67,6 +69,7 @@ static void blocks_are_those_that_were_allowed(void) {
 static void detail_draws_small_blocks_and_bits_to_its_own_quarter(void) {
     const dctile_format format = format_of(2 * SIDE, SIDE, 8, DCTILE_LAYOUT_GRAY);
     dctile_encode_options options = at_quality(80);
+    options.blocks = 8 | 16 | 32;
     options.effort = 3;
     for (uint32_t quarter = 0; quarter < 4; quarter++) {
         const canvas image = painted(format, FLAT, 0);

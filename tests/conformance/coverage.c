@@ -29,17 +29,21 @@ static void add_unit(coverage *seen, const frame_header *header, int plane, coun
     const dctile_bytes raw = reader->slice->body[SECTION_COUNT_BITS];
     const uint32_t mode = next_symbol(reader, SECTION_MODES);
     const bool lossless = is_lossless(header, plane);
-    seen->modes[lossless] |= bit(mode);
-    seen->dc_classes |= bit(next_symbol(reader, SECTION_DC));
+    seen->modes[lossless] |= mode < VERSION_1_MODES ? bit(mode) : 0;
+    seen->ways |= header->version > 1 ? bit(mode / PARTITIONS) : 0;
+    seen->dc_classes |= bit(dc_class(next_symbol(reader, SECTION_DC)));
     for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
         size = cell_size(partition_of((int)mode), cell);
         const uint32_t class = next_symbol(reader, count_section(plane));
-        const uint32_t count =
-            count_base(class) + read_bits(raw.data, (uint32_t)raw.size,
-                                          (uint32_t)reader->at[SECTION_COUNT_BITS],
-                                          count_raw_bits(class));
-        reader->at[SECTION_COUNT_BITS] += count_raw_bits(class);
-        if (header->features & FEATURE_ONE_STREAM)
+        const uint32_t own =
+            read_bits(raw.data, (uint32_t)raw.size, (uint32_t)reader->at[SECTION_COUNT_BITS],
+                      block_raw_bits(class));
+        const uint32_t count = block_count(class, own), style = block_style(class, own);
+        reader->at[SECTION_COUNT_BITS] += block_raw_bits(class);
+        if (style && (plane == 0 || way_of((int)mode) != WAY_PALETTE))
+            seen->styles[way_of((int)mode) == WAY_PALETTE] |=
+                bit(style % PREDICTORS) | bit(PREDICTORS - 1 + style / PREDICTORS);
+        if (header->features & FEATURE_ONE_STREAM || style)
             continue;
         if (lossless)
             seen->densities |= bit(count / (uint32_t)cells_of(size));
@@ -78,8 +82,12 @@ void assert_everything_covered(const coverage *seen) {
     assert_int_equal(seen->index_shifts, bits(MIN_INDEX_SHIFT, MAX_INDEX_SHIFT));
     for (int sampling = DCTILE_SAMPLING_GRAY; sampling <= DCTILE_SAMPLING_420; sampling++)
         assert_int_equal(seen->kinds[sampling], VALID_KINDS);
-    assert_int_equal(seen->modes[false], bits(0, MODES - 1));
-    assert_int_equal(seen->modes[true], bits(0, MODES - 1));
+    assert_int_equal(seen->modes[false], bits(0, VERSION_1_MODES - 1));
+    assert_int_equal(seen->modes[true], bits(0, VERSION_1_MODES - 1));
+    assert_int_equal(seen->ways, bits(0, 2 * WAYS - 1));
+    /* Every predictor, and then every stream. */
+    assert_int_equal(seen->styles[false], bits(0, PREDICTORS + TOKEN_STREAMS - 1));
+    assert_int_equal(seen->styles[true], bits(0, PREDICTORS + TOKEN_STREAMS - 1));
     assert_int_equal(seen->dc_classes, bits(0, DC_CLASSES - 1));
     assert_int_equal(seen->run_classes, bits(0, RUN_CLASSES - 1));
     assert_int_equal(seen->magnitude_classes, bits(0, MAGNITUDE_CLASSES - 1));

@@ -13,6 +13,8 @@ typedef struct coverage {
     uint64_t dc_classes, run_classes, magnitude_classes;
     /* What chooses a token's stream, in frames that have more than one. */
     uint64_t count_classes[SIZES], densities;
+    uint64_t ways;      /* of version 2: by way, and WAYS higher in fields */
+    uint64_t styles[2]; /* of predicted blocks, and of those of palettes */
 } coverage;
 
 void add_frame(coverage *seen, dctile_bytes frame);

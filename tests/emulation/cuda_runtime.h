@@ -99,6 +99,15 @@ inline unsigned atomicAdd(unsigned *at, unsigned value) {
 inline unsigned long long atomicAdd(unsigned long long *at, unsigned long long value) {
     return exchange(at, *at + value);
 }
+inline unsigned long long atomicCAS(unsigned long long *at, unsigned long long expected,
+                                    unsigned long long value) {
+    const unsigned long long found = *at;
+    *at = found == expected ? value : found;
+    return found;
+}
+inline unsigned long long atomicMin(unsigned long long *at, unsigned long long value) {
+    return atomicCAS(at, *at, value < *at ? value : *at);
+}
 inline unsigned atomicOr(unsigned *at, unsigned value) {
     return exchange(at, *at | value);
 }

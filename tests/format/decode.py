@@ -44,12 +44,22 @@ class Frame:
         return b"".join(plane.astype(kind).tobytes() for plane in self.planes)
 
 
+def moved_end(header: Header, data: memoryview, number: int, listed: int) -> int:
+    """Where a slice ends, by its seal: section 11."""
+    seal = header.seals[number]
+    if data[listed - 4 : listed] == seal:
+        return listed
+    found = bytes(data[: 2 * header.frame_size]).find(seal, header.size) + 4
+    return found if found >= header.size + header.slice_sizes[number] else listed
+
+
 def read_slices(header: Header, data: memoryview, conceal: bool) -> dict[int, list[list[Unit]]]:
     """Returns the units of each slice that is not damaged, by the slice's number."""
     must(conceal or len(data) >= header.frame_size, "the frame must be whole", "TRUNCATED")
-    good, end = {}, header.size
+    good, listed = {}, header.size
     for number, size in enumerate(header.slice_sizes):
-        end += size
+        listed += size
+        end = moved_end(header, data, number, listed) if conceal and header.seals else listed
         try:
             must(end <= len(data), "a slice must be whole", "TRUNCATED")
             good[number] = read_units(header, number, bytes(data[end - size : end]))
@@ -72,15 +82,20 @@ def decode_frame(data: memoryview, scale: int, rgb: bool, conceal: bool) -> Fram
     # No value crosses the border of a damaged slice, so each run of slices is a picture of its own.
     parts = []
     for intact, group in groupby(numbers, good.__contains__):
-        run, planes = list(group), []
-        for p, plane in enumerate(header.planes):
-            rows = sum(len(plane.rows(number)) for number in run)
-            if intact:
-                units = [unit for number in run for unit in good[number][p]]
-                planes.append(restore(units, header.step, plane, rows, scale))
-            else:
-                shape = ceil_div(rows, scale), ceil_div(plane.width, scale)
-                planes.append(np.full(shape, header.half - 1 if plane.alpha else 0, Float))
+        run = list(group)
+        rows = [sum(len(plane.rows(number)) for number in run) for plane in header.planes]
+        if intact:
+            units = [[unit for n in run for unit in good[n][p]] for p in range(len(rows))]
+            planes = restore(header, units, rows, scale)
+        else:
+            planes = [
+                np.full(
+                    (ceil_div(height, scale), ceil_div(plane.width, scale)),
+                    header.half - 1 if plane.alpha else 0,
+                    Float,
+                )
+                for plane, height in zip(header.planes, rows, strict=True)
+            ]
         parts.append(samples(header, planes, rgb, scale))
     whole = [np.concatenate(plane) for plane in zip(*parts, strict=True)]
     return Frame(header, whole, [number for number in numbers if number not in good])

@@ -6,7 +6,7 @@ from enum import IntEnum, IntFlag
 from reading import Reader, ceil_div, must, without_crc
 
 MAGIC = b"DCTI"
-VERSION = 1
+VERSION = 2
 TILE = 32
 BANDS = 16
 # The bytes that say how long the header is, and so are checked before its CRC.
@@ -22,6 +22,14 @@ Sampling = IntEnum("Sampling", ["GREY", "RGB", "YUV444", "YUV422", "YUV420"])
 Range = IntEnum("Range", ["UNSPECIFIED", "LIMITED", "FULL"], start=0)
 Siting = IntEnum("Siting", ["UNSPECIFIED", "CENTRE", "LEFT", "TOP_LEFT"], start=0)
 MAX_INTERLACING = 4
+IDENTITY_MATRIX, UNSPECIFIED_MATRIX = 0, 2
+LONG_STREAM, MAX_INDEX_SHIFT = 16_384, 10
+USUAL_AXES = [[38, 75, 15], [-43, -84, 127], [127, -106, -21]]
+USUAL_WEIGHTS = [
+    [-3, -1, 4, 10, 15, 18, 21, 23, 25, 26, 28, 29, 30, 31, 32, 32],
+    [11, 19, 26, 31, 34, 35] + [36] * 10,
+    [10, 18, 22, 26] + [28] * 12,
+]
 
 
 class Feature(IntFlag):
@@ -31,6 +39,9 @@ class Feature(IntFlag):
     TIMESTAMP = 8
     ANY_ZLIB = 16
     ONE_STREAM = 32
+    BOUNDED = 64
+    USUAL = 128
+    SLOPES = 256
 
 
 @dataclass
@@ -66,21 +77,34 @@ class Header:
         must(self.frame_size > self.size, "the frame must be larger than its header")
         must(len(data) >= self.size, "the header must be whole", "TRUNCATED")
         body = without_crc(bytes(data[: self.size]), "the header")
-        must(features & ~sum(Feature) == 0, "the features must be known", "VERSION")
+        known = sum(Feature) if version > 1 else Feature.BOUNDED - 1
+        must(features & ~known == 0, "the features must be known", "VERSION")
+        self.version = version
         self.features = Feature(features)
 
         reader = Reader(body[PREFIX_SIZE:], "the header")
         self._read_picture(reader)
         self.timestamp = reader.signed(64) if Feature.TIMESTAMP in self.features else None
+        self.max_error = reader.bits(16) if Feature.BOUNDED in self.features else 0
         self._read_axes(reader)
+        must(bool(self.axes) or Feature.SLOPES not in self.features, "slopes must have axes")
         self._read_plane_settings(reader)
         slices = ceil_div(self.height, self.slice_rows)
-        tags_size = reader.bits_left() // 8 - 4 * slices
+        seals = slices if version > 1 else 0
+        tags_size = reader.bits_left() // 8 - 4 * (slices + seals)
         must(tags_size >= 0, "the header must have room for its slice table")
         self._read_tags(Reader(reader.take(tags_size), "the tags"))
         self.slice_sizes = [reader.bits(32) for _ in range(slices)]
+        self.seals = [reader.take(4) for _ in range(seals)]
         must(all(n in SLICE_SIZES for n in self.slice_sizes), "a slice's size must be in range")
         must(self.size + sum(self.slice_sizes) == self.frame_size, "the sizes must add up")
+
+    def chunk_shift(self, symbols: int) -> int:
+        sparse = self.version > 1 and self.planes[0].lossless and symbols > LONG_STREAM
+        return min(self.index_shift + sparse, MAX_INDEX_SHIFT)
+
+    def is_joint(self, p: int) -> bool:
+        return self.sampling == Sampling.RGB and p < 3
 
     def _read_picture(self, reader: Reader) -> None:
         self.width, self.height, self.depth, sampling = map(reader.bits, (16, 16, 8, 8))
@@ -115,7 +139,8 @@ class Header:
     def _read_axes(self, reader: Reader) -> None:
         self.axes: list[list[int]] = []
         if self.sampling == Sampling.RGB and not self.planes[0].lossless:
-            self.axes = [[reader.signed(8) for _ in range(3)] for _ in range(3)]
+            usual = Feature.USUAL in self.features
+            self.axes = USUAL_AXES if usual else [[reader.signed(8) for _ in "RGB"] for _ in "012"]
             must(self.determinant() != 0, "the axes must be independent")
 
     def cross(self, p: int) -> list[int]:
@@ -126,6 +151,13 @@ class Header:
         return sum(a * b for a, b in zip(self.axes[0], self.cross(0), strict=True))
 
     def _read_plane_settings(self, reader: Reader) -> None:
+        if Feature.USUAL in self.features:
+            must(self.weighted == 0, "usual planes must not be weighted")
+            for p, plane in enumerate(self.planes):
+                chroma = {Sampling.YUV444: 3, Sampling.YUV422: -5}.get(self.sampling, -10)
+                shifted = [w + (chroma if p and not plane.alpha else -10) for w in USUAL_WEIGHTS[0]]
+                plane.weights = USUAL_WEIGHTS[p] if self.is_joint(p) else shifted
+            return
         lossy = {1 << p: plane for p, plane in enumerate(self.planes) if not plane.lossless}
         must(self.weighted & ~sum(lossy) == 0, "only lossy planes may be weighted")
         for bit, plane in lossy.items():
@@ -149,6 +181,8 @@ class Header:
         colour = self.tags.get(COLOUR_TAG, bytes(6))
         must(len(colour) == 6, "the colour tag must be 6 bytes")
         self.range, self.siting, self.interlacing, self.matrix = colour[:4]
+        if self.matrix == IDENTITY_MATRIX and (self.version == 1 or COLOUR_TAG not in self.tags):
+            self.matrix = UNSPECIFIED_MATRIX
         must(self.range <= max(Range), "the range must be known")
         must(self.siting <= max(Siting), "the siting must be known")
         must(self.interlacing <= MAX_INTERLACING, "the interlacing must be known")

@@ -2,7 +2,7 @@
 
 import numpy as np
 from floats import Float, Floats, fma
-from header import Header, Range, Sampling, Siting
+from header import IDENTITY_MATRIX, UNSPECIFIED_MATRIX, Header, Range, Sampling, Siting
 from numpy.typing import NDArray
 from reading import must
 
@@ -18,7 +18,7 @@ LUMA_WEIGHTS = {
     7: (0.212, 0.087),
     9: (0.2627, 0.0593),
 }
-UNSPECIFIED_MATRICES, BT709, BT601 = (0, 2), 1, 6
+BT709, BT601 = 1, 6
 MAX_BT601_WIDTH, MAX_BT601_HEIGHT = 1279, 576
 FIELD_ORDERS = (2, 3)
 
@@ -78,7 +78,7 @@ def upsample(header: Header, chroma: Floats, height: int, width: int, scale: int
 
 def luma_weights(header: Header) -> tuple[Float, Float]:
     matrix = header.matrix
-    if matrix in UNSPECIFIED_MATRICES or header.sampling == Sampling.GREY:
+    if matrix in (IDENTITY_MATRIX, UNSPECIFIED_MATRIX) or header.sampling == Sampling.GREY:
         small = header.width <= MAX_BT601_WIDTH and header.height <= MAX_BT601_HEIGHT
         matrix = BT601 if small else BT709
     must(matrix in LUMA_WEIGHTS, "the matrix must have a conversion to RGB", "LAYOUT")
@@ -107,6 +107,9 @@ def converted_rgb(header: Header, planes: list[Floats], scale: int) -> list[Floa
     kr, kb = luma_weights(header)
     kg = one - kr - kb
     y = one / luma
+    if header.matrix == IDENTITY_MATRIX and not grey:
+        matrix = [[zero, zero, y], [y, zero, zero], [zero, y, zero]]
+        return mix(matrix, luma_plane - black, cb - black, cr - black)
     r = one / (chroma / (two - two * kr))
     b = one / (chroma / (two - two * kb))
     matrix = [[y, zero, r], [y, -b * kb / kg, -r * kr / kg], [y, b, zero]]
@@ -116,8 +119,10 @@ def converted_rgb(header: Header, planes: list[Floats], scale: int) -> list[Floa
 def samples(header: Header, planes: list[Floats], rgb: bool, scale: int) -> list[Samples]:
     colours = sum(not plane.alpha for plane in header.planes)
     colour, alpha = planes[:colours], planes[colours:]
-    if header.sampling == Sampling.RGB:
-        colour = lossless_rgb(*colour) if header.planes[0].lossless else lossy_rgb(header, *colour)
+    if header.axes:
+        colour = lossy_rgb(header, *colour)
+    elif header.sampling == Sampling.RGB:
+        colour = lossless_rgb(*colour) if header.version == 1 else colour
     elif rgb:
         colour = converted_rgb(header, colour, scale)
     return [(rounded(p, header.half) + header.half).astype(np.uint16) for p in colour + alpha]

@@ -2,10 +2,10 @@
 
 import numpy as np
 from floats import Float, Floats, fma
-from header import TILE, Plane
+from header import TILE, Header, Plane
 from numpy.typing import NDArray
 from reading import ceil_div
-from tiles import lossless_tile, lossy_tiles, quantisers
+from tiles import quantisers, tiles_of_planes
 from units import Unit
 
 # How far the filter reads from the sample that it changes.
@@ -55,14 +55,28 @@ def smooth(plane: Floats, r: Floats) -> Floats:
     return fma((right - left) + (below - above), Float(0.25), plane)
 
 
-def restore(units: list[Unit], step: int, plane: Plane, rows: int, scale: int) -> Floats:
-    """Returns the centred, unrounded values of the `rows` rows of a plane that `units` cover."""
+def finish(tiles: Floats, units: list[Unit], step: int, plane: Plane, rows: int) -> Floats:
+    scale = TILE // tiles.shape[-1]
     width, height = ceil_div(plane.width, scale), ceil_div(rows, scale)
-    if plane.lossless:
-        return join(np.stack([lossless_tile(unit, scale) for unit in units]), width, height)
-    values = join(lossy_tiles(units, step, plane, scale), width, height)
+    values = join(tiles, width, height)
     if plane.strength == 0 or scale > 1:
         return values
+
+    def spread(of_units: Floats) -> Floats:
+        return join(of_units.repeat(TILE * TILE).reshape(-1, TILE, TILE), width, height)
+
     q = np.array([quantisers(step, plane, unit.offset)[0] for unit in units])
     r = Float(1) / (q * (Float(plane.strength) * Float(0.28125)))
-    return smooth(values, join(r.repeat(TILE * TILE).reshape(-1, TILE, TILE), width, height))
+    direct = spread(np.array([unit.direct for unit in units], Float))
+    return np.where(direct, values, smooth(values, spread(r)))
+
+
+def restore(header: Header, units: list[list[Unit]], rows: list[int], scale: int) -> list[Floats]:
+    """Returns the centred, unrounded values of each plane, in the rows that its units cover."""
+    joint = 3 if header.is_joint(0) else 1
+    tiles = list(tiles_of_planes(header, 0, units[:joint], scale))
+    tiles += [tiles_of_planes(header, p, [units[p]], scale)[0] for p in range(joint, len(units))]
+    return [
+        finish(tiles[p], units[p], header.step, plane, rows[p])
+        for p, plane in enumerate(header.planes)
+    ]

@@ -93,17 +93,21 @@ def read_stream(header: Header, section: bytes, unindexed: bool, count: int) -> 
         return inflate(section, count)
     if len(section) == 1:
         return section * count
-    stream, index = split_index(section, (count - 1) >> header.index_shift)
+    shift = header.chunk_shift(count)
+    stream, index = split_index(section, (count - 1) >> shift)
     lengths = read_code_lengths(stream)
     symbols = inflate(stream, count)
     for i, claimed in enumerate(index):
-        chunk = symbols[i << header.index_shift : (i + 1) << header.index_shift]
+        chunk = symbols[i << shift : (i + 1) << shift]
         must(sum(lengths[s] for s in chunk) == claimed, "the index must match the literals")
     return symbols
 
 
-def read_sections(header: Header, data: bytes, units: int) -> list[Reader]:
+def read_sections(header: Header, number: int, data: bytes, units: int) -> list[Reader]:
     """Returns a reader for each of a slice's sections. A stream's holds its symbols, as bytes."""
+    if header.version > 1:
+        must(data[-4:] == header.seals[number], "a slice must have its header's seal", "CHECKSUM")
+        data = data[:-4] + (int.from_bytes(data[-4:], "little") ^ number).to_bytes(4, "little")
     reader = Reader(without_crc(data, "a slice"), "a slice")
     field_bits = units.bit_length() + 13
     forms, raw_sizes, counts = (

@@ -5,8 +5,9 @@ from collections import defaultdict
 from functools import cache
 
 import numpy as np
+from direct import direct_samples
 from floats import Float, Floats, fma
-from header import BANDS, TILE, Plane
+from header import BANDS, TILE, Header, Plane
 from numpy.typing import NDArray
 from units import Unit
 
@@ -14,8 +15,17 @@ LOSSLESS_LIMIT = 2**17
 C = np.array([math.cos(k * math.pi / 64) for k in range(32)], Float)
 
 
+ROWS_IN_FIELDS = [TILE - 1 - y // 2 if y % 2 else y // 2 for y in range(TILE)]
+
+
+def rounded_means(samples: NDArray[np.int64], scale: int) -> Floats:
+    """They are integers, which binary32 holds exactly."""
+    squares = samples.reshape(TILE // scale, scale, TILE // scale, scale)
+    return np.array((squares.sum(axis=(1, 3)) + scale**2 // 2) // scale**2, Float)
+
+
 def lossless_tile(unit: Unit, scale: int) -> Floats:
-    """The samples are integers, which binary32 holds exactly."""
+    """Of version 1."""
     residuals = np.zeros((TILE, TILE), np.int64)
     for block in unit.blocks.values():
         residuals[block.y : block.y + block.side, block.x : block.x + block.side] = block.levels
@@ -28,8 +38,7 @@ def lossless_tile(unit: Unit, scale: int) -> Floats:
             median = sorted((left, above, left + above - corner))[1]
             row.append(min(max(residual + median, -LOSSLESS_LIMIT), LOSSLESS_LIMIT))
         rows.append(row)
-    squares = np.array(rows)[1:, 1:].reshape(TILE // scale, scale, TILE // scale, scale)
-    return np.array((squares.sum(axis=(1, 3)) + scale**2 // 2) // scale**2, Float)
+    return rounded_means(np.array(rows)[1:, 1:], scale)
 
 
 def power(e: int | NDArray[np.int64]) -> Floats:
@@ -141,4 +150,46 @@ def lossy_tiles(units: list[Unit], step: int, plane: Plane, scale: int) -> Float
     for n, blocks in kept.items():
         for place, samples in zip(places[n], transform(np.stack(blocks)), strict=True):
             place[:] = samples
+    return tiles
+
+
+def tile_in_fields(unit: Unit, step: int, plane: Plane, scale: int) -> Floats:
+    tile, total = lossy_tiles([unit], step, plane, 1)[0][ROWS_IN_FIELDS], Float(0)
+    parts = [tile[y::scale, x::scale] for y in range(scale) for x in range(scale)]
+    return np.asarray(sum(parts, total) / Float(scale**2))
+
+
+def direct_tiles(header: Header, units: list[Unit], scale: int) -> list[Floats]:
+    rows = ROWS_IN_FIELDS if units[0].fields else list(range(TILE))
+    tiles = [rounded_means(tile[rows], scale) for tile in direct_samples(header, units)]
+    if len(units) == 1 or not header.axes:
+        return tiles
+    red, green, blue = tiles
+    return [
+        fma(blue, Float(axis[2]), fma(green, Float(axis[1]), red * Float(axis[0])))
+        * (Float(1) / np.sqrt(Float(sum(a * a for a in axis))))
+        for axis in header.axes
+    ]
+
+
+def tiles_of_planes(header: Header, first: int, units: list[list[Unit]], scale: int) -> Floats:
+    """The tiles of one plane, or of three joint ones, indexed by plane and then by tile."""
+    planes, step = header.planes[first : first + len(units)], header.step
+    tiles = np.empty((len(units), len(units[0]), TILE // scale, TILE // scale), Float)
+    for stack, plane, own in zip(tiles, planes, units, strict=True):
+        if not plane.lossless:
+            chosen = [i for i, unit in enumerate(own) if not unit.direct and not unit.fields]
+            stack[chosen] = lossy_tiles([own[i] for i in chosen], step, plane, scale)
+    for i, joint in enumerate(zip(*units, strict=True)):
+        if joint[0].direct:
+            tiles[:, i] = direct_tiles(header, list(joint), scale)
+            continue
+        for p, (plane, unit) in enumerate(zip(planes, joint, strict=True)):
+            if plane.lossless:
+                tiles[p, i] = lossless_tile(unit, scale)
+            elif unit.fields:
+                tiles[p, i] = tile_in_fields(unit, step, plane, scale)
+            if unit.slope:
+                mean = Float(joint[0].dc) * quantisers(step, planes[0], 0)[0] * Float(1 / 32)
+                tiles[p, i] = fma(tiles[0, i] - mean, Float(unit.slope / 32), tiles[p, i])
     return tiles

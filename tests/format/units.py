@@ -21,7 +21,8 @@ from slices import (
     read_sections,
 )
 
-PARTITIONS, SCANS = 17, 3
+PARTITIONS, SCANS, WAYS, ROUTES = 17, 3, 6, 6
+PREDICTED, BOUNDED, PALETTE = 3, 4, 5
 DC_CLASS_LIMIT, COUNT_CLASS_LIMIT = 23, 21
 RUN_CLASSES, MAGNITUDE_CLASSES = 14, 18
 VALUE_BITS = 21
@@ -55,19 +56,32 @@ SEGMENT_STREAMS = {
 
 @dataclass
 class Block:
-    """A block whose corner lies at (x, y) in its tile. `levels` is indexed [v, u]."""
+    """A block whose corner lies at (x, y) in its tile. `levels` is indexed [v, u].
+
+    In a direct unit, the levels in raster order are those of the block's positions.
+    """
 
     x: int
     y: int
     side: int
     levels: NDArray[np.int64]
+    predictor: int
 
 
 @dataclass
 class Unit:
     offset: int
+    slope: int
+    way: int
+    fields: bool
+    dc: int
+    detail: int
     # By first cell.
     blocks: dict[int, Block]
+
+    @property
+    def direct(self) -> bool:
+        return self.way >= PREDICTED
 
 
 def block_sides(partition: int) -> dict[int, int]:
@@ -90,6 +104,9 @@ def cell_corner(cell: int) -> tuple[int, int]:
 
 @cache
 def scan_order(scan: int, side: int) -> list[tuple[int, int]]:
+    if scan >= PREDICTED:
+        return [(u, v) for v in range(side) for u in range(side)]
+
     def key(u: int, v: int) -> tuple[int, int, int, int]:
         strip = ((u + v) // 2, (u + 4 * v) // 4, (4 * u + v) // 4)[scan]
         return strip, v - u if strip % 2 else u - v, u, v
@@ -127,28 +144,43 @@ class UnitReader:
         return symbol
 
     def unit(self, p: int) -> Unit:
-        scan, partition = divmod(self.symbol(MODES, PARTITIONS * SCANS), PARTITIONS)
+        first_version = self.header.version == 1
+        mode = self.symbol(MODES, PARTITIONS * (SCANS if first_version else 2 * WAYS))
+        partition, way, fields = mode % PARTITIONS, mode // PARTITIONS % WAYS, mode // 102 == 1
+        direct = way >= PREDICTED
+        lossless = self.header.planes[p].lossless
+        must(first_version or direct or not lossless, "a lossless unit must be direct")
+        must(not direct or partition <= 1, "a direct unit must have one block or four")
+        must(way != PALETTE or self.header.is_joint(p), "a palette must have joint units")
         offsets = self.sections[OFFSETS]
-        offset = offsets.signed(8) if offsets.bits_left() else 0
-        dc_class = self.symbol(DC_CLASSES, DC_CLASS_LIMIT)
+        offset, slope = offsets.signed(8) if offsets.bits_left() else 0, 0
+        if Feature.SLOPES in self.header.features and p in (1, 2):
+            offset, slope = 0, offset
+        symbol = self.symbol(DC_CLASSES, DC_CLASS_LIMIT * (1 + direct))
+        has_detail, dc_class = divmod(symbol, DC_CLASS_LIMIT)
         raw = self.sections[DC_BITS].bits(dc_class)
+        detail = self.sections[DC_BITS].bits(8 * has_detail)
         magnitude = ((1 << dc_class) + raw) >> 1
         self.dc += -magnitude if raw % 2 else magnitude
         self.dc = (self.dc + (1 << VALUE_BITS)) % (2 << VALUE_BITS) - (1 << VALUE_BITS)
         blocks = {
-            cell: Block(*cell_corner(cell), side, self.levels(p, side, scan, first=cell == 0))
+            cell: Block(*cell_corner(cell), side, *self.block(p, side, way, first=cell == 0))
             for cell, side in block_sides(partition).items()
         }
-        blocks[0].levels[0, 0] = self.dc
-        return Unit(offset, blocks)
+        blocks[0].levels[0, 0] = 0 if direct else self.dc
+        return Unit(offset, slope, way, fields, self.dc, detail, blocks)
 
-    def levels(self, p: int, side: int, scan: int, first: bool) -> NDArray[np.int64]:
-        count_class = self.symbol(OTHER_COUNTS if p else COUNTS, COUNT_CLASS_LIMIT)
+    def block(self, p: int, side: int, scan: int, first: bool) -> tuple[NDArray[np.int64], int]:
+        """Its levels and its predictor."""
+        limit = COUNT_CLASS_LIMIT * (ROUTES if scan >= PREDICTED else 1)
+        symbol = self.symbol(OTHER_COUNTS if p else COUNTS, limit)
+        route, count_class = divmod(symbol, COUNT_CLASS_LIMIT)
         count = half_octave(count_class, self.sections[COUNT_BITS])
+        predictor = self.sections[COUNT_BITS].bits(3 if route else 0)
         levels = np.zeros((side, side), np.int64)
         order, raw = scan_order(scan, side), self.sections[TOKEN_BITS]
         at = int(first)
-        for stream in self.token_streams(p, side, count_class, count):
+        for stream in self.token_streams(p, side, route, count_class, count):
             token = self.symbol(stream, RUN_CLASSES * MAGNITUDE_CLASSES)
             at += token_value(token % RUN_CLASSES, raw)
             must(at < side * side, "a level must lie within its block")
@@ -157,11 +189,15 @@ class UnitReader:
             u, v = order[at]
             levels[v, u] = -magnitude if negative else magnitude
             at += 1
-        return levels
+        return levels, predictor
 
-    def token_streams(self, p: int, side: int, count_class: int, count: int) -> list[int]:
+    def token_streams(
+        self, p: int, side: int, route: int, count_class: int, count: int
+    ) -> list[int]:
         if Feature.ONE_STREAM in self.header.features:
             return [0] * count
+        if route:
+            return [route - 1] * count
         if self.header.planes[p].lossless:
             density = count // (side * side // 64)
             return [sum(density > step for step in DENSITY_STEPS)] * count
@@ -173,8 +209,11 @@ class UnitReader:
 def read_units(header: Header, number: int, data: bytes) -> list[list[Unit]]:
     """Returns the units of slice `number`, whose bytes are `data`, for each plane."""
     tiles = [math.prod(plane.tiles(number)) for plane in header.planes]
-    sections = read_sections(header, data, sum(tiles))
+    sections = read_sections(header, number, data, sum(tiles))
     reader = UnitReader(header, sections)
     units = [[reader.unit(p) for _ in range(count)] for p, count in enumerate(tiles)]
     must(all(section.bits_left() < 8 for section in sections), "each section must be used up")
+    for joint in zip(*units[:3], strict=True) if header.is_joint(0) else ():
+        alike = len({(unit.way, unit.fields) for unit in joint}) == 1
+        must(alike or not any(unit.direct for unit in joint), "joint direct units must be alike")
     return units

@@ -32,7 +32,6 @@ static void repair_slice(section_counts counts, uint8_t *slice, uint32_t size, u
     if (read_directory(counts, slice, size, units, true, sections))
         for (int i = 0; i < MAX_STREAMS; i++)
             repair_adler(slice + sections[i].offset, &sections[i]);
-    seal(slice, size);
 }
 
 void repair_checksums(uint8_t *frame, size_t size, uint32_t spared) {
@@ -48,10 +47,14 @@ void repair_checksums(uint8_t *frame, size_t size, uint32_t spared) {
     for (int s = 0; s < header.slices; s++, spared >>= 1) {
         const uint32_t length = slice_length(frame, &header, s);
         if (length > size - at)
-            return;
-        if (!(spared & 1))
+            break;
+        if (!(spared & 1)) {
             repair_slice(header.counts, frame + at, length,
                          (uint32_t)slice_units(&grid, header.slice_rows, s));
+            seal_slice(header.version, frame + slice_table_offset(&header), header.slices, s,
+                       frame + at, length);
+        }
         at += length;
     }
+    seal(frame, header.header_size);
 }

@@ -88,7 +88,7 @@ static void levels_stand_for_orthonormal_patterns(void) {
     tables *rules = scratch(sizeof *rules);
     float (*tiles)[TILE_AREA] = scratch(PATTERNS * sizeof *tiles);
     const frame_job job = unit_step_job(rules);
-    for (int mode = 0; mode < MODES; mode++)
+    for (int mode = 0; mode < VERSION_1_MODES; mode++)
         for (uint32_t i = 0; i < PATTERNS; i++) {
             note(CASE, "mode %d, pattern %u", mode, i);
             synthesise_level(&job, mode, i / PER_CELL * CELL_AREA + i % PER_CELL, tiles[i]);

@@ -127,7 +127,7 @@ static void dcs_round_trip_across_the_wrap(void) {
     const int32_t values[] = {-top - 1, -top, -top / 2, -2, -1, 0, 1, 2, 3, 1000, top / 2, top};
     for (size_t i = 0; i < COUNT(values) * COUNT(values); i++) {
         const int32_t dc = values[i / COUNT(values)], previous = values[i % COUNT(values)];
-        const coded_value coded = code_dc(dc, previous);
+        const coded_value coded = code_dc(dc, previous, 0);
         assert_between(coded.symbol, 0, DC_CLASSES - 1);
         assert_fits(coded.raw, coded.symbol);
         assert_int_equal(wrap_dc((uint32_t)previous + dc_difference(coded.symbol, coded.raw.bits)),
@@ -195,7 +195,7 @@ static void assert_scan_is_a_permutation(const uint16_t *entries, int side) {
 static void scans_visit_each_block_in_turn_and_each_frequency_once(void) {
     tables *rules = scratch(sizeof *rules);
     dcti_make_tables(rules);
-    for (int scan = 0; scan < SCANS; scan++)
+    for (int scan = 0; scan < RASTER; scan++)
         for (int size = 0; size < SIZES; size++) {
             note(CASE, "scan %d, size %d", scan, size);
             assert_scan_is_a_permutation(rules->scan[scan][size], side_of(size));

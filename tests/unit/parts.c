@@ -33,14 +33,22 @@ static dctile_bytes inflate_section(const section *entry, dctile_bytes body, int
     return (dctile_bytes){symbols, entry->symbols};
 }
 
+slice_parts empty_slice(const frame_header *header, int units) {
+    return (slice_parts){.counts = header->counts,
+                         .version = header->version,
+                         .features = header->features,
+                         .units = (uint32_t)units};
+}
+
 static slice_parts take_slice_apart(const frame_header *header, dctile_bytes bytes, int units) {
-    slice_parts slice = {.counts = header->counts, .units = (uint32_t)units};
+    slice_parts slice = empty_slice(header, units);
     assert_true(read_directory(slice.counts, bytes.data, (uint32_t)bytes.size, slice.units,
                                header->features & FEATURE_ANY_ZLIB, slice.entry));
     for (int i = 0; i < MAX_SECTIONS; i++) {
         slice.body[i] = (dctile_bytes){bytes.data + slice.entry[i].offset, slice.entry[i].bytes};
         if (is_stream(i) && slice.entry[i].symbols)
-            slice.symbols[i] = inflate_section(&slice.entry[i], slice.body[i], header->index_shift);
+            slice.symbols[i] = inflate_section(&slice.entry[i], slice.body[i],
+                                               chunk_shift_of(header, slice.entry[i].symbols));
     }
     return slice;
 }
@@ -95,6 +103,15 @@ void seal(uint8_t *data, size_t size) {
     put_field(data + size - CRC_BYTES, CRC_BYTES, crc32_z(0, data, size - CRC_BYTES));
 }
 
+void seal_slice(int version, uint8_t *table, int slices, int slice, uint8_t *data, size_t size) {
+    uint8_t *end = data + size - CRC_BYTES;
+    seal(data, size);
+    if (version == 1)
+        return;
+    put_field(end, CRC_BYTES, get_field(end, CRC_BYTES) ^ (uint32_t)slice);
+    memcpy(table + seal_in_table(slices, slice), end, CRC_BYTES);
+}
+
 static size_t slice_size(const slice_parts *slice) {
     size_t size = directory_bytes(slice->counts, slice->units) + CRC_BYTES;
     for (int i = 0; i < MAX_SECTIONS; i++)
@@ -114,12 +131,12 @@ static void write_slice(const slice_parts *slice, uint8_t *out) {
     for (int i = 0; i < MAX_SECTIONS; i++)
         if (slice->body[i].size)
             at = mempcpy(at, slice->body[i].data, slice->body[i].size);
-    seal(out, slice_size(slice));
 }
 
 dctile_bytes put_together(const frame_parts *parts) {
     const int slices = parts->header.slices;
-    const size_t header_size = parts->head_size + (size_t)slices * SLICE_LENGTH_BYTES + CRC_BYTES;
+    const size_t header_size =
+        parts->head_size + slice_table_bytes(parts->header.version, slices) + CRC_BYTES;
     size_t size = header_size;
     for (int s = 0; s < slices; s++)
         size += slice_size(&parts->slices[s]);
@@ -130,6 +147,7 @@ dctile_bytes put_together(const frame_parts *parts) {
         const size_t length = slice_size(&parts->slices[s]);
         put_field(table + s * SLICE_LENGTH_BYTES, SLICE_LENGTH_BYTES, length);
         write_slice(&parts->slices[s], at);
+        seal_slice(parts->header.version, table, slices, s, at, length);
         at += length;
     }
     put_field(frame + AT_HEADER_SIZE, AT_FRAME_SIZE - AT_HEADER_SIZE, header_size);
@@ -187,6 +205,7 @@ static void write_head(const stream_draft *draft, const bit_string *codes, bit_w
 }
 
 void write_draft(slice_parts *slice, int stream, const stream_draft *draft, int index_shift) {
+    index_shift = chunk_shift(slice->version, slice->features, index_shift, draft->count);
     const code_lengths *code = &draft->code;
     canonical_order order;
     bit_string codes[ALPHABET] = {0};

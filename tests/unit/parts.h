@@ -9,6 +9,8 @@
 
 typedef struct slice_parts {
     section_counts counts;
+    int version; /* these two decide the size of a long stream's chunks */
+    uint32_t features;
     uint32_t units;
     section entry[MAX_SECTIONS]; /* what the directory is to say, true or not */
     dctile_bytes body[MAX_SECTIONS];
@@ -36,6 +38,10 @@ frame_parts copy_parts(const frame_parts *parts);
 dctile_bytes put_together(const frame_parts *parts);
 /* Ends `size` bytes with the CRC of those before it. */
 void seal(uint8_t *data, size_t size);
+/* Does that for a slice, and enters its seal in the table of a frame of so many slices. */
+void seal_slice(int version, uint8_t *table, int slices, int slice, uint8_t *data, size_t size);
+/* A slice of a frame, without sections. */
+slice_parts empty_slice(const frame_header *header, int units);
 
 /* An indexed stream before it is written. */
 typedef struct stream_draft {

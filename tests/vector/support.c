@@ -87,7 +87,8 @@ unit_list make_units(byte_buffer *buffer, int count) {
 
 unit_head any_unit(uint32_t *pairs) {
     unit_head head = {.dc = wrap_dc(of_any_length(DC_BITS))};
-    head.mode = (uint8_t)(one_in(4) ? PARTITIONS * between(0, SCANS - 1) : between(0, MODES - 1));
+    head.mode = (uint8_t)(one_in(4) ? PARTITIONS * between(0, RASTER - 1)
+                                    : between(0, VERSION_1_MODES - 1));
     head.offset = (int8_t)between(INT8_MIN, INT8_MAX);
     const int odds = 1 + (int)of_any_length(11), bits = one_in(4) ? 21 : between(0, 7);
     const uint32_t end = one_in(3) ? (uint32_t)between(1, TILE_AREA) : TILE_AREA;
@@ -102,7 +103,7 @@ unit_head any_unit(uint32_t *pairs) {
 void assert_same_units(const unit_list *units, int count) {
     const unit_list *wanted = &units[REFERENCE], *found = &units[VECTOR];
     for (int i = 0; i < count; i++) {
-        assert_memory_equal(&found->heads[i], &wanted->heads[i], sizeof(unit_head));
+        assert_memory_equal(&found->heads[i], &wanted->heads[i], offsetof(unit_head, changes) + 1);
         assert_memory_equal(found->pairs + found->first[i], wanted->pairs + wanted->first[i],
                             wanted->heads[i].pairs * sizeof *wanted->pairs);
     }
@@ -118,6 +119,7 @@ int main(void) {
     static const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(analysis_gives_the_same_units, reseed),
         cmocka_unit_test_setup(synthesis_gives_the_same_samples, reseed),
+        cmocka_unit_test_setup(restoring_gives_the_same_samples, reseed),
         cmocka_unit_test_setup(the_filter_gives_the_same_samples, reseed),
         cmocka_unit_test_setup(the_transform_gives_the_same_bits, reseed),
         cmocka_unit_test_setup(delivery_writes_and_measures_the_same_pixels, reseed),

@@ -58,6 +58,7 @@ void assert_same_units(const unit_list *units, int count);
 
 void analysis_gives_the_same_units(void **state);
 void synthesis_gives_the_same_samples(void **state);
+void restoring_gives_the_same_samples(void **state);
 void the_filter_gives_the_same_samples(void **state);
 void the_transform_gives_the_same_bits(void **state);
 void delivery_writes_and_measures_the_same_pixels(void **state);

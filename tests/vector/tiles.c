@@ -5,7 +5,6 @@
 
 static frame_header any_header(void) {
     frame_header header = {.shape.sampling = DCTILE_SAMPLING_GRAY};
-    header.features = one_in(4) ? FEATURE_LOSSLESS_COLOUR : 0;
     header.step = one_in(8) ? MAX_STEP * between(0, 1) : between(0, MAX_STEP);
     for (int band = 0; band < BANDS; band++)
         header.weights[0][band] = (int8_t)between(INT8_MIN, INT8_MAX);
@@ -33,6 +32,46 @@ void synthesis_gives_the_same_samples(void **state) {
         FOR_SIDES (side)
             stages[side]->synthesise(&job, 0, &head, pairs, shift, tiles[side]);
         assert_same_samples(tiles, TILE >> shift);
+    }
+}
+
+/* Any units without a transform: those of version 1, or direct ones of any way. */
+static joint_units any_joint_units(frame_header *header, uint32_t (*pairs)[TILE_AREA]) {
+    joint_units units = {.planes = one_in(2) ? 1 : 3};
+    const int way = between(WAY_PREDICTED, units.planes == 3 ? WAY_PALETTE : WAY_BOUNDED);
+    const bool fields = one_in(3);
+    *header = (frame_header){.version = one_in(4) ? 1 : 2, .max_error = (int)of_any_length(16)};
+    header->shape.sampling = units.planes == 3 ? DCTILE_SAMPLING_RGB : DCTILE_SAMPLING_GRAY;
+    header->features = header->version == 1 || one_in(2) ? FEATURE_LOSSLESS_COLOUR : 0;
+    for (int p = 0; p < units.planes; p++) {
+        unit_head *head = &units.heads[p];
+        *head = any_unit(pairs[p]);
+        units.pairs[p] = pairs[p];
+        for (int c = 0; c < 3; c++)
+            header->axes[p][c] = (int8_t)usual_axis(p, c);
+        if (header->version == 1)
+            continue;
+        head->mode = (uint8_t)make_mode(between(WHOLE, QUARTERS), way, fields);
+        head->detail = (uint8_t)of_any_length(8);
+        for (int strip = 0; strip < STRIPS; strip++)
+            head->styles |= (uint32_t)between(PREDICTORS, 2 * PREDICTORS - 1) << 8 * strip;
+    }
+    return units;
+}
+
+void restoring_gives_the_same_samples(void **state) {
+    (void)state;
+    for (int turn = 0; turn < 2000; turn++) {
+        frame_job job = blank_job(NULL);
+        uint32_t pairs[3][TILE_AREA];
+        const joint_units units = any_joint_units(&job.header, pairs);
+        const int shift = one_in(2) ? 0 : between(1, 3);
+        float tiles[3][SIDES][TILE_AREA];
+        FOR_SIDES (side)
+            stages[side]->restore(&job, &units, shift,
+                                  (float *[]){tiles[0][side], tiles[1][side], tiles[2][side]});
+        for (int p = 0; p < units.planes; p++)
+            assert_same_samples(tiles[p], TILE >> shift);
     }
 }
 

@@ -21,7 +21,7 @@ static sample_slice *open_slice(void) {
     const dctile_shape shape = {2 * TILE, TILE, 8, DCTILE_SAMPLING_RGB, 0};
     slice->grid = make_grid(&shape);
     slice->job = blank_job(&slice->grid);
-    slice->job.header = (frame_header){.shape = shape, .slice_rows = SLICE_ROW_STEP};
+    slice->job.header = (frame_header){.version = 1, .shape = shape, .slice_rows = SLICE_ROW_STEP};
     FOR_SIDES (side) {
         slice->units[side] = make_units(&slice->buffers[side], UNITS);
         for (int i = 0; i < MAX_SECTIONS; i++)

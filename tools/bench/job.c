@@ -22,6 +22,8 @@ dctile_encode_options job_options(const job *task) {
     options.tune = task->tune;
     options.effort = task->effort;
     options.sampling = task->source->kind->sampling;
+    options.lossless = task->max_error == 0;
+    options.max_error = task->max_error > 0 ? (uint32_t)task->max_error : 0;
     return options;
 }
 
@@ -93,6 +95,8 @@ static double jpeg_psnr(const frame *like) {
 
 dctile_encode_options job_options_matched(const job *task) {
     float *known = &task->source->quality[task->tune][task->effort - 1];
+    if (!isnan(task->max_error))
+        return job_options(task);
     if (!isnan(task->quality)) {
         *known = (float)task->quality;
     } else if (*known == 0) {

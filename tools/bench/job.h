@@ -15,8 +15,9 @@ typedef struct job {
     int effort;
     dctile_backend backend;
     size_t iterations;
-    double quality; /* fixed by the user, or NaN */
-    double psnr;    /* the user's target in place of JPEG's, or NaN */
+    double quality;   /* fixed by the user, or NaN */
+    double psnr;      /* the user's target in place of JPEG's, or NaN */
+    double max_error; /* the user's bound in place of a quality, or NaN */
 } job;
 
 extern const char *const tuning_names[TUNINGS];

@@ -38,6 +38,7 @@ static void print_help(void) {
          "dctile codes at the lowest quality that has the PSNR of JPEG at 90, or else:\n"
          "  --psnr DB        at the lowest that has this PSNR\n"
          "  --quality Q      at this one\n"
+         "  --max-error N    with no sample further off; 0 is lossless\n"
          "\n"
          "  --csv FILE       also write the figures as CSV\n"
          "  --write FILE     only save the mosaic: as .png, or as .y4m with a YUV format\n"
@@ -72,12 +73,13 @@ static request parse_options(int argc, char **argv) {
         {"iterations", required_argument, NULL, 'i'},
         {"psnr", required_argument, NULL, 'p'},
         {"quality", required_argument, NULL, 'q'},
+        {"max-error", required_argument, NULL, 'm'},
         {"csv", required_argument, NULL, 'c'},
         {"write", required_argument, NULL, 'w'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    request asked = {.common = {.quality = NAN, .psnr = NAN}};
+    request asked = {.common = {.quality = NAN, .psnr = NAN, .max_error = NAN}};
     for (int option; (option = getopt_long(argc, argv, "hq:", options, NULL)) != -1;) {
         switch (option) {
         case 's':
@@ -94,6 +96,9 @@ static request parse_options(int argc, char **argv) {
             break;
         case 'i':
             asked.user.iterations = parse_iterations(optarg);
+            break;
+        case 'm':
+            asked.common.max_error = floor(parse_real(optarg, UINT16_MAX, "an error up to 65535"));
             break;
         case 'p':
             asked.common.psnr = parse_real(optarg, MAX_PSNR, "a PSNR in dB");

@@ -83,7 +83,10 @@ static void put_metadata(printer *to, const dctile_metadata *metadata) {
     put_text(to, "range", ranges[metadata->range]);
     put_text(to, "siting", sitings[metadata->siting]);
     put_text(to, "interlacing", interlacings[metadata->interlacing]);
-    put_count(to, "matrix", metadata->matrix);
+    if (metadata->matrix == DCTILE_MATRIX_IDENTITY)
+        put_value(to, "matrix", "0"); /* as in H.273 */
+    else
+        put_count(to, "matrix", metadata->matrix);
     put_count(to, "primaries", metadata->primaries);
     put_count(to, "transfer", metadata->transfer);
     put_ratio(to, "frame_rate", metadata->frame_rate);
@@ -128,16 +131,20 @@ static void put_header(printer *to, const frame_slot *slot) {
     const dctile_hdr hdr = stored_tags(slot_bytes(slot)).hdr;
     static const char *const samplings[] = {"", "gray", "rgb", "444", "422", "420"};
     pixel_format format = pixel_format_of_shape(&info->shape);
+    put_count(to, "version", info->version);
     put_count(to, "width", info->shape.width);
     put_count(to, "height", info->shape.height);
     put_count(to, "depth", info->shape.depth);
+    if (info->is_signed)
+        put_flag(to, "signed", true);
     put_text(to, "sampling", samplings[info->shape.sampling]);
     put_flag(to, "alpha", (int)info->shape.alpha);
     put_text(to, "pix_fmt", pixel_format_spell(&format).text);
     put_flag(to, "lossless", info->lossless);
     if (info->shape.alpha)
         put_flag(to, "lossless_alpha", info->lossless_alpha);
-    if (!info->lossless)
+    put_count(to, "max_error", info->max_error);
+    if (info->step > 0)
         put_value(to, "step", "%.6g", info->step);
     put_flag(to, "filtered", info->filtered);
     put_flag(to, "indexed", info->indexed);

@@ -170,7 +170,9 @@ static dctile_status take_tags(demuxer *in, const AVPixFmtDescriptor *described,
     }
     if (sampling < DCTILE_SAMPLING_422 || has_sparse_chroma(described))
         metadata->siting = DCTILE_SITING_UNSPECIFIED;
-    if (sampling == DCTILE_SAMPLING_RGB)
+    /* Only planes of one size can be G, B and R. */
+    if (sampling == DCTILE_SAMPLING_RGB ||
+        (metadata->matrix == DCTILE_MATRIX_IDENTITY && sampling != DCTILE_SAMPLING_444))
         metadata->matrix = 0;
     /* MOV has no range for RGB, and FFmpeg reports that of Y'CbCr all the same. */
     if (sampling == DCTILE_SAMPLING_RGB && in->is_mov)

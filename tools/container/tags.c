@@ -31,7 +31,7 @@ static void take_colour(enum AVColorRange range, enum AVChromaLocation siting, u
     for (int i = DCTILE_SITING_CENTER; i <= DCTILE_SITING_TOP_LEFT; i++)
         if (sitings[i] == siting)
             metadata->siting = (dctile_siting)i;
-    take_code(matrix, &metadata->matrix);
+    take_code(matrix == AVCOL_SPC_RGB ? DCTILE_MATRIX_IDENTITY : matrix, &metadata->matrix);
     take_code(primaries, &metadata->primaries);
     take_code(transfer, &metadata->transfer);
 }
@@ -131,7 +131,9 @@ bool put_tags(const dctile_picture *tags, AVStream *stream) {
     AVCodecParameters *own = stream->codecpar;
     own->color_range = ranges[metadata->range];
     own->chroma_location = sitings[metadata->siting];
-    own->color_space = (enum AVColorSpace)code_of(metadata->matrix);
+    own->color_space = metadata->matrix == DCTILE_MATRIX_IDENTITY
+                           ? AVCOL_SPC_RGB
+                           : (enum AVColorSpace)code_of(metadata->matrix);
     own->color_primaries = (enum AVColorPrimaries)code_of(metadata->primaries);
     own->color_trc = (enum AVColorTransferCharacteristic)code_of(metadata->transfer);
     own->field_order = orders[metadata->interlacing];

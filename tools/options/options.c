@@ -26,6 +26,7 @@ enum {
 typedef enum option_id {
     QUALITY,
     LOSSLESS,
+    MAX_ERROR,
     MAX_BYTES,
     BITRATE,
     PSNR,
@@ -35,6 +36,7 @@ typedef enum option_id {
     BLOCKS,
     SAMPLING,
     LOSSY_ALPHA,
+    SLICE_ROWS,
     FRAME_RATE,
     RANGE,
     MATRIX,
@@ -86,6 +88,7 @@ typedef struct option_entry {
 static const option_entry entries[OPTION_COUNT] = {
     [QUALITY] = {"quality", "Q", FOR_CODING, "0 to 100, about as in JPEG; default 90"},
     [LOSSLESS] = {"lossless", NULL, FOR_CODING, "keep every sample exactly"},
+    [MAX_ERROR] = {"max-error", "N", FOR_CODING, "keep every sample within N, 0 to 65535"},
     [MAX_BYTES] = {"max-bytes", "N", FOR_CODING, "the most for a frame, such as 500k"},
     [BITRATE] = {"bitrate", "N", FOR_CODING, "the most bits a second, such as 200M"},
     [PSNR] = {"psnr", "DB", FOR_CODING, "a PSNR to reach in each frame, 1 to 200"},
@@ -95,9 +98,10 @@ static const option_entry entries[OPTION_COUNT] = {
     [BLOCKS] = {"block", "LIST", FOR_CODING, "sizes among 8, 16 and 32, such as 8,32"},
     [SAMPLING] = {"sampling", "444|422|420", FOR_CODING, "code RGB input as Y'CbCr"},
     [LOSSY_ALPHA] = {"lossy-alpha", NULL, FOR_CODING, "code alpha like the other planes"},
+    [SLICE_ROWS] = {"slice-rows", "N", FOR_CODING, "a multiple of 64, up to 1024"},
     [FRAME_RATE] = {"frame-rate", "N[/D]", FOR_TAGGING, "frames a second, such as 30000/1001"},
     [RANGE] = {"range", "limited|full", FOR_TAGGING, "the range of the samples"},
-    [MATRIX] = {"matrix", "bt601|bt709|bt2020", FOR_TAGGING, "the matrix of Y'CbCr"},
+    [MATRIX] = {"matrix", "bt601|bt709|bt2020|identity", FOR_TAGGING, "the matrix of Y'CbCr"},
     [PRIMARIES] = {"primaries", "NAME", FOR_TAGGING, "bt709, bt2020, p3... or an H.273 number"},
     [TRANSFER] = {"transfer", "NAME", FOR_TAGGING, "bt709, srgb, pq, hlg, linear... likewise"},
     [INTERLACING] = {"interlacing", "progressive|top-first|bottom-first", FOR_TAGGING,
@@ -167,8 +171,8 @@ static void set_flag(option_id id, settings *chosen) {
 
 /* Choices stand in the order of their enumerations. */
 static void set_choice(option_id id, int place, const char *text, settings *chosen) {
-    static const uint8_t matrices[] = {6, 1, 9};        /* H.273 code points */
-    static const uint8_t orientations[] = {1, 6, 3, 8}; /* Exif's */
+    static const uint8_t matrices[] = {6, 1, 9, DCTILE_MATRIX_IDENTITY}; /* H.273 code points */
+    static const uint8_t orientations[] = {1, 6, 3, 8};                  /* Exif's */
     switch (id) {
     case INTERLACING:
         chosen->encode.metadata.interlacing =
@@ -238,12 +242,32 @@ static bool set_depth(const char *text, settings *chosen) {
     return good;
 }
 
+/* No error at all is lossless. */
+static bool set_max_error(const char *text, settings *chosen) {
+    uint64_t error = 0;
+    const bool good = parse_integer(text, 0, UINT16_MAX, &error);
+    chosen->encode.max_error = (uint32_t)error;
+    chosen->encode.lossless = error == 0;
+    return good;
+}
+
+static bool set_slice_rows(const char *text, settings *chosen) {
+    uint64_t rows = 0;
+    const bool good = parse_integer(text, DCTILE_SLICE_STEP, DCTILE_MAX_SLICE_ROWS, &rows);
+    chosen->encode.slice_rows = (uint32_t)rows;
+    return good && rows % DCTILE_SLICE_STEP == 0;
+}
+
 static bool set_value(option_id id, const char *text, settings *chosen) {
     switch (id) {
     case QUALITY:
         return set_float(text, 0, 100, &chosen->encode.quality);
     case MAX_BYTES:
         return parse_amount(text, &chosen->encode.max_bytes);
+    case MAX_ERROR:
+        return set_max_error(text, chosen);
+    case SLICE_ROWS:
+        return set_slice_rows(text, chosen);
     case BITRATE:
         return parse_amount(text, &chosen->bitrate);
     case ASPECT:
@@ -311,9 +335,10 @@ static bool set_option(option_id id, const char *text, settings *chosen, problem
 }
 
 static bool check_combinations(unsigned subcommand, const bool given[OPTION_COUNT], problem *why) {
-    static const option_id exclusive[][2] = {{LOSSLESS, QUALITY},  {LOSSLESS, PSNR},
-                                             {LOSSLESS, SAMPLING}, {LOSSLESS, LOSSY_ALPHA},
-                                             {QUALITY, PSNR},      {LOWPASS, HIGHPASS}};
+    static const option_id exclusive[][2] = {
+        {LOSSLESS, QUALITY},   {LOSSLESS, PSNR},  {LOSSLESS, SAMPLING},  {LOSSLESS, LOSSY_ALPHA},
+        {MAX_ERROR, QUALITY},  {MAX_ERROR, PSNR}, {MAX_ERROR, SAMPLING}, {MAX_ERROR, LOSSY_ALPHA},
+        {MAX_ERROR, LOSSLESS}, {QUALITY, PSNR},   {LOWPASS, HIGHPASS}};
     for (size_t i = 0; i < sizeof exclusive / sizeof *exclusive; i++)
         if (given[exclusive[i][0]] && given[exclusive[i][1]])
             return FAIL(why, "--%s and --%s exclude each other", entries[exclusive[i][0]].name,
@@ -371,12 +396,13 @@ bool parse_options(unsigned subcommand, int argc, char **argv, settings *chosen,
     if (!chosen->context.threads)
         chosen->context.threads = count_processors();
     chosen->read.threads = chosen->context.threads;
-    chosen->read.exact = given[LOSSLESS];
+    const bool exact = given[LOSSLESS] || given[MAX_ERROR];
+    chosen->read.exact = exact;
     /* What is kept or measured is the picture as other programs show it. */
     chosen->read.jpeg_planes =
-        subcommand & FOR_CODING && !given[LOSSLESS] && !given[PSNR] && !given[SAMPLING];
+        subcommand & FOR_CODING && !exact && !given[PSNR] && !given[SAMPLING];
     chosen->within_jpeg =
-        !given[QUALITY] && !given[LOSSLESS] && !given[PSNR] && !given[MAX_BYTES] && !given[BITRATE];
+        !given[QUALITY] && !exact && !given[PSNR] && !given[MAX_BYTES] && !given[BITRATE];
     chosen->read.conceal = chosen->decode.conceal;
     chosen->read.max_pixels = chosen->decode.max_pixels;
     chosen->operands = argv + optind;

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
     PIECE_BYTES = 1 << 20,
@@ -121,6 +122,33 @@ static uint64_t read_pieces(coded_reader *reader, size_t header_size, bool whole
     return done;
 }
 
+/* Where bytes were repeated, the last slices lie past the frame's claimed end, but before the next
+ * header. Nothing is read ahead for a frame whose slices are all in place. */
+static void read_displaced(coded_reader *reader, frame_slot *slot) {
+    byte_buffer *coded = &slot->coded;
+    const size_t claimed = coded->size;
+    size_t extent = 0, more = 0;
+    const uint8_t *data;
+    if (dctile_frame_extent(coded->data, claimed, &extent) != DCTILE_ERROR_TRUNCATED)
+        return;
+    for (size_t window = 0; more == window && window < claimed;) {
+        const size_t wanted = MIN(2 * window + SEARCH_WINDOW, claimed);
+        window = input_peek(reader->in, wanted, &data);
+        more = find_header(reader, window);
+        window = wanted;
+    }
+    if (!more || !buffer_resize(coded, claimed + more))
+        return;
+    input_peek(reader->in, more, &data);
+    memcpy(coded->data + claimed, data, more);
+    dctile_frame_extent(coded->data, coded->size, &extent);
+    coded->size = MAX(extent, claimed);
+    input_skip(reader->in, coded->size - claimed);
+    if (coded->size > claimed)
+        report("%s: warning: frame %" PRIu64 " has %zu bytes too many", reader->in->name,
+               slot->number, coded->size - claimed);
+}
+
 static read_result read_frame(coded_reader *reader, size_t header_size, bool whole,
                               frame_slot *slot, problem *why) {
     input *in = reader->in;
@@ -133,6 +161,8 @@ static read_result read_frame(coded_reader *reader, size_t header_size, bool who
         report("%s: warning: frame %" PRIu64 " is truncated: it has %" PRIu64 " of its %" PRIu64
                " bytes",
                in->name, slot->number, size, claimed);
+    if (size == claimed && whole && reader->conceal)
+        read_displaced(reader, slot);
     /* Again, so that the metadata points into the slot. */
     dctile_read_info(slot->coded.data, slot->coded.size, &slot->info);
     reader->previous = slot->info;
@@ -187,7 +217,10 @@ static read_result next_packet(coded_reader *reader, bool wanted, frame_slot *sl
     dctile_status status = dctile_read_info(frame.data, frame.size, &slot->info);
     if (status == DCTILE_OK && frame.size < slot->info.frame_size && !reader->conceal)
         status = DCTILE_ERROR_TRUNCATED;
-    frame.size = frame.size < slot->info.frame_size ? frame.size : slot->info.frame_size;
+    size_t extent = 0;
+    if (reader->conceal)
+        dctile_frame_extent(frame.data, frame.size, &extent);
+    frame.size = MIN(frame.size, MAX(slot->info.frame_size, extent));
     if (status == DCTILE_OK && wanted)
         status = take_packet(reader, frame, slot);
     if (status == DCTILE_OK)

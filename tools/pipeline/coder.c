@@ -214,7 +214,8 @@ static void settle_decoding(const coder *worker, frame_slot *slot, dctile_result
     const dctile_status status = (dctile_status)result.status;
     char detail[DETAIL_BYTES];
     slot->status = DCTILE_OK;
-    if (status == DCTILE_CONCEALED) {
+    slot->concealed = status == DCTILE_CONCEALED;
+    if (slot->concealed) {
         report("%s: warning: frame %" PRIu64 ": concealed %u damaged slice%s in rows %u to %u",
                slot->name, slot->number, result.damaged_slices,
                result.damaged_slices == 1 ? "" : "s", result.damaged_top,

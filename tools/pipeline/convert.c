@@ -62,7 +62,8 @@ static bool convert_frames(const conversion *kind, const char *input_path, pipel
     state->done.output_type = out->type;
     state->done.writes_coded = out->coded;
     state->done.first_number = target.suffix ? 0 : reader_first_number(frames->reader);
-    stages->held_frames = out->clock.writer && clock_holds_frames(chosen, first);
+    stages->held_frames =
+        (out->clock.writer && clock_holds_frames(chosen, first)) + sink_mends(out);
     good = good && pipeline_run(stages, first, why);
     if (good && !state->done.frames)
         good = FAIL(why, "%s: no frame survives the damage", frames->name);

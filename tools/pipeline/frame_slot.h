@@ -20,6 +20,7 @@ typedef struct frame_slot {
     placing place;
     bool tags_times;      /* encoding stores the placing's times, since the output has none */
     bool lost;            /* --conceal could make nothing of it */
+    bool concealed;       /* it has grey in place of damaged slices */
     dctile_status status; /* of its coding */
     problem why;          /* if that failed */
 } frame_slot;

@@ -22,10 +22,12 @@ progress progress_begin(const settings *chosen) {
 }
 
 static const char *matrix_name(uint8_t code_point) {
-    static const char *const names[] = {
-        [1] = "bt709", [4] = "fcc", [7] = "smpte240m", [9] = "bt2020"};
-    return code_point < sizeof names / sizeof *names && names[code_point] ? names[code_point]
-                                                                          : "bt601";
+    static const char *const names[] = {[1] = "bt709",
+                                        [4] = "fcc",
+                                        [7] = "smpte240m",
+                                        [9] = "bt2020",
+                                        [DCTILE_MATRIX_IDENTITY] = "identity"};
+    return names[code_point] ? names[code_point] : "bt601";
 }
 
 /* Notes a matrix that nothing states, and a range or a new matrix that raw video cannot. */

@@ -98,6 +98,12 @@ static bool put_in_container(sink *out, const frame_slot *slot, problem *why) {
 
 bool sink_put(sink *out, const frame_slot *slot, problem *why) {
     const uint64_t number = out->first_number + slot->number;
+    frame_slot mended;
+    if (sink_mends(out)) {
+        if (!mender_take(&out->mending, out->chosen, slot, &mended, why))
+            return false;
+        slot = &mended;
+    }
     return out->container      ? put_in_container(out, slot, why)
            : out->clock.writer ? clock_put(&out->clock, slot, why)
            : out->coded        ? writer_put_coded(out->writer, &slot->coded, number, why)
@@ -114,6 +120,7 @@ bool sink_end_part(sink *out, const source *frames, bool more_parts, problem *wh
 
 bool sink_close(sink *out, bool keep, problem *why) {
     clock_close(&out->clock);
+    mender_close(&out->mending);
     return out->container ? muxer_close(out->container, keep, why)
                           : writer_close(out->writer, keep, why);
 }

@@ -4,6 +4,7 @@
 #define DCTILE_PIPELINE_SINK_H
 
 #include "clock.h"
+#include "mender.h"
 #include "tools/container/container.h"
 
 /* Set the first four, and the rest to zeros. */
@@ -16,12 +17,18 @@ typedef struct sink {
     muxer *container;       /* either this */
     picture_writer *writer; /* or this */
     frame_clock clock;      /* in use if it has the writer */
+    mender mending;         /* in use if sink_mends() */
     uint64_t first_number;  /* numbered outputs keep the numbers of numbered inputs */
     bool retimed;           /* the present input */
     double timecode_frames; /* from the output's first frame to that input's origin */
     double last_frames;     /* and to the last frame that was placed */
     bool has_placed, part_has_placed;
 } sink;
+
+/* Whether it holds each frame until the next, to show through that one's damage. */
+static inline bool sink_mends(const sink *out) {
+    return out->chosen->decode.conceal && !out->coded;
+}
 
 /* `first` is the frame just read. The name's path must outlast the sink. Call sink_close() whatever
  * the result. */

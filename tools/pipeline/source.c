@@ -96,7 +96,7 @@ bool source_is_retimed(const source *frames, const frame_slot *slot) {
 static void warn_of_overflow(source *frames, const frame_slot *slot) {
     const dctile_encode_options *encode = &frames->chosen->encode;
     if (!slot->pixels.overflows || frames->warned || frames->kind != SOURCE_PICTURES ||
-        encode->lossless || encode->psnr > 0)
+        encode->lossless || encode->max_error || encode->psnr > 0)
         return;
     report("%s: warning: frame %" PRIu64 " has samples that do not fit in %u bits; they are "
            "lowered to the largest value",

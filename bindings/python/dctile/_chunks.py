@@ -75,7 +75,7 @@ def _flip_sign(samples: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def encode_array(array: NDArray[Any], options: dict[str, Any]) -> bytes:
-    """Lossless, unless the options have a quality or a psnr."""
+    """Lossless, unless the options have a quality, a psnr or a max_error."""
     check_type(array.dtype)
     order = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
     description = {"shape": array.shape, "dtype": array.dtype.str, "order": order}
@@ -83,7 +83,7 @@ def encode_array(array: NDArray[Any], options: dict[str, Any]) -> bytes:
     samples = _flip_sign(array.astype(array.dtype.newbyteorder("="), copy=False), array.dtype)
     sheet = _Sheet.of(array.shape)
     picture, step = sheet.fill(samples), min(_FRAME_PIXELS // sheet.width, _native.MAX_SIDE)
-    lossless = options.get("quality") is None and options.get("psnr") is None
+    lossless = all(options.get(name) is None for name in ("quality", "psnr", "max_error"))
     return b"".join(
         encode(
             picture[top : top + step],

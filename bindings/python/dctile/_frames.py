@@ -60,6 +60,17 @@ class Reader:
             if not self.fill(needed):
                 at += 1
 
+    def reach(self, size: int) -> int:
+        """The size of the next frame, which is more than it claims if bytes were repeated."""
+        if not _native.frame_extent(self.ahead, size)[0]:
+            return size
+        end = window = size
+        while end == window < 2 * size:
+            window = min(window + _SEARCH_WINDOW, 2 * size)
+            self.fill(window)
+            end = self.find_header(end, min(window, len(self.ahead)))
+        return max(size, _native.frame_extent(self.ahead, end)[1])
+
     def skip_to_header(self) -> None:
         self.take(1)
         while self.fill(_SEARCH_WINDOW) or self.ahead:
@@ -111,7 +122,8 @@ def _split(file: IO[bytes], conceal: bool) -> Iterator[bytes]:
         if status:
             raise error(status, f"at offset {offset}", index)
         if conceal:  # if bytes were lost, the next header comes early
-            size = reader.find_header(header_size, min(size, len(reader.ahead)))
+            end = reader.find_header(header_size, min(size, len(reader.ahead)))
+            size = end if end < size else reader.reach(size)
         elif cut:
             raise error(Status.TRUNCATED, f"it has {len(reader.ahead)} of its {size} bytes", index)
         frame = reader.take(size)

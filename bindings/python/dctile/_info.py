@@ -139,10 +139,14 @@ class Info:
     indexed: bool
     """Decoder.decode_async() takes this frame."""
     step: float
-    """The quantiser's step in sample values; 0 if lossless."""
+    """The quantiser's step in sample values; 0 if lossless, or with a max_error."""
     timestamp: int | None
     signed: bool
     """It was coded from int16, and decodes to that."""
+    version: int
+    """Of the format."""
+    max_error: int
+    """The bound that the frame was coded with, or 0."""
 
     @property
     def _shape(self) -> Shape:

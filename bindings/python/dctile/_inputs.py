@@ -76,6 +76,11 @@ class InputTaker(Coder):
                 "v210 needs the width, which its padded rows hide; no other layout does"
             )
         options["whole_range"] = self._depth is not None
+        if "max_error" in options:
+            for other in "lossless", "quality", "psnr", "sampling":
+                if options.get(other, False) is not False:
+                    raise ValueError(f"max_error and {other} exclude each other")
+            options["lossless"] = options["max_error"] == 0
         if options.get("lossless") and "psnr" in options:
             raise ValueError("lossless and psnr exclude each other")
         if "metadata" in options:

@@ -46,6 +46,9 @@ def peek(data: Bytes, /) -> tuple[int, int]:
 def find_frame(data: Bytes, at: int, end: int, wasted: int, /) -> tuple[int, int, int, int]:
     """The search's `at`, `needed` and `wasted`."""
 
+def frame_extent(data: Bytes, size: int, /) -> tuple[int, int]:
+    """The status, and how far the frame in the first `size` bytes reaches."""
+
 def count_lost(before: Bytes, after: Bytes, start: Bytes, size: int, /) -> int:
     """`before` and `after` begin with the frames beside the stretch, if there are any."""
 

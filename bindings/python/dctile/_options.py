@@ -43,6 +43,7 @@ class EncodeOptions(_CommonOptions, total=False):
     layout: Layout | None
     quality: float | None
     lossless: bool | None
+    max_error: int | None
     psnr: float | None
     max_bytes: int | None
     tune: Literal["visual", "psnr"] | None
@@ -50,6 +51,7 @@ class EncodeOptions(_CommonOptions, total=False):
     blocks: Iterable[int] | None
     sampling: Literal["444", "422", "420"] | None
     lossy_alpha: bool | None
+    slice_rows: int | None
     pack: Literal["huffman", "zlib"] | None
     depth: int | None
     width: int | None
@@ -62,6 +64,7 @@ class UntypedDecodeOptions(_CommonOptions, total=False):
     scale: float | None
     region: tuple[int, int, int, int] | None
     conceal: bool | None
+    keep_damaged: bool | None
     max_pixels: int | None
     depth: int | None
     range: Range | None
@@ -166,6 +169,7 @@ _COMMON = BACKEND | {"layout": _one_of(*NAMES), "order": _one_of("hwc", "chw")}
 ENCODING: dict[str, _Check] = _COMMON | {
     "quality": quality,
     "lossless": _flag,
+    "max_error": _between(0, 2**16 - 1),
     "psnr": _decibels,
     "max_bytes": _between(1, _MAX_SIZE),
     "tune": _index_in("visual", "psnr"),
@@ -173,6 +177,7 @@ ENCODING: dict[str, _Check] = _COMMON | {
     "blocks": _blocks,
     "sampling": _index_in(*SAMPLINGS),
     "lossy_alpha": _flag,
+    "slice_rows": lambda name, value: 64 * (1 + choice(name, value, range(64, 1025, 64))),
     "pack": _index_in("huffman", "zlib"),
     "depth": _between(8, 16),
     "width": _between(1, _native.MAX_SIDE),
@@ -183,6 +188,7 @@ DECODING: dict[str, _Check] = _COMMON | {
     "scale": _scale,
     "region": _region,
     "conceal": _flag,
+    "keep_damaged": _flag,
     "max_pixels": _between(1, _MAX_SIZE),
     "depth": _between(8, 16),
     "range": lambda name, value: 1 + choice(name, value, ("limited", "full")),

@@ -83,7 +83,10 @@ class Output:
         signed = signed and dtype == "uint16" and all(name != "depth" for name, _ in wanted[2])
         self._memory, self._layout, self._signed = memory, layout, signed
         width, _, depth, _ = packed.format
+        keeps = ("keep_damaged", True) in wanted[2]
         if not arrays:
+            if keeps:
+                raise ValueError("keep_damaged needs `out`, with the pixels to keep")
             arrays = [memory.empty(each, dtype) for each in shapes]
             if packed.planes:
                 self._arrays = self.used = arrays
@@ -95,6 +98,8 @@ class Output:
                     f"the frame is signed, so out must be int16, not {type_name(arrays[0])}"
                 )
             arrays = [each.view(memory.module.uint16) for each in arrays]
+            for each in arrays if keeps else ():
+                _signed.lowered(memory, each)  # which is its own reverse
         elif dtype == "uint16" and type_name(arrays[0]) == "int16":
             raise TypeError("the frame is not signed, so out must be uint16, not int16")
         self._arrays = arrays
@@ -104,6 +109,8 @@ class Output:
         if self.placement.format[:2] != packed.format[:2] or self.placement.count != count:
             found = ", ".join(str(tuple(array.shape)) for array in arrays)
             raise ValueError(f"out must have the shape {', '.join(map(str, shapes))}, not {found}")
+        if keeps and self.used is not arrays:
+            copy(memory, self.used, arrays)
 
     def pictures(self) -> list["_native._Picture"]:
         planes = self.placement.planes

@@ -7,7 +7,7 @@ from . import _png_chunks
 from ._arrays import Array, Memory, type_name
 
 _LOWEST = -(2**15)
-_NAME = b"dctile signed\0"  # native/frames.c looks for it
+_NAME = b"dctile signed\0"  # as the format has it
 # pCAL: the values of the lowest and highest sample; a linear equation of two terms, with no unit.
 _MARK = b"pCAL", _NAME + struct.pack(">iiBB", _LOWEST, -1 - _LOWEST, 0, 2) + b"\x000\x0065535"
 _CHUNKS = 2  # the place of png_chunks among a Metadata's fields

@@ -9,7 +9,7 @@ from ._chunks import check_options, decode_array, encode_array
 
 
 class Dctile(Codec):  # type: ignore[misc]
-    """For integers of 8 or 16 bits, in any shape. It is lossless without a quality or a psnr."""
+    """For integers of 8 or 16 bits, in any shape. It is lossless by default."""
 
     codec_id = "dctile"
 
@@ -19,8 +19,10 @@ class Dctile(Codec):  # type: ignore[misc]
         psnr: float | None = None,
         effort: int | None = None,
         tune: str | None = None,
+        max_error: int | None = None,
     ) -> None:
         self.quality, self.psnr, self.effort, self.tune = quality, psnr, effort, tune
+        self.max_error = max_error
         check_options(dict(vars(self)))
 
     def encode(self, buf: Any) -> bytes:

@@ -34,7 +34,15 @@ _KEPT = ("L", "LA", "RGB", "RGBA", "YCbCr", "I;16", "I;16L", "I;16B", "I;16N", "
 _CONVERTED = {"1": "L", "La": "LA", "P": "RGB", "PA": "RGBA", "RGBX": "RGB", "RGBa": "RGBA"}
 # Their pixels are labels, so they are kept exactly unless an option asks for less.
 _EXACT = ("1", "P", "PA")
-_LOSSY_OPTIONS = ("quality", "psnr", "max_bytes", "sampling", "lossy_alpha", "lossless")
+_LOSSY_OPTIONS = (
+    "quality",
+    "psnr",
+    "max_bytes",
+    "sampling",
+    "lossy_alpha",
+    "lossless",
+    "max_error",
+)
 _WITH_ALPHA = {"1": "LA", "L": "LA", "P": "RGBA", "RGB": "RGBA"}
 # The mode decides these, or they have Pillow's names.
 _SAVE_OPTIONS = _options.ENCODING.keys() - {"layout", "order", "metadata"}

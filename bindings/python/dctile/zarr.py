@@ -14,13 +14,14 @@ from ._errors import Status, error
 
 @dataclasses.dataclass(frozen=True)
 class DctileCodec(ArrayBytesCodec):
-    """For integers of 8 or 16 bits, in any shape. It is lossless without a quality or a psnr."""
+    """For integers of 8 or 16 bits, in any shape. It is lossless by default."""
 
     is_fixed_size = False
     quality: float | None = None
     psnr: float | None = None
     effort: int | None = None
     tune: str | None = None
+    max_error: int | None = None
 
     def __post_init__(self) -> None:
         check_options(self._options())

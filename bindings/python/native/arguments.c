@@ -75,23 +75,24 @@ static int parse_members(PyObject *dict, const char *types, char **names, ...) {
 }
 
 int to_encode_options(PyObject *dict, void *options) {
-    static char *names[] = {"quality",    "psnr",     "max_bytes",   "lossless", "lossy_alpha",
-                            "tune",       "effort",   "blocks",      "sampling", "pack",
-                            "timestamps", "metadata", "whole_range", NULL};
+    static char *names[] = {"quality",     "psnr",      "max_bytes",  "lossless",
+                            "lossy_alpha", "tune",      "effort",     "blocks",
+                            "sampling",    "pack",      "timestamps", "metadata",
+                            "whole_range", "max_error", "slice_rows", NULL};
     dctile_encode_options *to = options;
     *to = dctile_encode_options_default();
-    return parse_members(dict, "|ffKppIiIIIpO&p", names, &to->quality, &to->psnr, &to->max_bytes,
+    return parse_members(dict, "|ffKppIiIIIpO&pII", names, &to->quality, &to->psnr, &to->max_bytes,
                          &to->lossless, &to->lossy_alpha, &to->tune, &to->effort, &to->blocks,
                          &to->sampling, &to->pack, &to->timestamps, to_metadata, &to->metadata,
-                         &to->whole_range);
+                         &to->whole_range, &to->max_error, &to->slice_rows);
 }
 
 int to_decode_options(PyObject *dict, void *options) {
-    static char *names[] = {"layout",     "scale", "region", "conceal",
-                            "max_pixels", "depth", "range",  NULL};
+    static char *names[] = {"layout", "scale", "region",       "conceal", "max_pixels",
+                            "depth",  "range", "keep_damaged", NULL};
     dctile_decode_options *to = options;
     *to = dctile_decode_options_default();
-    return parse_members(dict, "|II(IIII)pKII", names, &to->layout, &to->scale, &to->region.x,
+    return parse_members(dict, "|II(IIII)pKIIp", names, &to->layout, &to->scale, &to->region.x,
                          &to->region.y, &to->region.width, &to->region.height, &to->conceal,
-                         &to->max_pixels, &to->depth, &to->range);
+                         &to->max_pixels, &to->depth, &to->range, &to->keep_damaged);
 }

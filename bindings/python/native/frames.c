@@ -37,12 +37,9 @@ PyObject *native_with_frames(PyObject *Py_UNUSED(module), PyObject *args) {
     return result;
 }
 
-/* The chunk that _signed.py writes, from its type to the end of its name. */
+/* Python has an array type only for signed samples of 16 bits. */
 bool is_signed(const dctile_info *info) {
-    static const char mark[] = "pCALdctile signed";
-    const dctile_bytes chunks = info->metadata.png_chunks;
-    return info->shape.depth == 16 && chunks.size &&
-           memmem(chunks.data, chunks.size, mark, sizeof mark);
+    return info->is_signed && info->shape.depth == 16;
 }
 
 /* As HEADER in _batches.py. */

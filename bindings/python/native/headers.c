@@ -58,6 +58,18 @@ PyObject *native_find_frame(PyObject *Py_UNUSED(module), PyObject *args) {
                          (unsigned long long)search.wasted);
 }
 
+PyObject *native_frame_extent(PyObject *Py_UNUSED(module), PyObject *args) {
+    Py_buffer data;
+    Py_ssize_t size;
+    size_t extent = 0;
+    if (!PyArg_ParseTuple(args, "y*n", &data, &size))
+        return NULL;
+    const dctile_status status =
+        dctile_frame_extent(data.buf, (size_t)Py_MIN(Py_MAX(size, 0), data.len), &extent);
+    PyBuffer_Release(&data);
+    return Py_BuildValue("in", status, (Py_ssize_t)extent);
+}
+
 PyObject *native_count_lost(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_buffer data[3]; /* the frame before, the frame after, and the start of the stretch */
     dctile_info beside[2] = {dctile_info_default(), dctile_info_default()};
@@ -99,12 +111,13 @@ static PyObject *brief_header(dctile_status status, const dctile_info *info, siz
 static PyObject *full_header(dctile_status status, const dctile_info *info,
                              size_t Py_UNUSED(available)) {
     return Py_BuildValue(
-        "iNI(KIINNNNfNN)N", status, from_shape(&info->shape), info->format.layout,
+        "iNI(KIINNNNfNNII)N", status, from_shape(&info->shape), info->format.layout,
         (unsigned long long)info->frame_size, info->slices, info->slice_rows,
         PyBool_FromLong(info->lossless), PyBool_FromLong(info->lossless_alpha),
         PyBool_FromLong(info->filtered), PyBool_FromLong(info->indexed), info->step,
         info->has_timestamp ? PyLong_FromLongLong(info->timestamp) : Py_NewRef(Py_None),
-        PyBool_FromLong(is_signed(info)), from_metadata(&info->metadata));
+        PyBool_FromLong(is_signed(info)), info->version, info->max_error,
+        from_metadata(&info->metadata));
 }
 
 PyObject *native_read_shape(PyObject *Py_UNUSED(module), PyObject *args) {

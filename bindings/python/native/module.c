@@ -39,6 +39,7 @@ static PyMethodDef functions[] = {
     {"describe", native_describe, METH_VARARGS, NULL},
     {"peek", native_peek, METH_VARARGS, NULL},
     {"find_frame", native_find_frame, METH_VARARGS, NULL},
+    {"frame_extent", native_frame_extent, METH_VARARGS, NULL},
     {"count_lost", native_count_lost, METH_VARARGS, NULL},
     {"read_shape", native_read_shape, METH_VARARGS, NULL},
     {"read_info", native_read_info, METH_VARARGS, NULL},

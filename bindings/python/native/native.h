@@ -44,6 +44,7 @@ PyObject *native_view(PyObject *module, PyObject *array);
 PyObject *native_describe(PyObject *module, PyObject *args);
 PyObject *native_peek(PyObject *module, PyObject *args);
 PyObject *native_find_frame(PyObject *module, PyObject *args);
+PyObject *native_frame_extent(PyObject *module, PyObject *args);
 PyObject *native_count_lost(PyObject *module, PyObject *args);
 PyObject *native_read_shape(PyObject *module, PyObject *args);
 PyObject *native_read_info(PyObject *module, PyObject *args);

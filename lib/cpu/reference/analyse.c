@@ -1,8 +1,6 @@
 /* The reference: from samples to units. */
 #include "cpu/reference/reference.h"
 
-#include "core/lossless.h"
-
 /* Columns first, and then rows. */
 void dcti_reference_forward_tile(int size, float *tile) {
     for (int x = 0; x < TILE; x++) {
@@ -15,22 +13,6 @@ void dcti_reference_forward_tile(int size, float *tile) {
     }
     for (int y = 0; y < TILE; y++)
         forward_line(size, tile + y * TILE);
-}
-
-static unit_head analyse_lossless(const frame_job *job, const float *samples, uint32_t *pairs) {
-    float residuals[TILE_AREA];
-    int count = 0;
-    for (int i = 0; i < TILE_AREA; i++) {
-        residuals[i] = samples[i] - predict(samples, TILE, i % TILE, i / TILE);
-        count += residuals[i] != 0;
-    }
-    unit_head head = {.dc = (int32_t)residuals[0], .mode = (uint8_t)lossless_partition(count)};
-    for (uint32_t position = 1; position < TILE_AREA; position++) {
-        const float residual = *place_of(residuals, entry_at(job, head.mode, position));
-        if (residual != 0)
-            pairs[head.pairs++] = make_pair(position, (uint32_t)fabsf(residual), residual < 0);
-    }
-    return head;
 }
 
 static int pick_offset(const tactics *how, float *samples) {
@@ -116,6 +98,8 @@ static int thin_candidates(int partition, uint32_t *list, int count) {
 static unit_head analyse_lossy(const frame_job *job, int plane, int column, int row, float *samples,
                                uint32_t *pairs) {
     const tactics *how = &job->how;
+    const uint8_t changes = count_changes(samples);
+    const bool fields = split_tile(job, samples);
     const int rise = ladder_rise(job->climb, column, row);
     const int offset = rise + (how->adapts && plane == 0 ? pick_offset(how, samples)
                                                          : linear_offset(job, plane, column, row));
@@ -128,7 +112,7 @@ static unit_head analyse_lossy(const frame_job *job, int plane, int column, int 
     if (partition != WHOLE)
         haar(coefficients, TILE, 16);
     const int mode =
-        partition + PARTITIONS * (how->scans ? pick_scan(how, partition, coefficients) : 0);
+        make_mode(partition, how->scans ? pick_scan(how, partition, coefficients) : 0, fields);
 
     int count = 0;
     for (uint32_t position = 1; position < TILE_AREA; position++) {
@@ -141,7 +125,13 @@ static unit_head analyse_lossy(const frame_job *job, int plane, int column, int 
     for (int i = 0; i < count; i++)
         pairs[i] = round_candidate(how, pairs[i]);
     return (unit_head){quantise_dc(coefficients[0], job->header.step, offset, rise),
-                       (uint16_t)count, (uint8_t)mode, (int8_t)offset};
+                       (uint16_t)count,
+                       (uint8_t)mode,
+                       (int8_t)offset,
+                       0,
+                       0,
+                       0,
+                       changes};
 }
 
 void dcti_reference_load_tile(const frame_job *job, int p, int column, int row, float *tile) {
@@ -150,23 +140,51 @@ void dcti_reference_load_tile(const frame_job *job, int p, int column, int row, 
                                 row * TILE + i / TILE);
 }
 
+/* What code_directly() takes. */
+static void load_directly(const frame_job *job, int p, int column, int row, float *samples) {
+    if (joint_planes(&job->grid->shape, p) == 1) {
+        dcti_reference_load_tile(job, p, column, row, samples);
+        return;
+    }
+    frame_job channels = *job;
+    channels.input.model = MODEL_DIRECT;
+    for (int k = 0; k < 3; k++)
+        dcti_reference_load_tile(&channels, direct_channel(k), column, row,
+                                 samples + k * TILE_AREA);
+}
+
 void dcti_reference_analyse(const frame_job *job, int slice, const unit_list *units) {
-    uint32_t unit = 0, used = 0;
-    for (int p = 0; p < job->grid->planes; p++) {
+    uint32_t used = 0;
+    for (int p = 0, done = 0, joint; p < job->grid->planes; p += joint) {
         const plane_grid *plane = &job->grid->plane[p];
         const span rows = slice_tile_rows(plane, job->header.slice_rows, slice);
-        for (int tile = rows.begin * plane->columns; tile < rows.end * plane->columns;
-             tile++, unit++) {
+        const int apart = span_length(rows) * plane->columns;
+        joint = joint_planes(&job->grid->shape, p);
+        for (int tile = rows.begin * plane->columns; tile < rows.end * plane->columns; tile++) {
             const int column = tile % plane->columns, row = tile / plane->columns;
-            float samples[TILE_AREA];
-            dcti_reference_load_tile(job, p, column, row, samples);
-            units->first[unit] = used;
-            units->heads[unit] =
-                is_lossless(&job->header, p)
-                    ? analyse_lossless(job, samples, units->pairs + used)
-                    : analyse_lossy(job, p, column, row, samples, units->pairs + used);
-            used += units->heads[unit].pairs;
-            watch_pairs(units, (int)unit + 1, used);
+            const int unit = unit_at(job, slice, p, column, row);
+            const uint32_t start = used;
+            float samples[3 * TILE_AREA], luma[TILE_AREA];
+            for (int k = 0; k < joint && !is_lossless(&job->header, p); k++) {
+                unit_head *head = &units->heads[unit + k * apart];
+                dcti_reference_load_tile(job, p + k, column, row, samples);
+                units->first[unit + k * apart] = used;
+                const int8_t slope = has_slope(&job->header, p + k)
+                                         ? take_slope(job, k, &units->heads[unit], luma, samples)
+                                         : 0;
+                *head = analyse_lossy(job, p + k, column, row, samples, units->pairs + used);
+                head->slope = slope;
+                if (job->how.slopes && p + k == 0) {
+                    dcti_reference_synthesise(job, 0, head, units->pairs + used, 0, luma);
+                    finish_tile(luma, TILE, in_fields(head->mode), 0, false);
+                }
+                used += head->pairs;
+            }
+            if (needs_trial(job, p, column, row, units->heads + unit, apart)) {
+                load_directly(job, p, column, row, samples);
+                used = dcti_reference_code_directly(job, units, p, unit, apart, start, samples);
+            }
+            watch_pairs(units, done += joint, used);
         }
     }
 }

@@ -18,6 +18,11 @@ bool dcti_reference_read_tokens(const frame_job *job, int slice, const plain_sli
                                 const unit_list *units);
 void dcti_reference_synthesise(const frame_job *job, int plane, const unit_head *head,
                                const uint32_t *pairs, int shift, float *tile);
+void dcti_reference_restore(const frame_job *job, const joint_units *units, int shift,
+                            float *const *tiles);
+/* As code_directly() of cpu/direct_tiles.h. */
+uint32_t dcti_reference_code_directly(const frame_job *job, const unit_list *list, int plane,
+                                      int unit, int apart, uint32_t start, const float *samples);
 
 /* The scan_entry() of a position in a unit of this mode, and its coefficient in a tile. */
 static inline uint32_t entry_at(const frame_job *job, int mode, uint32_t position) {

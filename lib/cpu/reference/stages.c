@@ -59,6 +59,7 @@ const cpu_stages dcti_reference_stages = {
     .inflate = dcti_host_inflate,
     .read_tokens = dcti_reference_read_tokens,
     .synthesise = dcti_reference_synthesise,
+    .restore = dcti_reference_restore,
     .filter = filter,
     .deliver = deliver_tile,
     .convert = convert_row,

@@ -1,8 +1,6 @@
 /* The reference: from units to samples. */
 #include "cpu/reference/reference.h"
 
-#include "core/lossless.h"
-
 /* Rows first, and then columns. */
 void dcti_reference_inverse_tile(int partition, int shift, float *tile) {
     const int side = TILE >> shift;
@@ -22,22 +20,9 @@ void dcti_reference_inverse_tile(int partition, int shift, float *tile) {
     }
 }
 
-static void synthesise_lossless(const frame_job *job, const unit_head *head, const uint32_t *pairs,
-                                int shift, float *tile) {
-    tile[0] = (float)head->dc;
-    for (int i = 0; i < head->pairs; i++)
-        *place_of(tile, entry_at(job, head->mode, pair_position(pairs[i]))) =
-            (float)pair_level(pairs[i]);
-    for (int y = 0; y < TILE; y++)
-        for (int x = 0; x < TILE; x++)
-            restore_sample(tile, TILE, x, y);
-    for (int y = 0; y < TILE >> shift; y++)
-        for (int x = 0; x < TILE >> shift; x++)
-            tile[y * TILE + x] = shrink_sample(tile, TILE, shift, x, y);
-}
-
-static void synthesise_lossy(const frame_job *job, int plane, const unit_head *head,
-                             const uint32_t *pairs, int shift, float *tile) {
+void dcti_reference_synthesise(const frame_job *job, int plane, const unit_head *head,
+                               const uint32_t *pairs, int shift, float *tile) {
+    memset(tile, 0, TILE_AREA * sizeof *tile);
     const frame_header *header = &job->header;
     const int partition = partition_of(head->mode);
     tile[0] = dequantise_dc(header, plane, head->dc);
@@ -57,13 +42,4 @@ static void synthesise_lossy(const frame_job *job, int plane, const unit_head *h
     for (int quarter = 0; quarter < 4; quarter++)
         spread_dc(tile, TILE, shift, partition, quarter);
     dcti_reference_inverse_tile(partition, shift, tile);
-}
-
-void dcti_reference_synthesise(const frame_job *job, int plane, const unit_head *head,
-                               const uint32_t *pairs, int shift, float *tile) {
-    memset(tile, 0, TILE_AREA * sizeof *tile);
-    if (is_lossless(&job->header, plane))
-        synthesise_lossless(job, head, pairs, shift, tile);
-    else
-        synthesise_lossy(job, plane, head, pairs, shift, tile);
 }

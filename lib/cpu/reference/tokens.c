@@ -19,9 +19,10 @@ static void put_value(slice_writer *to, int stream, int raw_section, coded_value
 }
 
 static void write_block(slice_writer *to, const frame_header *header, int plane, int size,
-                        uint32_t position, const uint32_t *pairs, uint32_t count) {
-    const uint32_t contexts = block_contexts(count, size, is_lossless(header, plane));
-    put_value(to, count_section(plane), SECTION_COUNT_BITS, code_count(count));
+                        uint32_t style, uint32_t position, const uint32_t *pairs, uint32_t count) {
+    const uint32_t contexts =
+        styled_contexts(block_contexts(count, size, is_lossless(header, plane)), style);
+    put_value(to, count_section(plane), SECTION_COUNT_BITS, code_block(count, style));
     for (int segment = 0; segment < SEGMENTS; segment++) {
         const int stream = SECTION_TOKENS + (int)segment_stream(header, contexts, segment);
         for (uint32_t i = segment_begin(count, segment); i < segment_begin(count, segment + 1);
@@ -42,7 +43,8 @@ static void write_blocks(slice_writer *to, const frame_header *header, int plane
         uint32_t count = 0;
         while (pairs + count < end && (int)pair_position(pairs[count]) < block.end)
             count++;
-        write_block(to, header, plane, size, (uint32_t)block.begin, pairs, count);
+        write_block(to, header, plane, size, style_at(head->styles, cell / 4),
+                    (uint32_t)block.begin, pairs, count);
         pairs += count;
     }
 }
@@ -56,8 +58,9 @@ void dcti_reference_write_tokens(const frame_job *job, int plane, const unit_lis
         const unit_head *head = &units->heads[unit];
         put_symbol(&to, SECTION_MODES, head->mode);
         if (has_offsets(&job->how, job->grid, plane, job->climb))
-            put_symbol(&to, SECTION_OFFSETS, (uint8_t)head->offset);
-        put_value(&to, SECTION_DC, SECTION_DC_BITS, code_dc(head->dc, unit ? head[-1].dc : 0));
+            put_symbol(&to, SECTION_OFFSETS, offset_symbol(head));
+        put_value(&to, SECTION_DC, SECTION_DC_BITS,
+                  code_dc(head->dc, unit ? head[-1].dc : 0, head->detail));
         write_blocks(&to, &job->header, plane, head, units->pairs + units->first[unit]);
     }
     for (int i = MAX_STREAMS; i < MAX_SECTIONS; i++) {
@@ -88,12 +91,15 @@ static uint32_t take_bits(slice_reader *from, int i, uint32_t count) {
 
 /* Returns the block's count. */
 static uint32_t read_block(slice_reader *from, const frame_job *job, int plane, int cell, int size,
-                           uint32_t *pairs) {
+                           unit_head *head, uint32_t *pairs) {
     const span block = block_positions(cell, size);
     const uint32_t symbol = take_symbol(from, count_section(plane));
-    const uint32_t count =
-        count_base(symbol) + take_bits(from, SECTION_COUNT_BITS, count_raw_bits(symbol));
-    const uint32_t contexts = block_contexts(count, size, is_lossless(&job->header, plane));
+    const uint32_t bits = take_bits(from, SECTION_COUNT_BITS, block_raw_bits(symbol));
+    const uint32_t count = block_count(symbol, bits), style = block_style(symbol, bits);
+    const uint32_t contexts =
+        styled_contexts(block_contexts(count, size, is_lossless(&job->header, plane)), style);
+    head->styles |= style << cell / 4 * 8;
+    from->wrong |= style && !is_direct(head->mode);
     uint32_t position = (uint32_t)block.begin;
     for (int segment = 0; segment < SEGMENTS; segment++) {
         const int stream = SECTION_TOKENS + (int)segment_stream(&job->header, contexts, segment);
@@ -120,17 +126,21 @@ bool dcti_reference_read_tokens(const frame_job *job, int slice, const plain_sli
                  count = slice_plane_units(&job->grid->plane[p], job->header.slice_rows, slice);
              i < count; i++, unit++) {
             unit_head *head = &units->heads[unit];
-            head->mode = (uint8_t)take_symbol(&from, SECTION_MODES);
-            head->offset = (int8_t)((uint32_t)unit < in->size[SECTION_OFFSETS]
-                                        ? signed_byte(take_symbol(&from, SECTION_OFFSETS))
-                                        : 0);
+            *head = (unit_head){.mode = (uint8_t)take_symbol(&from, SECTION_MODES)};
+            const int first = joint_planes(&job->grid->shape, p) == 3 ? i : unit;
+            if ((uint32_t)unit < in->size[SECTION_OFFSETS])
+                take_offset(&job->header, p, take_symbol(&from, SECTION_OFFSETS), head);
             const uint32_t symbol = take_symbol(&from, SECTION_DC);
-            dc += dc_difference(symbol, take_bits(&from, SECTION_DC_BITS, symbol));
+            const uint32_t bits = take_bits(&from, SECTION_DC_BITS, dc_raw_bits(symbol));
+            dc += dc_difference(symbol, bits);
+            head->detail = dc_detail(symbol, bits);
+            from.wrong |=
+                !valid_unit(&job->header, p, head->mode, units->heads[first].mode, symbol);
             head->dc = wrap_dc(dc);
             units->first[unit] = used;
             for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
                 size = cell_size(partition_of(head->mode), cell);
-                used += read_block(&from, job, p, cell, size, units->pairs + used);
+                used += read_block(&from, job, p, cell, size, head, units->pairs + used);
             }
             head->pairs = (uint16_t)(used - units->first[unit]);
         }

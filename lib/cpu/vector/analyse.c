@@ -1,7 +1,6 @@
 /* From a tile of samples to a unit: the transforms, the encoder's decisions and the scan. */
 #include "cpu/vector/passes.h"
 
-#include "core/lossless.h"
 #include "cpu/vector/vector.h"
 
 enum {
@@ -332,9 +331,11 @@ static int choose_levels(const frame_job *job, int partition, const findings *fo
     return count;
 }
 
-static unit_head analyse_lossy(const frame_job *job, int plane, int column, int row,
-                               const float *samples, uint32_t *pairs) {
+unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, int row,
+                                   float *samples, uint32_t *pairs) {
     const tactics *how = &job->how;
+    const uint8_t changes = count_changes(samples);
+    const bool fields = split_tile(job, samples);
     const int rise = ladder_rise(job->climb, column, row);
     const int offset = rise + (how->adapts && plane == 0 ? pick_offset(how, samples)
                                                          : linear_offset(job, plane, column, row));
@@ -345,7 +346,7 @@ static unit_head analyse_lossy(const frame_job *job, int plane, int column, int 
     if (partition != WHOLE)
         haar_by_columns(coefficients, HALF);
     const int mode =
-        partition + PARTITIONS * (how->scans ? pick_scan(how, partition, coefficients) : 0);
+        make_mode(partition, how->scans ? pick_scan(how, partition, coefficients) : 0, fields);
 
     ALIGNED uint8_t marks[GROUPS];
     findings found;
@@ -353,33 +354,11 @@ static unit_head analyse_lossy(const frame_job *job, int plane, int column, int 
     scan_marked(job->lookup, mode, coefficients, marks, &found);
     const int count = choose_levels(job, partition, &found, pairs);
     return (unit_head){quantise_dc(coefficients[0], job->header.step, offset, rise),
-                       (uint16_t)count, (uint8_t)mode, (int8_t)offset};
-}
-
-static unit_head analyse_lossless(const frame_job *job, const float *samples, uint32_t *pairs) {
-    ALIGNED float residuals[TILE_AREA];
-    dcti_vector_residuals(samples, residuals);
-    ALIGNED uint8_t marks[GROUPS];
-    mark_places(residuals, 1, marks);
-    int count = 0;
-    for (int at = 0; at < GROUPS; at += 8)
-        count += __builtin_popcountll(load_64(marks + at));
-    const int mode = lossless_partition(count);
-
-    findings found;
-    scan_marked(job->lookup, mode, residuals, marks, &found);
-    for (size_t at = 0; at < found.count; at += LANES) {
-        const uints positions = load_packed((const uint8_t *)(found.position + at), 2);
-        const float *values = found.value + at;
-        FOR_LANES (i)
-            pairs[at + i] = make_pair(positions[i], (uint32_t)(int)fabsf(values[i]), values[i] < 0);
-    }
-    return (unit_head){(int32_t)residuals[0], (uint16_t)found.count, (uint8_t)mode, 0};
-}
-
-unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, int row,
-                                   const float *samples, uint32_t *pairs) {
-    return is_lossless(&job->header, plane)
-               ? analyse_lossless(job, samples, pairs)
-               : analyse_lossy(job, plane, column, row, samples, pairs);
+                       (uint16_t)count,
+                       (uint8_t)mode,
+                       (int8_t)offset,
+                       0,
+                       0,
+                       0,
+                       changes};
 }

@@ -232,7 +232,8 @@ SHARED void gather_row(const colour_matrix *matrix, int peak, const float *luma,
         for (int c = 0; c < 2; c++)
             own[1 + c] =
                 LANE_FMA(load_floats(chroma.own + c * TILE + x), chroma.near,
-                         load_floats(chroma.other + c * TILE + x) * (TAP_WHOLE - chroma.near));
+                         load_floats(chroma.other + c * TILE + x) * (TAP_WHOLE - chroma.near)) -
+                matrix->chroma_offset;
     }
 }
 
@@ -260,8 +261,6 @@ SHARED uint64_t write_rows(const writer *shared, tile_colour how, int step, cons
     /* Copies, which stores to the pixels cannot be suspected of changing. */
     colour_matrix matrix = *shared->out->matrix;
     const writer w = *shared;
-    if (how == COLOUR_YCBCR) /* so they are already, and the compiler then multiplies luma once */
-        matrix.to_rgb[1][0] = matrix.to_rgb[2][0] = matrix.to_rgb[0][0];
     const int peak = w.pixels->peak, channels = how == COLOUR_CHANNEL ? 1 : 3;
     const span xs = step == ANY_STEP ? make_span(w.x.begin & -LANES, w.x.end) : make_span(0, TILE);
     uint64_t error = 0;
@@ -316,6 +315,6 @@ uint64_t dcti_vector_deliver(const sink *out, int column, int row, const float *
     }
     if (out->to->kind != TARGET_RGB)
         return write_tile(&w, COLOUR_CHANNEL, tiles, NULL);
-    return out->lossless ? write_tile(&w, COLOUR_REVERSIBLE, tiles, NULL)
-                         : write_tile(&w, COLOUR_AXES, tiles, NULL);
+    return out->lifted ? write_tile(&w, COLOUR_REVERSIBLE, tiles, NULL)
+                       : write_tile(&w, COLOUR_AXES, tiles, NULL);
 }

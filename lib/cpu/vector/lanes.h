@@ -86,6 +86,12 @@ SHARED uints to_halves(floats v) {
     return (uints)_mm256_cvtepu16_epi32(_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
+/* Moves every lane up by one, and gives the first a new value. */
+SHARED floats push_lane(floats v, float first) {
+    return _mm256_blend_ps(_mm256_permutevar8x32_ps(v, _mm256_setr_epi32(0, 0, 1, 2, 3, 4, 5, 6)),
+                           spread(first), 1);
+}
+
 /* Each lane plus all before it. */
 SHARED uints running_sums(uints v) {
     v += (uints)_mm256_slli_si256((__m256i)v, 4);
@@ -212,6 +218,10 @@ SHARED floats multiply_add(floats a, floats b, floats addend) {
 
 SHARED uints to_halves(floats v) {
     return vmovl_u16(vreinterpret_u16_f16(vcvt_f16_f32(v)));
+}
+
+SHARED floats push_lane(floats v, float first) {
+    return vextq_f32(spread(first), v, 3);
 }
 
 SHARED uints running_sums(uints v) {

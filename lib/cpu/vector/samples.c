@@ -89,7 +89,8 @@ typedef struct converter {
     int shift_x, shift_y;
 } converter;
 
-/* Plane p of pixels, or of the mean of several if `share` is less than 1. */
+/* Plane p of pixels, or of the mean of several if `share` is less than 1. MODEL_DIRECT gives the
+ * channels in the order of a direct tile. */
 SHARED floats convert(const converter *from, colour_model model, int p, const ints *rgb,
                       float share) {
     const ints r = rgb[0], g = rgb[1], b = rgb[2];
@@ -97,9 +98,11 @@ SHARED floats convert(const converter *from, colour_model model, int p, const in
                  blue = to_floats(b) * share;
     floats plane;
     FOR_LANES (i)
-        plane[i] = model == MODEL_AXES    ? mix(from->axes[p], red[i], green[i], blue[i])
-                   : model == MODEL_YCBCR ? to_ycbcr(&from->matrix, p, red[i], green[i], blue[i])
-                                          : (float)reversible(p, r[i], g[i], b[i]);
+        plane[i] = model == MODEL_AXES      ? mix(from->axes[p], red[i], green[i], blue[i])
+                   : model == MODEL_YCBCR   ? to_ycbcr(&from->matrix, p, red[i], green[i], blue[i])
+                   : direct_channel(p) == 0 ? red[i]
+                   : direct_channel(p) == 1 ? green[i]
+                                            : blue[i];
     return plane;
 }
 
@@ -176,7 +179,7 @@ SHARED void convert_rows(const converter *from, int step, int left, int top,
     else if (from->model == MODEL_YCBCR)
         convert_whole(from, MODEL_YCBCR, step, left, top, tiles);
     else
-        convert_whole(from, MODEL_REVERSIBLE, step, left, top, tiles);
+        convert_whole(from, MODEL_DIRECT, step, left, top, tiles);
 }
 
 static void convert_tile(converter from, int left, int top, float *restrict tiles) {
@@ -208,14 +211,61 @@ typedef struct slice_job {
     uint32_t pairs;
 } slice_job;
 
-static void add_unit(slice_job *work, int p, int column, int row, const float *samples) {
+static void add_transformed(slice_job *work, int p, int column, int row, float *samples) {
     const unit_list *units = work->units;
     const int unit = unit_at(work->job, work->slice, p, column, row);
     units->first[unit] = work->pairs;
     units->heads[unit] =
         dcti_vector_analyse_tile(work->job, p, column, row, samples, units->pairs + work->pairs);
     work->pairs += units->heads[unit].pairs;
-    watch_pairs(units, ++work->done, work->pairs);
+}
+
+/* A unit that is on its own in its tile. */
+static void add_unit(slice_job *work, int p, int column, int row, float *samples) {
+    const frame_job *job = work->job;
+    const int unit = unit_at(job, work->slice, p, column, row);
+    unit_head *head = &work->units->heads[unit];
+    const uint32_t start = work->pairs;
+    const bool lossy = !is_lossless(&job->header, p);
+    if (lossy)
+        add_transformed(work, p, column, row, samples);
+    if (needs_trial(job, p, column, row, head, 0)) {
+        for (int x = 0; x < TILE && lossy && in_fields(head->mode); x++)
+            weave_column(samples, TILE, x);
+        work->pairs = dcti_vector_code_directly(job, work->units, p, unit, 0, start, samples);
+    }
+    watch_pairs(work->units, ++work->done, work->pairs);
+}
+
+/* The three units of a tile of an RGB frame. */
+static void add_joint_units(slice_job *work, const converter *from, int column, int row) {
+    const frame_job *job = work->job;
+    const int unit = unit_at(job, work->slice, 0, column, row),
+              apart = slice_plane_units(&job->grid->plane[0], job->header.slice_rows, work->slice);
+    const uint32_t start = work->pairs;
+    unit_head *heads = work->units->heads + unit;
+    ALIGNED float tiles[3 * TILE_AREA];
+    if (from->model == MODEL_AXES) {
+        convert_tile(*from, column * TILE, row * TILE, tiles);
+        add_transformed(work, 0, column, row, tiles);
+        if (job->how.slopes) {
+            dcti_vector_synthesise(job, 0, heads, work->units->pairs + start, 0, tiles);
+            finish_tile(tiles, TILE, in_fields(heads->mode), 0, false);
+        }
+        for (int p = 1; p < 3; p++) {
+            const int8_t slope =
+                job->how.slopes ? take_slope(job, p, heads, tiles, tiles + p * TILE_AREA) : 0;
+            add_transformed(work, p, column, row, tiles + p * TILE_AREA);
+            heads[p * apart].slope = slope;
+        }
+    }
+    if (needs_trial(job, 0, column, row, heads, apart)) {
+        converter channels = *from;
+        channels.model = MODEL_DIRECT;
+        convert_tile(channels, column * TILE, row * TILE, tiles);
+        work->pairs = dcti_vector_code_directly(job, work->units, 0, unit, apart, start, tiles);
+    }
+    watch_pairs(work->units, work->done += 3, work->pairs);
 }
 
 static void analyse_channel(slice_job *work, int p) {
@@ -264,12 +314,13 @@ static void analyse_rgb(slice_job *work) {
     const span rows = slice_tile_rows(chroma, job->header.slice_rows, work->slice);
     for (int row = rows.begin; row < rows.end; row++)
         for (int column = 0; column < chroma->columns; column++)
-            analyse_stack(work, &from, column, row);
+            (from.model == MODEL_YCBCR ? analyse_stack : add_joint_units)(work, &from, column, row);
 }
 
 void dcti_vector_analyse(const frame_job *job, int slice, const unit_list *units) {
     slice_job work = {job, slice, units, 0, 0};
-    const bool converts = job->input.model != MODEL_DIRECT;
+    const bool converts =
+        job->input.model == MODEL_YCBCR || job->grid->shape.sampling == DCTILE_SAMPLING_RGB;
     if (converts)
         analyse_rgb(&work);
     for (int p = converts ? job->grid->colour_planes : 0; p < job->grid->planes; p++)

@@ -59,6 +59,7 @@ const cpu_stages dcti_vector_stages = {
     .inflate = dcti_vector_inflate,
     .read_tokens = dcti_vector_read_tokens,
     .synthesise = dcti_vector_synthesise,
+    .restore = dcti_vector_restore,
     .filter = filter,
     .deliver = dcti_vector_deliver,
     .convert = convert_row,

@@ -123,9 +123,7 @@ SHARED void synthesise_lossy(const frame_job *job, int plane, const unit_head *h
 
 void dcti_vector_synthesise(const frame_job *job, int plane, const unit_head *head,
                             const uint32_t *pairs, int shift, float *tile) {
-    if (is_lossless(&job->header, plane))
-        dcti_vector_restore(job, head, pairs, shift, tile);
-    else if (shift == 0)
+    if (shift == 0)
         synthesise_lossy(job, plane, head, pairs, 0, tile);
     else
         synthesise_lossy(job, plane, head, pairs, shift, tile);

@@ -87,9 +87,10 @@ static void code_leaps(slice_writer *to, const uint32_t *leaps, size_t count, ui
     to->token_bits = raw;
 }
 
-SHARED void deal_block(slice_writer *to, int plane, uint32_t contexts, const uint8_t *symbols,
-                       uint32_t count) {
-    const coded_value coded = code_count(count);
+SHARED void deal_block(slice_writer *to, int plane, uint32_t by_count, uint32_t style,
+                       const uint8_t *symbols, uint32_t count) {
+    const coded_value coded = code_block(count, style);
+    const uint32_t contexts = styled_contexts(by_count, style);
     *to->next[count_section(plane)]++ = (uint8_t)coded.symbol;
     put_bits(&to->count_bits, coded.raw);
     UNROLL
@@ -125,8 +126,8 @@ static void write_blocks(slice_writer *to, int plane, const unit_head *head,
     for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
         size = cell_size(partition, cell);
         const uint32_t tokens = firsts[cell + cells_of(size)] - firsts[cell];
-        deal_block(to, plane, to->lookup->contexts[lossless][size][tokens], symbols + firsts[cell],
-                   tokens);
+        deal_block(to, plane, to->lookup->contexts[lossless][size][tokens],
+                   style_at(head->styles, cell / 4), symbols + firsts[cell], tokens);
     }
 }
 
@@ -151,10 +152,10 @@ void dcti_vector_write_tokens(const frame_job *job, int plane, const unit_list *
         to.next[i] = out->data[i] + out->size[i];
     for (int unit = next.begin; unit < next.end; unit++) {
         const unit_head *head = &units->heads[unit];
-        const coded_value coded = code_dc(head->dc, unit ? head[-1].dc : 0);
+        const coded_value coded = code_dc(head->dc, unit ? head[-1].dc : 0, head->detail);
         *to.next[SECTION_MODES]++ = head->mode;
         if (has_offsets(&job->how, job->grid, plane, job->climb))
-            *to.next[SECTION_OFFSETS]++ = (uint8_t)head->offset;
+            *to.next[SECTION_OFFSETS]++ = offset_symbol(head);
         *to.next[SECTION_DC]++ = (uint8_t)coded.symbol;
         put_bits(&to.dc_bits, coded.raw);
         write_blocks(&to, plane, head, units->pairs + units->first[unit]);
@@ -199,13 +200,24 @@ SHARED bool take_bits(slice_reader *from, int i, uint32_t count, uint32_t *bits)
     return from->taken[i] <= 8 * from->in.size[i];
 }
 
-SHARED bool take_count(slice_reader *from, int plane, uint32_t *count) {
+SHARED bool take_count(slice_reader *from, int plane, bool direct, uint32_t *count,
+                       uint32_t *style) {
     const int stream = count_section(plane);
     if (from->taken[stream] == from->in.size[stream])
         return false;
     const uint32_t symbol = from->in.data[stream][from->taken[stream]++];
-    const bool present = take_bits(from, SECTION_COUNT_BITS, count_raw_bits(symbol), count);
-    *count += count_base(symbol);
+    if (!direct) {
+        *style = 0;
+        if (symbol >= COUNT_CLASSES ||
+            !take_bits(from, SECTION_COUNT_BITS, count_raw_bits(symbol), count))
+            return false;
+        *count += count_base(symbol);
+        return true;
+    }
+    uint32_t raw;
+    const bool present = take_bits(from, SECTION_COUNT_BITS, block_raw_bits(symbol), &raw);
+    *count = block_count(symbol, raw);
+    *style = block_style(symbol, raw);
     return present;
 }
 
@@ -285,13 +297,16 @@ static bool read_blocks(slice_reader *from, int plane, unit_head *head, uint32_t
     for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
         size = cell_size(partition, cell);
         const span block = block_positions(cell, size);
-        uint32_t count;
-        if (!take_count(from, plane, &count) || count > (uint32_t)(block.end - block.begin) ||
-            !take_tokens(from, from->job->lookup->contexts[lossless][size][count], count,
-                         symbols) ||
+        uint32_t count, style;
+        if (!take_count(from, plane, is_direct(head->mode), &count, &style) ||
+            count > (uint32_t)(block.end - block.begin) ||
+            !take_tokens(from,
+                         styled_contexts(from->job->lookup->contexts[lossless][size][count], style),
+                         count, symbols) ||
             !decode_block(from, block, symbols, count, pairs + used))
             return false;
         used += count;
+        head->styles |= style << cell / 4 * 8;
     }
     head->pairs = (uint16_t)used;
     return true;
@@ -309,16 +324,18 @@ bool dcti_vector_read_tokens(const frame_job *job, int slice, const plain_slice 
              i < count; i++, unit++) {
             const uint32_t symbol = in->data[SECTION_DC][unit];
             unit_head *head = &units->heads[unit];
-            head->mode = in->data[SECTION_MODES][unit];
-            head->offset = (int8_t)(unit < in->size[SECTION_OFFSETS]
-                                        ? signed_byte(in->data[SECTION_OFFSETS][unit])
-                                        : 0);
+            *head = (unit_head){.mode = in->data[SECTION_MODES][unit]};
+            const uint32_t first = joint_planes(&job->grid->shape, p) == 3 ? (uint32_t)i : unit;
+            if (unit < in->size[SECTION_OFFSETS])
+                take_offset(&job->header, p, in->data[SECTION_OFFSETS][unit], head);
             uint32_t raw;
-            if (!take_bits(&from, SECTION_DC_BITS, symbol, &raw) ||
+            if (!valid_unit(&job->header, p, head->mode, in->data[SECTION_MODES][first], symbol) ||
+                !take_bits(&from, SECTION_DC_BITS, dc_raw_bits(symbol), &raw) ||
                 !read_blocks(&from, p, head, units->pairs + used))
                 return false;
             dc += dc_difference(symbol, raw);
             head->dc = wrap_dc(dc);
+            head->detail = dc_detail(symbol, raw);
             units->first[unit] = used;
             used += head->pairs;
         }

@@ -54,14 +54,16 @@ extern const cpu_stages dcti_vector_stages;
 
 void dcti_make_shortcuts(const tables *rules, shortcuts *result);
 
-/* A tile of samples to a unit. Whole vectors of pairs are written. */
+/* A tile of samples to a unit with a transform. Whole vectors of pairs are written, and the rows of
+ * the samples may be moved. */
 unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, int row,
-                                   const float *samples, uint32_t *pairs);
+                                   float *samples, uint32_t *pairs);
 
-/* A lossless tile's samples to its residuals, by places, and a lossless unit to its samples. */
-void dcti_vector_residuals(const float *samples, float *residuals);
-void dcti_vector_restore(const frame_job *job, const unit_head *head, const uint32_t *pairs,
-                         int shift, float *tile);
+/* As code_directly() of cpu/direct_tiles.h. */
+uint32_t dcti_vector_code_directly(const frame_job *job, const unit_list *list, int plane, int unit,
+                                   int apart, uint32_t start, const float *samples);
+void dcti_vector_restore(const frame_job *job, const joint_units *units, int shift,
+                         float *const *tiles);
 
 void dcti_vector_analyse(const frame_job *job, int slice, const unit_list *units);
 void dcti_vector_write_tokens(const frame_job *job, int plane, const unit_list *units, span next,

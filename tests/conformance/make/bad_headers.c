@@ -34,18 +34,18 @@ static void add_corrupt(const char *name, dctile_bytes file, const char *about) 
 
 static void add_beginnings(dctile_bytes frame) {
     const size_t header_size = header_size_of(frame);
-    const dctile_bytes newer = with_field(frame, AT_VERSION, 1, DCTILE_FORMAT_VERSION + 1);
+    const dctile_bytes newer = with_field(frame, AT_VERSION, 1, UINT8_MAX);
     const dctile_bytes featured = with_field(frame, AT_FEATURES, 2, UNKNOWN_FEATURE);
     add_vector("magic", with_field(frame, 3, 1, 'X'), DCTILE_ERROR_NOT_DCTILE, "DCTX.");
     add_vector("magic-short", BYTES('D', 'X'), DCTILE_ERROR_NOT_DCTILE, "Two bytes, one wrong.");
     add_vector("ends-in-magic", cut_to(frame, 2), DCTILE_ERROR_TRUNCATED, "Two bytes, both right.");
     add_vector("ends-at-15", cut_to(newer, DCTILE_PEEK_SIZE - 1), DCTILE_ERROR_TRUNCATED,
-               "15 bytes, of version 2.");
-    add_vector("newer-version", newer, DCTILE_ERROR_VERSION, "Version 2.");
+               "15 bytes, of a newer version.");
+    add_vector("newer-version", newer, DCTILE_ERROR_VERSION, "Version 255.");
     add_decoding("conceal", DCTILE_ERROR_VERSION);
     add_vector("newer-version-unreadable",
                cut_to(with_field(newer, AT_HEADER_SIZE, HEADER_SIZE_BYTES, 0), DCTILE_PEEK_SIZE),
-               DCTILE_ERROR_VERSION, "Version 2, where nothing else makes sense in version 1.");
+               DCTILE_ERROR_VERSION, "Version 255, where nothing else makes sense in those known.");
     add_corrupt("version-0", with_field(frame, AT_VERSION, 1, 0), "Version 0.");
     add_corrupt("header-size-low",
                 with_field(frame, AT_HEADER_SIZE, HEADER_SIZE_BYTES, MIN_HEADER_BYTES - 1),

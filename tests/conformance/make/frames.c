@@ -145,7 +145,7 @@ void put_unindexed(frame_parts *parts, int stream, dctile_bytes body) {
 
 frame_parts one_block(void) {
     frame_parts parts = coded(format_of(TILE, TILE, 8, DCTILE_LAYOUT_GRAY), at_quality(20));
-    *parts.slices = (slice_parts){.counts = parts.header.counts, .units = 1};
+    *parts.slices = empty_slice(&parts.header, 1);
     put_symbols(&parts, SECTION_MODES, BYTES(WHOLE));
     put_symbols(&parts, SECTION_DC, BYTES(0));
     put_symbols(&parts, SECTION_COUNTS, BYTES(0));

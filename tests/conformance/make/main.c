@@ -55,6 +55,7 @@ int main(void) {
     add_good_slices();
     add_bad_headers();
     add_bad_slices();
+    add_version_2();
     release_to(0);
     return fclose(manifest) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -62,6 +62,7 @@ static inline void also(const char *options) {
     add_decoding(options, DCTILE_OK);
 }
 
+void add_version_2(void);
 void add_good_headers(void);
 void add_good_slices(void);
 void add_bad_headers(void);
