@@ -252,8 +252,8 @@ TEAM void choose_direct(const direct_job *job, int planes, trial_space *space) {
     if (planes == 3 && lossy && (!has_few || space->list.kept < space->list.count))
         return;
     if (planes == 3) {
-        trial.details[1] = choose_shares(1, 2 * trial.apart, space);
-        trial.details[2] = choose_shares(2, 2 * trial.apart, space);
+        trial.details[1] = choose_shares(1, 2 * trial.apart, scale, space);
+        trial.details[2] = choose_shares(2, 2 * trial.apart, scale, space);
     }
 
     /* Exact units, and then those that may be wrong. */

@@ -33,7 +33,8 @@ SHARED float texture_at(const padded_tile *tile, int x, int y) {
 
 /* The detail of unit p that leaves it the least texture, in one row of `apart`. A share that is no
  * whole number adds the noise of rounding. */
-TEAM int choose_shares(int p, int apart, trial_space *space) {
+TEAM int choose_shares(int p, int apart, int scale, trial_space *space) {
+    const float noise = 0.3F * (float)scale, floor = DENSE_FLOOR * (float)scale;
     EACH_WARP (strip, STRIPS) {
         int costs[SHARE_CHOICES] = {0};
         NO_UNROLL
@@ -46,8 +47,8 @@ TEAM int choose_shares(int p, int apart, trial_space *space) {
                 for (int k = 0; k < SHARE_CHOICES; k++) {
                     const int detail = share_choice(p, k);
                     const float rest = own - unrounded_share(detail, green, red);
-                    costs[k] += level_cost(detail % SHARE_ONE ? fmaxf(fabsf(rest), 0.3F) : rest,
-                                           DENSE_FLOOR);
+                    costs[k] +=
+                        level_cost(detail % SHARE_ONE ? fmaxf(fabsf(rest), noise) : rest, floor);
                 }
             }
         UNROLL

@@ -17,7 +17,6 @@ from support import (
 )
 
 FRAMES = clip_frames(4)
-GREY = b"\x80" * len(FRAMES[0])
 
 
 class Damage(CommandTest):
@@ -61,14 +60,14 @@ class Damage(CommandTest):
 
     def test_conceal_picks_up_at_the_next_good_frame(self):
         cases = [
-            ("slice", 1, lambda part: flipped(part, -20), GREY),
+            ("slice", 1, lambda part: flipped(part, -20), FRAMES[0]),
             ("header", 1, lambda part: flipped(part, 17), FRAMES[0]),
             ("length", 1, lambda part: flipped(part, 11), FRAMES[0]),
             ("first magic", 0, lambda part: flipped(part, 0), FRAMES[1]),
             ("joined late", 0, lambda part: part[100:], FRAMES[1]),
-            ("bytes lost", 1, lambda part: part[:100] + part[200:], GREY),
-            ("two bytes lost", 2, lambda part: part[:-2], GREY),
-            ("end lost", 3, lambda part: part[:-50], GREY),
+            ("bytes lost", 1, lambda part: part[:100] + part[200:], FRAMES[0]),
+            ("two bytes lost", 2, lambda part: part[:-2], FRAMES[1]),
+            ("end lost", 3, lambda part: part[:-50], FRAMES[2]),
             ("false headers", 2, lambda part: (part[:20] + bytes(noise(60))) * 10, FRAMES[1]),
         ]
         for name, number, damage, stand_in in cases:

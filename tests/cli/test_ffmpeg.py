@@ -22,7 +22,7 @@ class Ffmpeg(CommandTest):
             with self.subTest(pixels):
                 before, after = f"a{pixels}.{name}", f"b{pixels}.{name}"
                 ffmpeg(*SOURCE, "-pix_fmt", pixels, "-strict", "-1", before)
-                self.dctile("encode", "-q", 50, before, "coded")
+                self.dctile("encode", "-q", 50, "--block", "8,16", before, "coded")
                 self.dctile("decode", "coded", after)
                 log = ffmpeg("-i", before, "-i", after, "-lavfi", "psnr", "-f", "null", "-").stderr
                 theirs = re.findall(r"(\w+):([\d.]+)", re.search("PSNR (.*) min", log.decode())[1])

@@ -11,7 +11,7 @@ TIMESTAMP_FEATURE, TIME_BASE_TAG, FIXED_BYTES = 8, 4, 27
 def stamped(frame, milliseconds):
     """Adds a time to a lossless frame of one slice, whose tags all come before the time base."""
     header_size = int.from_bytes(frame[5:8], "little")
-    tags_end = header_size - 8
+    tags_end = header_size - 12
     parts = struct.pack("<q", milliseconds) + frame[FIXED_BYTES:tags_end]
     parts += struct.pack("<BBII", TIME_BASE_TAG, 8, 1, 1000)
     more = len(parts) - (tags_end - FIXED_BYTES)

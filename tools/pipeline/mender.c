@@ -21,6 +21,7 @@ bool mender_take(mender *own, const settings *chosen, const frame_slot *slot, fr
     *mended = *slot;
     if (slot->concealed && memcmp(&own->last.format, &frame->format, sizeof frame->format) == 0) {
         mended->pixels.samples = own->last.samples;
+        mended->pixels.pixels = own->last.pixels;
         return decode_over_last(own, chosen, slot, why);
     }
     if (picture_resize(&own->last, &frame->format) != DCTILE_OK)

@@ -43,8 +43,11 @@ class Damage(PluginCase):
                 self.assertIn(f"offset {self.offsets[2]}", pipeline.warnings[0])
                 self.assertEqual(b"".join(frame.data for frame in frames), concealed)
                 self.assertEqual([frame.time for frame in frames], [n * FRAME for n in numbers])
-                for frame in frames:
-                    self.assertEqual(bool(frame.flags & CORRUPTED), frame.data not in self.raw)
+                # These frames have one slice, so a concealed one is the frame before.
+                for before, frame in zip([None, *frames], frames, strict=False):
+                    repeats = before is not None and frame.data == before.data
+                    self.assertIn(frame.data, self.raw)
+                    self.assertEqual(bool(frame.flags & CORRUPTED), repeats)
 
     def test_a_damaged_slice(self):
         self.check(flip(self.coded, self.offsets[3] - 20), "checksum", range(5))
@@ -57,7 +60,7 @@ class Damage(PluginCase):
 
     def test_a_newer_version(self):
         at = self.offsets[2] + 4
-        self.check(self.coded[:at] + b"\2" + self.coded[at + 1 :], "newer version", [0, 1, 3, 4])
+        self.check(self.coded[:at] + b"\xff" + self.coded[at + 1 :], "newer version", [0, 1, 3, 4])
 
     def test_the_end_inside_a_frame(self):
         self.check(self.coded[: self.offsets[3] - 1], r"truncated: it has \d+ of its", range(3))

@@ -22,13 +22,14 @@ from ._info import Bytes, Metadata, info
 _KEYWORD = b"dctile array\0"
 _FRAME_PIXELS = 2**26
 _FLAT_WIDTH = 1024  # for an array that has no rows that a frame could hold
-_OPTIONS = ("quality", "psnr", "effort", "tune")
+_OPTIONS = ("quality", "psnr", "effort", "tune", "max_error")
 
 
 def check_options(options: dict[str, Any]) -> None:
     _options.checked(options, {name: _options.ENCODING[name] for name in _OPTIONS})
-    if options.get("quality") is not None and options.get("psnr") is not None:
-        raise ValueError("quality and psnr exclude each other")
+    given = [name for name in ("quality", "psnr", "max_error") if options.get(name) is not None]
+    if len(given) > 1:
+        raise ValueError(f"{' and '.join(given)} exclude each other")
 
 
 def check_type(dtype: np.dtype[Any]) -> None:
