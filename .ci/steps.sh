@@ -14,7 +14,7 @@ results=$work/results
 jobs=$(nproc)
 nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc || true)
 cuda_home=${nvcc%/bin/nvcc}
-nvjpeg=$work/nvjpeg/nvidia/cu13
+nvjpeg=$work/nvjpeg/nvidia/cu13 nvjpeg2k=$work/nvjpeg/nvidia/nvjpeg2k
 # Tests of packaging need no fast code, and forced inlining is most of the time to compile at -O0.
 quick_build=(--without-cuda --without-gstreamer CFLAGS=-O0 CPPFLAGS=-Dalways_inline=unused)
 
@@ -38,9 +38,11 @@ need_tools() (
         libgstreamer-plugins-bad1.0-dev gstreamer1.0-plugins-good gstreamer1.0-plugins-bad
     install_python_modules "$PWD/.ci/requirements.txt"
     if [[ -n $nvcc ]]; then
-        # Not every toolkit has nvJPEG, and the benchmark's use of it should be compiled too.
-        python3 -m pip install -q --no-deps -U --target "$work/nvjpeg" 'nvidia-nvjpeg==13.0.*'
+        # Not every toolkit has these peers, and the benchmark's use of them should be compiled too.
+        python3 -m pip install -q --no-deps -U --target "$work/nvjpeg" 'nvidia-nvjpeg==13.0.*' \
+            'nvidia-nvjpeg2k-cu13==0.11.*'
         ln -sf libnvjpeg.so.13 "$nvjpeg/lib/libnvjpeg.so"
+        ln -sf libnvjpeg2k.so.0 "$nvjpeg2k/lib/libnvjpeg2k.so"
     fi
     touch "$results/installed"
 ) 9>"$results/install.lock"
@@ -50,7 +52,8 @@ step_tests() {
     need_tools
     # The code is the same as by default. abidiff needs the types, but not where variables live.
     scripts/test --enable-werror --with-ffmpeg --with-gstreamer --prefix="$work/prefix" \
-        ${nvcc:+--with-nvjpeg="$nvjpeg"} CFLAGS='-O2 -g -fno-var-tracking' CXXFLAGS=-O2
+        ${nvcc:+--with-nvjpeg="$nvjpeg" --with-nvjpeg2k="$nvjpeg2k"} \
+        CFLAGS='-O2 -g -fno-var-tracking' CXXFLAGS=-O2
 }
 
 step_ffmpeg() {
@@ -175,7 +178,7 @@ step_tidy() {
     # No package provides GPUJPEG's headers.
     git ls-files '*.c' ':!tools/bench/peer_gpujpeg.c' ':!tests/emulation' ':!bindings/ffmpeg' |
         tidy -std=c11 "${flags[@]}" -isystem "$python" -isystem "$cuda_home/include" \
-            -isystem "$nvjpeg/include" || status=1
+            -isystem "$nvjpeg/include" -isystem "$nvjpeg2k/include" || status=1
     git ls-files 'tests/emulation/*.c' | tidy -std=c11 -Itests/emulation || status=1
     # FFmpeg's config.h has to come before ours.
     git ls-files 'bindings/ffmpeg/*.c' | tidy -std=c17 -iquote "$build_dir/ffmpeg/objects" \

@@ -31,8 +31,9 @@ class Entrant:
 ENTRANTS = (
     Entrant("dctile, effort 1", "latency", "psnr e1"),
     Entrant("dctile, effort 2", "latency", "psnr e2"),
-    Entrant("GPUJPEG, GPU stages alone", "gpujpeg", figures=("enc_stages_ms", "dec_stages_ms")),
+    Entrant("GPUJPEG, its kernels alone", "kernels", figures=("enc_kernels_ms", "dec_kernels_ms")),
     Entrant("nvJPEG", "nvjpeg"),
+    Entrant("nvJPEG2000, HTJ2K", "nvjpeg2k"),
 )
 
 

@@ -93,6 +93,10 @@ static double jpeg_psnr(const frame *like) {
     return source->jpeg_psnr;
 }
 
+double job_target_psnr(const job *task) {
+    return isnan(task->psnr) ? jpeg_psnr(task->source) : task->psnr;
+}
+
 dctile_encode_options job_options_matched(const job *task) {
     float *known = &task->source->quality[task->tune][task->effort - 1];
     if (!isnan(task->max_error))
@@ -100,7 +104,7 @@ dctile_encode_options job_options_matched(const job *task) {
     if (!isnan(task->quality)) {
         *known = (float)task->quality;
     } else if (*known == 0) {
-        const double target = isnan(task->psnr) ? jpeg_psnr(task->source) : task->psnr;
+        const double target = job_target_psnr(task);
         *known = isnan(target) ? JPEG_QUALITY : lowest_quality(task, decoded_psnr, target);
     }
     dctile_encode_options options = job_options(task);

@@ -28,6 +28,9 @@ dctile_encode_options job_options(const job *task);
 /* A row about dctile with the job's frame, tuning and effort. */
 subject job_subject(const job *task);
 
+/* The user's, or else that of JPEG. NaN if there is neither. */
+double job_target_psnr(const job *task);
+
 /* The job's options at the user's quality, or else at the lowest that reaches the target PSNR. */
 dctile_encode_options job_options_matched(const job *task);
 

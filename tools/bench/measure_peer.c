@@ -1,13 +1,17 @@
-/* Times a JPEG codec on the GPU, with the same frames, buffers and events as dctile. */
+/* Times another codec on the GPU, with the same frames, buffers and events as dctile. */
 #include <math.h>
 #include <pthread.h>
 
+#include "config.h"
 #include "device.h"
+#include "kernel_clock.h"
 #include "peers.h"
 
 /* The peers' calls block, so it takes a thread for each stream to keep the device busy. */
 enum {
-    THREADS = 8
+    THREADS = 8,
+    BATCH_CALLS = 2, /* of each thread, where a call is a whole batch */
+    QUALITY_HALVINGS = 10,
 };
 
 /* What all of a peer's coders share. */
@@ -16,6 +20,7 @@ typedef struct bed {
     const frame *source;
     size_t iterations;
     ring pixels, decoded;
+    double quality;
 } bed;
 
 /* One coder on its own stream. After a failure it makes no more calls. */
@@ -26,12 +31,31 @@ typedef struct lane {
     void *coder;
     bool working, decoding;
     dctile_bytes jpeg;
-    size_t first_turn;
+    size_t first_turn, calls;
 } lane;
+
+bool peer_succeeded(int status, const char *call) {
+    if (status != 0)
+        warnx("%.*s: status %d", (int)strcspn(call, "("), call, status);
+    return status == 0;
+}
+
+bool peer_fetch(bool (*retrieve)(void *coder, unsigned char *data, size_t *size), void *coder,
+                cudaStream_t stream, void **pinned, dctile_bytes *file) {
+    if (!retrieve(coder, NULL, &file->size))
+        return false;
+    CUDA(cudaStreamSynchronize(stream));
+    CUDA(cudaFreeHost(*pinned));
+    CUDA(cudaMallocHost(pinned, file->size));
+    file->data = *pinned;
+    const bool done = retrieve(coder, *pinned, &file->size);
+    CUDA(cudaStreamSynchronize(stream));
+    return done;
+}
 
 static bed bed_open(const gpu_peer *peer, const frame *source, size_t slots, size_t iterations) {
     return (bed){peer, source, iterations, ring_open(source->bytes, slots, false, source->data),
-                 ring_open(source->bytes, slots, false, NULL)};
+                 ring_open(source->bytes, slots, false, NULL), JPEG_QUALITY};
 }
 
 static void bed_close(bed *shared) {
@@ -39,10 +63,14 @@ static void bed_close(bed *shared) {
     ring_close(&shared->decoded);
 }
 
-static lane lane_open(const bed *shared, size_t setting, bool profile) {
+static size_t batch_of(const gpu_peer *peer, size_t setting) {
+    return peer->batch ? peer->batch(setting) : 1;
+}
+
+static lane lane_open(const bed *shared, size_t setting) {
     lane self = {shared, subject_of(shared->peer->name, shared->source), .stream = stream_open()};
-    self.row.quality = JPEG_QUALITY;
-    self.coder = shared->peer->open(&self.row, setting, profile, self.stream);
+    self.row.quality = shared->quality;
+    self.coder = shared->peer->open(&self.row, setting, self.stream);
     self.working = self.coder != NULL;
     return self;
 }
@@ -89,14 +117,39 @@ static double decoded_psnr(lane *self) {
     return psnr;
 }
 
-double peer_psnr(const gpu_peer *peer, const frame *source) {
-    bed shared = bed_open(peer, source, 1, 0);
-    lane self = lane_open(&shared, 0, false);
+static double first_setting_psnr(const bed *shared) {
+    lane self = lane_open(shared, 0);
     turn_to_decoding(&self);
     const double psnr = decoded_psnr(&self);
     lane_close(&self);
+    return psnr;
+}
+
+double peer_psnr(const gpu_peer *peer, const frame *source) {
+    bed shared = bed_open(peer, source, 1, 0);
+    const double psnr = first_setting_psnr(&shared);
     bed_close(&shared);
     return psnr;
+}
+
+/* Leaves the lowest quality that reaches the PSNR, or the top one. */
+static void seek_quality(bed *shared, double psnr) {
+    double failing = 0, passing = 100;
+    for (int i = 0; i < QUALITY_HALVINGS; i++) {
+        shared->quality = (failing + passing) / 2;
+        *(first_setting_psnr(shared) >= psnr ? &passing : &failing) = shared->quality;
+    }
+    shared->quality = passing;
+}
+
+static bed bed_for(const gpu_peer *peer, const job *task) {
+    /* A multiple of the threads, so that no two of them ever write the same slot. */
+    const size_t slots =
+        (slots_to_miss_cache(task->source->bytes) + THREADS - 1) / THREADS * THREADS;
+    bed shared = bed_open(peer, task->source, slots, task->iterations);
+    if (peer->seeks_quality)
+        seek_quality(&shared, job_target_psnr(task));
+    return shared;
 }
 
 static double time_call(lane *self) {
@@ -105,24 +158,9 @@ static double time_call(lane *self) {
     return self->working ? seconds : NAN;
 }
 
-static double time_stages(lane *self) {
-    const bed *shared = self->shared;
-    double *times = allocate(shared->iterations, sizeof *times);
-    size_t count = 0;
-    while (shared->peer->stage_seconds && count < shared->iterations) {
-        call_and_wait(self, count);
-        if (!self->working)
-            break;
-        times[count++] = shared->peer->stage_seconds(self->coder, self->decoding);
-    }
-    const double seconds = median(times, count);
-    free(times);
-    return seconds;
-}
-
 static void *keep_calling(void *state) {
     lane *self = state;
-    for (size_t i = 0; i < self->shared->iterations; i++)
+    for (size_t i = 0; i < self->calls; i++)
         call_and_wait(self, self->first_turn + i * THREADS);
     return NULL;
 }
@@ -131,9 +169,12 @@ static void *keep_calling(void *state) {
 static void report_sustained(const bed *shared, size_t setting, bool decoding) {
     lane lanes[THREADS];
     pthread_t threads[THREADS];
+    const size_t batch = batch_of(shared->peer, setting);
+    const size_t calls = batch > 1 ? BATCH_CALLS : shared->iterations;
     for (size_t i = 0; i < THREADS; i++) {
-        lanes[i] = lane_open(shared, setting, false);
+        lanes[i] = lane_open(shared, setting);
         lanes[i].first_turn = i;
+        lanes[i].calls = calls;
         call_and_wait(&lanes[i], i);
         CUDA(cudaDeviceSynchronize()); /* a first call may also use the default stream */
         if (decoding) {
@@ -147,7 +188,7 @@ static void report_sustained(const bed *shared, size_t setting, bool decoding) {
             errx(EXIT_FAILURE, "cannot start a thread");
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
-    double rate = shared->source->pixels * THREADS * shared->iterations / (clock_now() - start);
+    double rate = shared->source->pixels * THREADS * calls * batch / (clock_now() - start);
     for (size_t i = 0; i < THREADS; i++) {
         if (!lanes[i].working)
             rate = NAN;
@@ -159,30 +200,28 @@ static void report_sustained(const bed *shared, size_t setting, bool decoding) {
 }
 
 void peer_measure(const gpu_peer *peer, const job *task) {
-    const frame *source = task->source;
-    /* A multiple of the threads, so that no two of them ever write the same slot. */
-    const size_t slots = (slots_to_miss_cache(source->bytes) + THREADS - 1) / THREADS * THREADS;
-    bed shared = bed_open(peer, source, slots, task->iterations);
+    bed shared = bed_for(peer, task);
     double best_time[2] = {INFINITY, INFINITY}; /* encoding, then decoding */
     size_t best_setting[2] = {0, 0};
     for (size_t setting = 0; setting < peer->settings; setting++) {
-        lane self = lane_open(&shared, setting, true);
-        double whole[2], stages[2];
+        if (batch_of(peer, setting) > 1) {
+            report_sustained(&shared, setting, true);
+            continue;
+        }
+        lane self = lane_open(&shared, setting);
+        double times[2];
         for (int decoding = 0; decoding < 2; decoding++) {
             if (decoding)
                 turn_to_decoding(&self);
-            whole[decoding] = time_call(&self);
-            stages[decoding] = time_stages(&self);
-            const double on_gpu = peer->stage_seconds ? stages[decoding] : whole[decoding];
-            if (on_gpu < best_time[decoding]) {
-                best_time[decoding] = on_gpu;
+            times[decoding] = time_call(&self);
+            if (times[decoding] < best_time[decoding]) {
+                best_time[decoding] = times[decoding];
                 best_setting[decoding] = setting;
             }
         }
         self.row.psnr = decoded_psnr(&self);
-        if (!isnan(whole[0]))
-            REPORT(&self.row, {"enc_ms", whole[0] / MILLI}, {"dec_ms", whole[1] / MILLI},
-                   {"enc_stages_ms", stages[0] / MILLI}, {"dec_stages_ms", stages[1] / MILLI});
+        if (!isnan(times[0]))
+            REPORT(&self.row, {"enc_ms", times[0] / MILLI}, {"dec_ms", times[1] / MILLI});
         lane_close(&self);
     }
     for (int decoding = 0; decoding < 2; decoding++) {
@@ -192,3 +231,36 @@ void peer_measure(const gpu_peer *peer, const job *task) {
     }
     bed_close(&shared);
 }
+
+#ifdef HAVE_CUPTI
+/* The first call, which may allocate, is not timed. */
+static double time_kernels(lane *self) {
+    const size_t count = self->shared->iterations;
+    double *times = allocate(count, sizeof *times);
+    call_and_wait(self, 0);
+    for (size_t i = 0; i < count; i++) {
+        kernel_clock_start();
+        call(self, i + 1);
+        times[i] = kernel_clock_stop();
+    }
+    const double seconds = median(times, count);
+    free(times);
+    return seconds;
+}
+
+void peer_measure_kernels(const gpu_peer *peer, const job *task) {
+    bed shared = bed_for(peer, task);
+    for (size_t setting = 0; setting < peer->settings; setting++) {
+        lane self = lane_open(&shared, setting);
+        const double encode = time_kernels(&self);
+        turn_to_decoding(&self);
+        const double decode = time_kernels(&self);
+        self.row.psnr = decoded_psnr(&self);
+        if (self.working)
+            REPORT(&self.row, {"enc_kernels_ms", encode / MILLI},
+                   {"dec_kernels_ms", decode / MILLI});
+        lane_close(&self);
+    }
+    bed_close(&shared);
+}
+#endif

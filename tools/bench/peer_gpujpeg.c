@@ -4,12 +4,9 @@
 
 #include <libgpujpeg/gpujpeg_decoder.h>
 #include <libgpujpeg/gpujpeg_encoder.h>
-#include <math.h>
-
 #include "peers.h"
 
-/* The calls that read its timers are deprecated, and nothing replaces them. */
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 
 static const struct {
     int interleaved, restart_interval;
@@ -33,7 +30,7 @@ static void close_coder(void *state) {
     free(self);
 }
 
-static void describe(coder *self, const frame *source, size_t setting, bool profile) {
+static void describe(coder *self, const frame *source, size_t setting) {
     const bool rgb = source->geometry.planes == 1;
     self->image = gpujpeg_default_image_parameters();
     self->image.width = (int)source->size.width;
@@ -43,7 +40,7 @@ static void describe(coder *self, const frame *source, size_t setting, bool prof
 
     self->parameters = gpujpeg_default_parameters();
     self->parameters.verbose = GPUJPEG_LL_QUIET;
-    self->parameters.perf_stats = profile;
+    
     self->parameters.quality = JPEG_QUALITY;
     self->parameters.interleaved = settings[setting].interleaved;
     self->parameters.restart_interval = settings[setting].restart_interval;
@@ -53,15 +50,15 @@ static void describe(coder *self, const frame *source, size_t setting, bool prof
                                                                          : GPUJPEG_SUBSAMPLING_444);
 }
 
-static void *open_coder(subject *row, size_t setting, bool profile, cudaStream_t stream) {
+static void *open_coder(subject *row, size_t setting, cudaStream_t stream) {
     coder *self = allocate(1, sizeof *self);
-    describe(self, row->source, setting, profile);
+    describe(self, row->source, setting);
     subject_note(row, "%s r%d", self->parameters.interleaved ? "mixed" : "apart",
                  self->parameters.restart_interval);
     struct gpujpeg_decoder_init_parameters decoding = gpujpeg_decoder_default_init_parameters();
     decoding.stream = stream;
     decoding.verbose = GPUJPEG_LL_QUIET;
-    decoding.perf_stats = profile;
+    
     self->encoder = gpujpeg_encoder_create(stream);
     self->decoder = gpujpeg_decoder_create_with_params(&decoding);
     if (!self->encoder || !self->decoder) {
@@ -95,21 +92,11 @@ static bool decode(void *state, dctile_bytes jpeg, void *pixels) {
     return gpujpeg_decoder_decode(self->decoder, (uint8_t *)jpeg.data, jpeg.size, &output) == 0;
 }
 
-static double stage_seconds(void *state, bool decoding) {
-    const coder *self = state;
-    struct gpujpeg_duration_stats times;
-    if ((decoding ? gpujpeg_decoder_get_stats(self->decoder, &times)
-                  : gpujpeg_encoder_get_stats(self->encoder, &times)) != 0)
-        return NAN;
-    return MILLI * (times.duration_preprocessor + times.duration_dct_quantization +
-                    times.duration_huffman_coder);
-}
-
 const gpu_peer gpujpeg_peer = {.name = "gpujpeg",
                                .settings = COUNT_OF(settings),
                                .open = open_coder,
                                .encode = encode,
                                .fetch = fetch,
                                .decode = decode,
-                               .stage_seconds = stage_seconds,
+                               
                                .close = close_coder};

@@ -1,33 +1,46 @@
 /* nvJPEG as a peer, with the standard Huffman tables. Its encoder leaves the file on the device.
- * The settings choose the decoder: its default, or the hardware engine that some cards have. */
+ * The settings choose where the decoder reads the Huffman codes, and how many frames it is given. */
 #include <nvjpeg.h>
 
 #include "device.h"
 #include "peers.h"
 
 enum {
-    DEFAULT_DECODER,
-    HARDWARE_DECODER,
-    SETTINGS
+    LARGEST_BATCH = 56 /* nvJPEG reads a batch of up to 50 on the host, whatever the back end */
+};
+
+typedef struct decoder_setting {
+    const char *name;
+    nvjpegBackend_t backend;
+    size_t batch;
+} decoder_setting;
+
+static const decoder_setting settings[] = {
+    {"host", NVJPEG_BACKEND_DEFAULT, 1},
+    {"cuda", NVJPEG_BACKEND_GPU_HYBRID, 1},
+    {"hardware", NVJPEG_BACKEND_HARDWARE, 1},
+    {"cuda", NVJPEG_BACKEND_GPU_HYBRID, LARGEST_BATCH},
+    {"hardware", NVJPEG_BACKEND_HARDWARE, 16},
 };
 
 typedef struct coder {
     const frame *source;
     cudaStream_t stream;
-    bool hardware;
+    decoder_setting setting;
     nvjpegHandle_t library, decoding_library;
     nvjpegEncoderState_t encoder;
     nvjpegEncoderParams_t parameters;
     nvjpegJpegState_t decoder;
+    /* For a lone frame on the GPU's cores. */
+    nvjpegJpegDecoder_t lone;
+    nvjpegDecodeParams_t lone_parameters;
+    nvjpegJpegStream_t parsed;
+    nvjpegBufferPinned_t host_buffer;
+    nvjpegBufferDevice_t device_buffer;
     void *jpeg; /* pinned */
 } coder;
 
-static bool succeeded(nvjpegStatus_t status, const char *what) {
-    if (status != NVJPEG_STATUS_SUCCESS)
-        warnx("%.*s: status %d", (int)strcspn(what, "("), what, (int)status);
-    return status == NVJPEG_STATUS_SUCCESS;
-}
-#define TRY(call) succeeded((call), #call)
+#define TRY(call) peer_succeeded((int)(call), #call)
 
 static bool is_rgb(const coder *self) {
     return self->source->geometry.planes == 1;
@@ -51,6 +64,13 @@ static void close_coder(void *state) {
     coder *self = state;
     if (self->decoder)
         TRY(nvjpegJpegStateDestroy(self->decoder));
+    if (self->lone) {
+        TRY(nvjpegBufferDeviceDestroy(self->device_buffer));
+        TRY(nvjpegBufferPinnedDestroy(self->host_buffer));
+        TRY(nvjpegJpegStreamDestroy(self->parsed));
+        TRY(nvjpegDecodeParamsDestroy(self->lone_parameters));
+        TRY(nvjpegDecoderDestroy(self->lone));
+    }
     if (self->parameters)
         TRY(nvjpegEncoderParamsDestroy(self->parameters));
     if (self->encoder)
@@ -74,27 +94,44 @@ static bool open_encoder(coder *self) {
            TRY(nvjpegEncoderParamsSetSamplingFactors(self->parameters, subsampling, self->stream));
 }
 
-static bool open_decoder(coder *self) {
-    const nvjpegBackend_t backend =
-        self->hardware ? NVJPEG_BACKEND_HARDWARE : NVJPEG_BACKEND_DEFAULT;
-    nvjpegHandle_t library = NULL;
-    const nvjpegStatus_t status =
-        nvjpegCreateEx(backend, NULL, NULL, NVJPEG_FLAGS_DEFAULT, &library);
-    if (status == NVJPEG_STATUS_ARCH_MISMATCH || !succeeded(status, "nvjpegCreateEx"))
-        return false;
-    self->decoding_library = library;
-    /* The hardware engine is reached through the batched calls, here with batches of one. */
-    return TRY(nvjpegJpegStateCreate(library, &self->decoder)) &&
-           (!self->hardware ||
-            TRY(nvjpegDecodeBatchedInitialize(library, self->decoder, 1, 1, output_format(self))));
+static bool open_lone_decoder(coder *self) {
+    nvjpegHandle_t library = self->decoding_library;
+    return TRY(nvjpegDecoderCreate(library, self->setting.backend, &self->lone)) &&
+           TRY(nvjpegDecoderStateCreate(library, self->lone, &self->decoder)) &&
+           TRY(nvjpegDecodeParamsCreate(library, &self->lone_parameters)) &&
+           TRY(nvjpegDecodeParamsSetOutputFormat(self->lone_parameters, output_format(self))) &&
+           TRY(nvjpegJpegStreamCreate(library, &self->parsed)) &&
+           TRY(nvjpegBufferPinnedCreate(library, NULL, &self->host_buffer)) &&
+           TRY(nvjpegBufferDeviceCreate(library, NULL, &self->device_buffer)) &&
+           TRY(nvjpegStateAttachPinnedBuffer(self->decoder, self->host_buffer)) &&
+           TRY(nvjpegStateAttachDeviceBuffer(self->decoder, self->device_buffer));
 }
 
-static void *open_coder(subject *row, size_t setting, bool profile, cudaStream_t stream) {
-    (void)profile; /* nvJPEG has no timers */
+static bool open_decoder(coder *self) {
+    const decoder_setting setting = self->setting;
+    nvjpegHandle_t library = NULL;
+    const nvjpegStatus_t status =
+        nvjpegCreateEx(setting.backend, NULL, NULL, NVJPEG_FLAGS_DEFAULT, &library);
+    if (status == NVJPEG_STATUS_ARCH_MISMATCH || !peer_succeeded((int)status, "nvjpegCreateEx"))
+        return false;
+    self->decoding_library = library;
+    if (setting.backend == NVJPEG_BACKEND_GPU_HYBRID && setting.batch == 1)
+        return open_lone_decoder(self);
+    /* The hardware engine is reached through the batched calls, even for one frame. */
+    return TRY(nvjpegJpegStateCreate(library, &self->decoder)) &&
+           (setting.backend == NVJPEG_BACKEND_DEFAULT ||
+            TRY(nvjpegDecodeBatchedInitialize(library, self->decoder, (int)setting.batch, 1,
+                                              output_format(self))));
+}
+
+static size_t batch_of(size_t setting) {
+    return settings[setting].batch;
+}
+
+static void *open_coder(subject *row, size_t setting, cudaStream_t stream) {
     coder *self = allocate(1, sizeof *self);
-    *self =
-        (coder){.source = row->source, .stream = stream, .hardware = setting == HARDWARE_DECODER};
-    subject_note(row, self->hardware ? "hardware" : "default");
+    *self = (coder){.source = row->source, .stream = stream, .setting = settings[setting]};
+    subject_note(row, "%s batch=%zu", self->setting.name, self->setting.batch);
     if (open_encoder(self) && open_decoder(self))
         return self;
     close_coder(self);
@@ -112,36 +149,41 @@ static bool encode(void *state, void *pixels) {
                                NVJPEG_CSS_420, width, height, self->stream));
 }
 
-/* With no data this gives the size alone. */
-static bool retrieve(const coder *self, unsigned char *data, size_t *size) {
-    const bool done =
-        TRY(nvjpegEncodeRetrieveBitstream(self->library, self->encoder, data, size, self->stream));
-    CUDA(cudaStreamSynchronize(self->stream));
-    return done;
+static bool retrieve(void *state, unsigned char *data, size_t *size) {
+    const coder *self = state;
+    return TRY(
+        nvjpegEncodeRetrieveBitstream(self->library, self->encoder, data, size, self->stream));
 }
 
 static bool fetch(void *state, dctile_bytes *jpeg) {
     coder *self = state;
-    if (!retrieve(self, NULL, &jpeg->size))
-        return false;
-    CUDA(cudaFreeHost(self->jpeg));
-    CUDA(cudaMallocHost(&self->jpeg, jpeg->size));
-    jpeg->data = self->jpeg;
-    return retrieve(self, self->jpeg, &jpeg->size);
+    return peer_fetch(retrieve, self, self->stream, &self->jpeg, jpeg);
 }
 
 static bool decode(void *state, dctile_bytes jpeg, void *pixels) {
     const coder *self = state;
-    nvjpegImage_t image = image_at(self, pixels);
-    if (self->hardware)
-        return TRY(nvjpegDecodeBatched(self->decoding_library, self->decoder, &jpeg.data,
-                                       &jpeg.size, &image, self->stream));
-    return TRY(nvjpegDecode(self->decoding_library, self->decoder, jpeg.data, jpeg.size,
-                            output_format(self), &image, self->stream));
+    nvjpegHandle_t library = self->decoding_library;
+    const unsigned char *files[LARGEST_BATCH];
+    size_t sizes[LARGEST_BATCH];
+    nvjpegImage_t images[LARGEST_BATCH];
+    for (size_t i = 0; i < self->setting.batch; i++) {
+        files[i] = jpeg.data;
+        sizes[i] = jpeg.size;
+        images[i] = image_at(self, pixels);
+    }
+    if (self->lone)
+        return TRY(nvjpegJpegStreamParse(library, jpeg.data, jpeg.size, 0, 0, self->parsed)) &&
+               TRY(nvjpegDecodeJpeg(library, self->lone, self->decoder, self->parsed, images,
+                                    self->lone_parameters, self->stream));
+    if (self->setting.backend == NVJPEG_BACKEND_DEFAULT)
+        return TRY(nvjpegDecode(library, self->decoder, jpeg.data, jpeg.size, output_format(self),
+                                images, self->stream));
+    return TRY(nvjpegDecodeBatched(library, self->decoder, files, sizes, images, self->stream));
 }
 
 const gpu_peer nvjpeg_peer = {.name = "nvjpeg",
-                              .settings = SETTINGS,
+                              .settings = COUNT_OF(settings),
+                              .batch = batch_of,
                               .open = open_coder,
                               .encode = encode,
                               .fetch = fetch,

@@ -1,4 +1,4 @@
-dnl Finds the JPEG codecs that dctile-bench is measured against, and names them in $bench_peers.
+dnl Finds the codecs that dctile-bench is measured against, and names them in $bench_peers.
 
 AC_ARG_WITH([turbojpeg],
     [AS_HELP_STRING([--without-turbojpeg], [leave libjpeg-turbo out of the benchmark])])
@@ -46,3 +46,8 @@ AC_DEFUN([DCTILE_GPU_PEER], [
 DCTILE_GPU_PEER([nvjpeg], [NVJPEG], [nvJPEG], [nvjpeg.h], [nvjpegCreateEx])
 DCTILE_GPU_PEER([gpujpeg], [GPUJPEG], [GPUJPEG], [libgpujpeg/gpujpeg_decoder.h],
                 [gpujpeg_decoder_create_with_params])
+DCTILE_GPU_PEER([nvjpeg2k], [NVJPEG2K], [nvJPEG2000], [nvjpeg2k.h],
+                [nvjpeg2kEncodeParamsSpecifyQuality])
+dnl No codec, but what times GPUJPEG's kernels.
+AS_IF([test "$have_gpujpeg" = no], [: ${with_cupti=no}])
+DCTILE_GPU_PEER([cupti], [CUPTI], [CUPTI], [cupti.h], [cuptiActivityEnable])

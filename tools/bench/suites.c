@@ -39,6 +39,18 @@ static void measure_gpujpeg(const job *task) {
 }
 #endif
 
+#if defined HAVE_GPUJPEG && defined HAVE_CUPTI
+static void measure_gpujpeg_kernels(const job *task) {
+    peer_measure_kernels(&gpujpeg_peer, task);
+}
+#endif
+
+#ifdef HAVE_NVJPEG2K
+static void measure_nvjpeg2k(const job *task) {
+    peer_measure(&nvjpeg2k_peer, task);
+}
+#endif
+
 /* In the order of running. The GPU peers come first: each gets a process of its own, and a child
  * cannot use CUDA once its parent has. Two entries of one name run together. */
 // clang-format off
@@ -50,6 +62,14 @@ static const suite suites[] = {
 #ifdef HAVE_GPUJPEG
     {"gpujpeg", "GPUJPEG's latency and throughput", ON_GPU | PEER, measure_gpujpeg,
      {"1080p,4k", "rgb,yuv420p", NULL, NULL, 20}},
+#endif
+#if defined HAVE_GPUJPEG && defined HAVE_CUPTI
+    {"kernels", "the time in GPUJPEG's kernels alone", ON_GPU | PEER, measure_gpujpeg_kernels,
+     {"1080p,4k", "rgb,yuv420p", NULL, NULL, 20}},
+#endif
+#ifdef HAVE_NVJPEG2K
+    {"nvjpeg2k", "nvJPEG2000's latency and throughput with HTJ2K", ON_GPU | PEER, measure_nvjpeg2k,
+     {"1080p,4k", "rgb,yuv420p", NULL, NULL, 10}},
 #endif
 #ifdef HAVE_CUDA
     {"latency", "one frame, from device to device", ON_GPU, measure_latency,
