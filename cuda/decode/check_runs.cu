@@ -10,7 +10,7 @@ template <bool MIXED>
 static __global__ void __launch_bounds__(WARP)
     check_runs(ARGUMENT stage_work<MIXED, decode_args> given, TABLE table) {
     const auto [block, args, none] = find_work(given, table);
-    __shared__ scan_tails<1> space;
+
     const workspace &work = args.batch.space;
     const frame_state &frame = *state_of(&work, frame_index());
     const plane_grid &plane = args.batch.grid.plane[block.y];
@@ -28,8 +28,11 @@ static __global__ void __launch_bounds__(WARP)
         if (has_tile(&read_later, tile % plane.columns, row) ||
             __syncthreads_or(damage_of(&work, frame_index())[slice]))
             continue;
-        if (!read_tokens<1>(args, plane.first_unit + tile, 0, space,
-                            [](int, const token_quad &) {}))
+        const int unit = plane.first_unit + tile;
+        const located_unit located = located_of(&work, frame_index())[unit];
+        const token_source from = {
+            located.tokens, 0, {located.digest.counts, 0}, maps_of(work, unit), 0};
+        if (!read_tokens<false>(args, from, [](const token_quad &) {}))
             mark_damage(work, slice, DCTILE_ERROR_CORRUPT);
     }
 }

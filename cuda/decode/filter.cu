@@ -80,22 +80,25 @@ static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
     const workspace &space = args.batch.space;
     const frame_state &frame = *state_of(&space, frame_index());
     const frame_header &header = frame.header;
+    if (block.x > 0 && !__ldcg(&header.filtered)) /* which inflate has left, two stages back */
+        return;
     join_stream();
     if (args.results && list.targets.end == args.see.targets && block.x == 0 && threadIdx.x == 0)
         report(args, frame);
     if (frame.status != DCTILE_OK || !header.filtered || args.see.shift > 0)
         return;
     for (int index = (int)block.x; index < list.count; index += (int)block.columns) {
-        const owned_tile own = find_tile<PLANES>(args, list, index);
+        const owned_tile own = find_tile<PLANES>(args, list, index, warp);
         if (!is_filtered(&args.see, &header, own.plane) ||
             (args.see.keeps && is_damaged(args, own)))
             continue;
         /* Prefetches the block's next tile: its 32 rows are a cache line each, one for each lane.
          */
         if (index + (int)block.columns < list.count)
-            prefetch(pairs_of(&space, frame_index(),
-                              find_tile<PLANES>(args, list, index + (int)block.columns).unit) +
-                     TILE * lane_index());
+            prefetch(
+                pairs_of(&space, frame_index(),
+                         find_tile<PLANES>(args, list, index + (int)block.columns, warp).unit) +
+                TILE * lane_index());
         __syncthreads();
         const unit_head head = load_whole(heads_of(&space, frame_index()) + own.unit);
         if (header.strength[own.plane] && !is_damaged(args, own) && !is_direct(head.mode)) {
@@ -110,7 +113,7 @@ static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
             for (int y = 0; y < TILE; y++)
                 tiles[warp].at[y * PITCH + lane_index()] = samples[y * TILE + lane_index()];
         }
-        store_tiles<PLANES>(args, own, tiles);
+        store_tiles<PLANES, PLANES>(args, own, frame.traits, warp, tiles);
     }
 }
 

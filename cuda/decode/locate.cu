@@ -210,22 +210,22 @@ DEVICE void exchange(uint32_t *rows, int index, const tallies &group, uint32_t *
 }
 static_assert(GROUP_SUMS * sizeof(uint32_t) == 2 * sizeof(uint64_t), "the workspace has room");
 
-/* Writes the maps of a quarter's blocks, whose tokens begin at the thread's cursors. Returns the
- * first quads of its cells, a byte each. */
-DEVICE uint32_t write_maps(locate_space &shared, const frame_header &header, int plane,
-                           const quarter_blocks &quarter, uint32_t first_quad, block_map *maps) {
-    uint32_t first_quads = quarter.size == SIZE_16 ? first_quad * 0x01010101 : 0;
+/* Writes the maps of a quarter's blocks, whose tokens begin at the thread's cursors. `before` is as
+ * a digest's counts, for the quarters before. */
+DEVICE void write_maps(locate_space &shared, const frame_header &header, int plane,
+                       const quarter_blocks &quarter, uint32_t before, uint32_t landings,
+                       block_map *maps) {
+    uint32_t first_quad = before & 0xFFFF;
+    maps += before >> 16;
     NO_UNROLL
     for (int k = 0; k < quarter.blocks; k++) {
-        const uint32_t count = quarter.count(k);
-        first_quads |= first_quad << 8 * k;
-        first_quad += divide_up(count, QUAD);
-        if (count)
-            maps[quarter.first_cell(k) + cells_of(quarter.size) - 1] =
-                map_block(cut_block(shared.contexts, header, plane, quarter, k), 0, shared.cursors,
-                          count | quarter.size << 16);
+        if (quarter.count(k) == 0)
+            continue;
+        *maps++ =
+            map_block(cut_block(shared.contexts, header, plane, quarter, k), first_quad, landings,
+                      block_positions(quarter.first_cell(k), quarter.size), shared.cursors);
+        first_quad += divide_up(quarter.count(k), QUAD);
     }
-    return first_quads;
 }
 
 /* False in some thread if the group contradicts the slice. */
@@ -263,11 +263,11 @@ DEVICE bool locate_group(const decode_args &args, const frame_state &frame, loca
 
     /* The places of its tokens. */
     uint64_t lengths = 0;
-    uint32_t quads = 0;
+    uint32_t counts = 0; /* as in a digest */
     NO_UNROLL
     for (int k = 0; k < quarter.blocks; k++) {
         lengths += stream_lengths(cut_block(shared.contexts, frame.header, unit.plane, quarter, k));
-        quads += divide_up(quarter.count(k), QUAD);
+        counts += (quarter.count(k) != 0) << 16 | divide_up(quarter.count(k), QUAD);
     }
     const tallies group = tally_up(sums, lengths, 0, difference);
     exchange(group_sums_of(&work, frame_index(), (int)frame.groups, slice_index), index, group,
@@ -283,32 +283,28 @@ DEVICE bool locate_group(const decode_args &args, const frame_state &frame, loca
         right &= !is_last | (before[i] + group.total[i] == slice.sections[stream].symbols);
         shared.cursors[i][threadIdx.x] = 16 * (slice.places[stream] - slice.places[0]) + start;
     }
-    const uint32_t first_quads =
-        write_maps(shared, frame.header, unit.plane, quarter, sum_before_in_unit(quads),
-                   maps_of(work, unit.in_frame));
+    /* A unit in fields is decoded in full whatever the scale. */
+    const int scale = !has_transform(&frame.header, unit.plane, head.mode) ? NO_TRANSFORM_SCALE
+                      : in_fields(head.mode)                               ? 0
+                                                                           : args.see.shift;
+    write_maps(shared, frame.header, unit.plane, quarter, sum_before_in_unit(counts),
+               first_landing(scale, scan_of(head.mode), quarter.size),
+               maps_of(work, unit.in_frame));
 
-    uint32_t lead;
-    const uint32_t *raw_words = from.raw_words(SECTION_TOKEN_BITS, lead);
-    bits = lead + unit_sum(bits);
-    head.pairs = (uint16_t)unit_sum(quads);
+    counts = unit_sum(counts);
+    head.pairs = (uint16_t)counts;
     take_offset(&frame.header, unit.plane, offset, &head);
     head.styles = unit_sum(quarter.style << 8 * own_quarter());
     head.detail = dc_detail(dc_symbol, dc_bits);
     head.dc = wrap_dc(before[SUM_DC] + group.extra_before + difference);
-    const int more_words = (int)(slice.sections[SECTION_TOKEN_BITS].bytes / 4 - bits / 32);
-    unit_tokens tokens = {{},
-                          raw_words + bits / 32,
-                          slice.places[0],
-                          head.pairs,
-                          bits % 32,
-                          (uint32_t)scan_of(head.mode),
-                          (uint32_t)clamp_int(more_words, 0, UINT16_MAX)};
-    UNROLL
-    for (int i = 0; i < 4; i++)
-        tokens.first_quads[i] = __shfl_sync(ALL_LANES, first_quads, i, 4);
+    uint32_t lead;
+    const uint32_t *raw_words = from.raw_words(SECTION_TOKEN_BITS, lead);
+    located_unit located = {digest_head(frame.header, unit.plane, head),
+                            {raw_words, lead + unit_sum(bits), slice.places[0]}};
+    located.digest.counts = counts;
     if (unit.exists && leads) {
         heads_of(&work, frame_index())[unit.in_frame] = head;
-        tokens_of(&work, frame_index())[unit.in_frame] = tokens;
+        located_of(&work, frame_index())[unit.in_frame] = located;
     }
     return right && (index > 0 || threadIdx.x >= MAX_SECTIONS ||
                      adds_up(from, (int)threadIdx.x, args.batch.grid.planes));

@@ -4,52 +4,91 @@
 
 #include "cuda/shared/kernel.cuh"
 
-/* The tiles of the targets in one launch, numbered target by target. */
+/* Where a target's pixels are bytes, packed or in a plane, and its tiles' rows begin on multiples
+ * of 16, tiles whose whole width is wanted can be stored in vectors. The host works out all that is
+ * the same for them. */
+struct quick_target {
+    uintptr_t origin; /* where the plane's corner would lie */
+    span columns;     /* of tiles; none if the target does not allow this */
+    int bytes;        /* of a pixel */
+};
+
+static quick_target plan_quick_target(const view &see, const target &to) {
+    const surface &pixels = to.kind == TARGET_CHROMA ? see.chroma : see.out;
+    const channel &first = pixels.channel[to.channel];
+    const int left = to.kind == TARGET_CHROMA ? 0 : to.x.begin,
+              top = to.kind == TARGET_CHROMA ? 0 : to.y.begin;
+    const uintptr_t origin =
+        (uintptr_t)first.data - first.offset - (ptrdiff_t)left * first.step - top * first.pitch;
+    const bool fits = to.kind == TARGET_RGB
+                          ? first.step == (to.fills_alpha ? 4 : 3)
+                          : to.kind != TARGET_LUMA && first.step == 1 && !to.fills_alpha;
+    if (!fits || pixels.bytes != 1 || see.shift || (see.measures && to.kind != TARGET_CHROMA) ||
+        (origin | first.pitch | first.stride) % 16)
+        return {};
+    return {origin, {(to.x.begin + TILE - 1) / TILE, to.x.end / TILE}, first.step};
+}
+
+struct target_tiles {
+    int left, top; /* in tiles */
+    int end;       /* of their numbers in the list */
+    divider across;
+    quick_target quick;
+};
+
+/* The tiles of some targets in one launch, numbered target by target. */
 struct tile_list {
     span targets;
-    span columns[MAX_PLANES], rows[MAX_PLANES];
-    divider across[MAX_PLANES];
-    int first[MAX_PLANES], count;
+    target_tiles of[MAX_PLANES]; /* from the first of those */
+    int count;
     bool has_halo; /* tiles that only a filter would need */
 };
 
 static tile_list list_tiles(const decode_args &args, span targets, int halo) {
-    tile_list list = {targets, {}, {}, {}, {}, 0, false};
+    tile_list list = {targets, {}, 0, false};
     for (int t = targets.begin; t < targets.end; t++) {
         const target &to = args.see.target[t];
         const plane_grid &plane = args.batch.grid.plane[to.plane];
-        list.columns[t] = covering_tiles(&args.see, to.x, halo, plane.columns);
-        list.rows[t] = covering_tiles(&args.see, to.y, halo, plane.rows);
-        const span columns = covering_tiles(&args.see, to.x, 0, plane.columns),
-                   rows = covering_tiles(&args.see, to.y, 0, plane.rows);
-        list.has_halo |= span_length(columns) * span_length(rows) <
-                         span_length(list.columns[t]) * span_length(list.rows[t]);
-        list.across[t] = make_divider(span_length(list.columns[t]));
-        list.first[t] = list.count;
-        list.count += span_length(list.columns[t]) * span_length(list.rows[t]);
+        const auto count_tiles = [&](int reach, span &columns, span &rows) {
+            columns = covering_tiles(&args.see, to.x, reach, plane.columns);
+            rows = covering_tiles(&args.see, to.y, reach, plane.rows);
+            return span_length(columns) * span_length(rows);
+        };
+        span columns, rows;
+        const int wanted = count_tiles(0, columns, rows), listed = count_tiles(halo, columns, rows);
+        list.has_halo |= wanted < listed;
+        list.count += listed;
+        list.of[t - targets.begin] = {columns.begin, rows.begin, list.count,
+                                      make_divider(span_length(columns)),
+                                      plan_quick_target(args.see, to)};
     }
     return list;
 }
 
 struct owned_tile {
     const target &to;
+    const quick_target &quick;
     int column, row;
-    int plane, unit; /* of this warp */
+    int plane, unit;
 };
 
+/* With the target's plane `k`. */
 template <int PLANES>
-DEVICE owned_tile find_tile(const decode_args &args, const tile_list &list, int index) {
-    int t = list.targets.begin;
-    while (PLANES == 1 && t + 1 < list.targets.end && index >= list.first[t + 1])
-        t++;
-    const int tile = index - list.first[t], down = list.across[t].quotient(tile);
-    const int column = list.columns[t].begin + tile - down * (int)list.across[t].by,
-              row = list.rows[t].begin + down;
+DEVICE owned_tile find_tile(const decode_args &args, const tile_list &list, int index, int k) {
+    int t = 0, first = 0;
+    NO_UNROLL
+    for (; PLANES == 1 && index >= list.of[t].end; t++)
+        first = list.of[t].end;
+    const target_tiles &tiles = list.of[t];
+    const target &to = args.see.target[list.targets.begin + t];
+    const int down = tiles.across.quotient(index - first);
+    const int column = tiles.left + index - first - down * (int)tiles.across.by,
+              row = tiles.top + down;
     /* The planes of RGB are alike. */
-    const int p = PLANES == 1 ? args.see.target[t].plane : warp_index();
+    const int p = PLANES == 1 ? to.plane : k;
     const plane_grid &plane = args.batch.grid.plane[PLANES == 1 ? p : 1];
     const int first_unit = PLANES == 1 ? plane.first_unit : p * plane.first_unit;
-    return {args.see.target[t], column, row, p, first_unit + row * plane.columns + column};
+    return {to, tiles.quick, column, row, p, first_unit + row * plane.columns + column};
 }
 
 DEVICE int slice_of(const decode_args &args, const owned_tile &own) {

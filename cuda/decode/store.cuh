@@ -4,22 +4,29 @@
 #define DCTILE_CUDA_DECODE_STORE_CUH
 
 #include "cuda/decode/store_luma.cuh"
-#include "cuda/shared/sweep.cuh"
+#include "cuda/shared/sums.cuh"
 
-/* Shared memory for a tile of RGB. Its uses take turns, since any more would halve the L1 cache. */
-union rgb_room {
-    palette entries;
-    uint4 staging[3][WARP];
-};
-
-DEVICE rgb_room &room_for_rgb() {
-    __shared__ rgb_room room;
-    return room;
-}
+#include "base/warps.h"
 
 /* For 8-bit RGB with the channels of a pixel side by side, the bytes of a pixel. Otherwise 0. */
 DEVICE int packed_pixel_bytes(const surface &pixels) {
     return pixels.bytes == 1 && pixels.channel[0].step >= 3 ? pixels.channel[0].step : 0;
+}
+
+/* One warp, some whole rows of bytes that begin on multiples of 16. */
+DEVICE void store_byte_rows(uint8_t *corner, ptrdiff_t pitch, span rows, const shared_tile &tile) {
+    UNROLL
+    for (int y = lane_index() / 2, round = 0; round < 2; round++, y += 16) {
+        const int x = lane_index() % 2 * 16;
+        uint32_t words[4];
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            const float4 four = *(const float4 *)&tile.at[y * PITCH + x + 4 * i];
+            words[i] = pack_bytes(four.x, four.y, four.z, four.w);
+        }
+        if (y >= rows.begin && y < rows.end)
+            *(uint4 *)(corner + y * pitch + x) = make_uint4(words[0], words[1], words[2], words[3]);
+    }
 }
 
 /* One warp, one channel, whose deep samples lie on even addresses. */
@@ -30,19 +37,7 @@ DEVICE void store_channel(const surface &pixels, int c, const tile_window &windo
     const bool vectors =
         to.step == pixels.bytes && window.has_whole_rows() && is_aligned(corner, to, 16);
     if (vectors && pixels.bytes == 1) {
-        UNROLL
-        for (int y = lane_index() / 2, round = 0; round < 2; round++, y += 16) {
-            const int x = lane_index() % 2 * 16;
-            uint32_t words[4];
-            UNROLL
-            for (int i = 0; i < 4; i++) {
-                const float4 four = *(const float4 *)&tile.at[y * PITCH + x + 4 * i];
-                words[i] = pack_bytes(four.x, four.y, four.z, four.w);
-            }
-            if (window.has_row(y))
-                *(uint4 *)(corner + y * to.pitch + x) =
-                    make_uint4(words[0], words[1], words[2], words[3]);
-        }
+        store_byte_rows(corner, to.pitch, window.y, tile);
     } else if (vectors) {
         for (int y = window.y.begin + lane_index() / 4; y < window.y.end; y += 8) {
             const int x = lane_index() % 4 * 8;
@@ -82,32 +77,35 @@ DEVICE void store_channel(const surface &pixels, int c, const tile_window &windo
     }
 }
 
-/* Three warps, packed pixels of three bytes, or with an opaque fourth. A warp takes four rows at a
- * time, a lane four pixels of them, and the rows pass through `staging` so that they leave in whole
- * sectors. */
-template <int BYTES>
-DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
-                         const tile_window &window, const shared_tile *tiles, uint32_t *staging) {
-    constexpr int ROW_BYTES = TILE * BYTES, ROW_VECTORS = ROW_BYTES / 16;
-    const int green = pixels.channel[1].offset;
-    uint8_t *corner = sample_address(&pixels, 1, frame_index(), window.left, window.top) - green;
-    const ptrdiff_t pitch = pixels.channel[0].pitch;
-    const bool vectors = window.has_whole_rows() && is_aligned(corner, pixels.channel[0], 16);
-    const int lane = lane_index();
+/* Makes packed pixels of three bytes, or with an opaque fourth. A warp takes four rows at a time,
+ * and a lane four pixels of them. Their bytes go back to where the first plane had those rows, so
+ * that they can leave in whole sectors. */
+template <int BYTES> struct pixel_packer {
+    float rows[3][3];
+    int turn;
+
     /* A pixel is built with green second, and red or blue first. Where the layout begins with its
      * fourth byte, the finished word is rotated by `turn` bits. */
-    const int first = pixels.channel[2].offset < green ? 2 : 0,
-              turn = BYTES == 4 && green == 2 ? 24 : 0;
-    const float *from[3] = {matrix.to_rgb[first], matrix.to_rgb[1], matrix.to_rgb[2 - first]};
-    float rows[3][3];
-    UNROLL
-    for (int i = 0; i < 9; i++)
-        rows[i / 3][i % 3] = from[i / 3][i % 3];
-    const auto stage_rows = [&](int top) {
+    __device__ __forceinline__ pixel_packer(const surface &pixels, const colour_matrix &matrix) {
+        const int green = pixels.channel[1].offset;
+        const bool blue_first = pixels.channel[2].offset < green;
+        turn = BYTES == 4 && green == 2 ? 24 : 0;
+        UNROLL
+        for (int i = 0; i < 3; i++) {
+            const float red = matrix.to_rgb[0][i], blue = matrix.to_rgb[2][i];
+            rows[0][i] = blue_first ? blue : red;
+            rows[1][i] = matrix.to_rgb[1][i];
+            rows[2][i] = blue_first ? red : blue;
+        }
+    }
+
+    /* `top` is the first row, in the first plane's tile. */
+    __device__ __forceinline__ void pack(float *top) const {
+        const uint32_t lane = lane_index();
         float planes[3][4], bytes[4 * BYTES];
         UNROLL
         for (int p = 0; p < 3; p++)
-            load_four(&tiles[p].at[(top + lane / 8) * PITCH + lane % 8 * 4], planes[p]);
+            load_four(top + p * TILE * PITCH + (lane / 8 * PITCH + lane % 8 * 4), planes[p]);
         UNROLL
         for (int i = 0; i < 4 * BYTES; i++)
             bytes[i] = i % BYTES == 3 ? 127.0F
@@ -118,46 +116,72 @@ DEVICE void store_packed(const surface &pixels, const colour_matrix &matrix,
         for (int i = 0; i < BYTES; i++) {
             const uint32_t word =
                 pack_bytes(bytes[4 * i], bytes[4 * i + 1], bytes[4 * i + 2], bytes[4 * i + 3]);
-            staging[lane * BYTES + i] = BYTES == 4 ? funnel(word, word, turn) : word;
+            ((uint32_t *)top)[lane * BYTES + i] = BYTES == 4 ? funnel(word, word, turn) : word;
         }
         __syncwarp();
-    };
-    constexpr int STEP = 4 * 3;
-    if (vectors) {
-        /* Lanes without a vector are given a row that no window has. */
-        int y = lane < 4 * ROW_VECTORS ? 4 * warp_index() + lane / ROW_VECTORS : TILE;
-        uint8_t *to = corner + y * pitch + lane % ROW_VECTORS * 16;
-        NO_UNROLL
-        for (int top = 4 * warp_index(); top < TILE; top += STEP, y += STEP, to += STEP * pitch) {
-            stage_rows(top);
-            const uint4 vector = ((const uint4 *)staging)[lane % (4 * ROW_VECTORS)];
-            if (window.has_row(y))
-                *(uint4 *)to = vector;
-        }
-        return;
     }
+};
+
+/* Some whole rows of such pixels, that begin on multiples of 16. */
+template <int BYTES, int WARPS>
+DEVICE void store_packed_rows(const surface &pixels, const colour_matrix &matrix, uint8_t *corner,
+                              span rows, int warp, shared_tile *tiles) {
+    constexpr uint32_t ROW_VECTORS = TILE * BYTES / 16, STEP = 4 * WARPS;
+    const pixel_packer<BYTES> packer(pixels, matrix);
+    const ptrdiff_t pitch = pixels.channel[0].pitch;
+    const uint32_t lane = lane_index(), y = 4 * warp + lane / ROW_VECTORS;
+    uint8_t *to = corner + y * pitch + lane % ROW_VECTORS * 16;
+    /* Among the wanted rows. Lanes without a vector are given one that is never among them. */
+    uint32_t row = lane < 4 * ROW_VECTORS ? y - rows.begin : (uint32_t)TILE;
+    float *top = (float *)tiles + 4 * warp * PITCH;
     NO_UNROLL
-    for (int top = 4 * warp_index(); top < window.y.end; top += STEP) {
-        stage_rows(top);
-        for (int y = max_int(top, window.y.begin); y < min_int(top + 4, window.y.end); y++)
-            for (int x = window.x.begin * BYTES + lane; x < window.x.end * BYTES; x += WARP)
-                corner[y * pitch + x] = ((const uint8_t *)staging)[(y - top) * ROW_BYTES + x];
+    for (int first = 4 * warp; first < TILE;
+         first += STEP, row += STEP, top += STEP * PITCH, to += STEP * pitch) {
+        packer.pack(top);
+        if (row < (uint32_t)span_length(rows))
+            *(uint4 *)to = ((const uint4 *)top)[lane];
     }
 }
 
-/* Three warps, any other RGB: each makes one channel. */
-DEVICE void store_mixed(const surface &pixels, const colour_matrix &matrix,
-                        const tile_window &window, shared_tile *tiles) {
-    const float *weights = matrix.to_rgb[warp_index()];
-    const float row[3] = {weights[0], weights[1], weights[2]};
-    float column[TILE];
-    UNROLL
-    for (int y = 0, at = lane_index(); y < TILE; y++, at += PITCH)
-        column[y] = mix(row, tiles[0].at[at], tiles[1].at[at], tiles[2].at[at]);
+/* Any window of them. */
+template <int BYTES>
+ASIDE void store_packed(const surface &pixels, const colour_matrix &matrix, tile_window window,
+                        shared_tile *tiles) {
+    const pixel_packer<BYTES> packer(pixels, matrix);
+    const ptrdiff_t pitch = pixels.channel[0].pitch;
+    uint8_t *corner = sample_address(&pixels, 0, frame_index(), window.left, window.top) -
+                      pixels.channel[0].offset;
+    EACH_WARP (four, (window.y.end + 3) / 4) {
+        float *top = (float *)tiles + 4 * four * PITCH;
+        packer.pack(top);
+        for (int y = max_int(4 * four, window.y.begin); y < min_int(4 * four + 4, window.y.end);
+             y++)
+            for (int x = window.x.begin * BYTES + lane_index(); x < window.x.end * BYTES; x += WARP)
+                corner[y * pitch + x] = ((const uint8_t *)top)[y % 4 * TILE * BYTES + x];
+    }
+}
+
+/* Any other RGB: the planes become the channels where they lie. */
+ASIDE void store_mixed(const surface &pixels, const colour_matrix &shared, tile_window window,
+                       shared_tile *tiles) {
+    const colour_matrix matrix = shared;
+    FOR_TEAM (i, window.y.end * TILE / 4) {
+        const int at = i / (TILE / 4) * PITCH + i % (TILE / 4) * 4;
+        float planes[3][4], mixed[4];
+        UNROLL
+        for (int p = 0; p < 3; p++)
+            load_four(&tiles[p].at[at], planes[p]);
+        UNROLL
+        for (int c = 0; c < 3; c++) {
+            UNROLL
+            for (int x = 0; x < 4; x++)
+                mixed[x] = mix(matrix.to_rgb[c], planes[0][x], planes[1][x], planes[2][x]);
+            store_four(&tiles[c].at[at], mixed);
+        }
+    }
     __syncthreads();
-    store_column(tiles[warp_index()], column);
-    __syncwarp();
-    store_channel(pixels, warp_index(), window, tiles[warp_index()]);
+    EACH_WARP (c, 3)
+        store_channel(pixels, c, window, tiles[c]);
 }
 
 DEVICE sink sink_of(const decode_args &args, const owned_tile &own) {
@@ -191,24 +215,53 @@ DEVICE void store_by_definition(const decode_args &args, const owned_tile &own,
                   error);
 }
 
-/* All threads of the block call this, each warp with its tile complete. */
-template <int PLANES>
-DEVICE void store_tiles(const decode_args &args, const owned_tile &own, shared_tile *tiles) {
+/* False if the tile cannot be stored so. */
+template <int PLANES, int WARPS>
+DEVICE bool store_quickly(const decode_args &args, const owned_tile &own, uint32_t traits, int warp,
+                          shared_tile *tiles) {
+    const quick_target &quick = own.quick;
+    if (own.column < quick.columns.begin || own.column >= quick.columns.end ||
+        traits & TRAIT_LIFTED)
+        return false;
+    const target &to = own.to;
+    const channel &first =
+        PLANES == 3
+            ? args.see.out.channel[0]
+            : (to.kind == TARGET_CHROMA ? args.see.chroma : args.see.out).channel[to.channel];
+    const uint32_t top = own.row * TILE;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the origin may lie outside the pixels
+    uint8_t *corner = (uint8_t *)(quick.origin + (uint32_t)frame_index() * first.stride +
+                                  top * first.pitch + (uint32_t)(own.column * TILE * quick.bytes));
+    const span rows = {max_int(to.y.begin - (int)top, 0), min_int(to.y.end - (int)top, TILE)};
+    const colour_matrix &matrix = state_of(&args.batch.space, frame_index())->matrix;
+    if (PLANES == 1)
+        store_byte_rows(corner, first.pitch, rows, tiles[0]);
+    else if (quick.bytes == 3)
+        store_packed_rows<3, WARPS>(args.see.out, matrix, corner, rows, warp, tiles);
+    else
+        store_packed_rows<4, WARPS>(args.see.out, matrix, corner, rows, warp, tiles);
+    return true;
+}
+
+/* All threads of the block call this, each warp with its tiles complete. `traits` are the frame's.
+ */
+template <int PLANES, int WARPS>
+DEVICE void store_tiles(const decode_args &args, const owned_tile &own, uint32_t traits, int warp,
+                        shared_tile *tiles) {
+    __syncthreads();
+    if (store_quickly<PLANES, WARPS>(args, own, traits, warp, tiles))
+        return;
     const frame_state &frame = *state_of(&args.batch.space, frame_index());
     const view &see = args.see;
     const target &to = own.to;
     const tile_window window = window_of(see, own);
-    __syncthreads();
     if (PLANES == 3) {
-        auto &staging = room_for_rgb().staging;
-        const bool mixes = !see.measures && !is_lifted(&frame.header);
+        const bool mixes = !see.measures && !(traits & TRAIT_LIFTED);
         const int bytes = !mixes ? 0 : packed_pixel_bytes(see.out);
         if (bytes == 3)
-            return store_packed<3>(see.out, frame.matrix, window, tiles,
-                                   (uint32_t *)staging[warp_index()]);
+            return store_packed<3>(see.out, frame.matrix, window, tiles);
         if (bytes == 4 && to.fills_alpha)
-            return store_packed<4>(see.out, frame.matrix, window, tiles,
-                                   (uint32_t *)staging[warp_index()]);
+            return store_packed<4>(see.out, frame.matrix, window, tiles);
         if (mixes && !to.fills_alpha && has_whole_samples(see.out, 0) &&
             has_whole_samples(see.out, 1) && has_whole_samples(see.out, 2))
             return store_mixed(see.out, frame.matrix, window, tiles);

@@ -47,19 +47,42 @@ DEVICE uint8_t count_changes(const float *column) {
     return __any_sync(ALL_LANES, differs) ? 0 : ALL_ALIKE;
 }
 
+/* Returns the sizes to try. */
+DEVICE int foresee(const tactics &how, const float *column, float scale, int &scan) {
+    int strips[4], across = 0;
+    UNROLL
+    for (int strip = 0; strip < 4; strip++) {
+        const float *top = column + strip * CELL;
+        float left[CELL] = {}; /* the first column of a cell gets its own */
+        UNROLL
+        for (int y = 1; y < CELL; y += 2)
+            left[y] = __shfl_up_sync(ALL_LANES, top[y], 1, CELL);
+        const int own = whole_number_energy(roughness_across(top, left, 1), scale);
+        strips[strip] = own + whole_number_energy(roughness_down(top, 1), scale);
+        across += own;
+    }
+    /* Adds up the columns of each cell. Two lanes swap halves of what they hold, so that four sums
+     * take four shuffles. In the end, two lanes have each cell. */
+    const auto swap_halves = [](int first, int second, int apart) {
+        const bool keeps_second = lane_index() & apart;
+        return (keeps_second ? second : first) +
+               __shfl_xor_sync(ALL_LANES, keeps_second ? first : second, apart);
+    };
+    int cell =
+        swap_halves(swap_halves(strips[0], strips[1], 1), swap_halves(strips[2], strips[3], 1), 2);
+    cell += __shfl_xor_sync(ALL_LANES, cell, 4);
+    const int roughness = (int)(warp_sum(cell) / 2);
+    across = (int)warp_sum(across);
+    scan = foreseen_scan(across, roughness - across);
+    return foreseen_sizes(&how, roughness, (int)warp_sum(log_roughness(cell)) / 2);
+}
+
 /* Puts a tile's rows in fields if that suits them. */
 DEVICE bool split_tile(float *column) {
     const bool fields = (int)warp_sum((uint32_t)gain_of_fields(column, 1)) > 0;
     if (fields)
         split_column(column, 1);
     return fields;
-}
-
-DEVICE void scale_column(float *column, int step, int offset) {
-    const float scale = 1.0F / unit_step(step, offset);
-    UNROLL
-    for (int y = 0; y < TILE; y++)
-        column[y] *= scale;
 }
 
 /* Merges the DCs of a quarter's four cells, which lie in rows 0 and 8 of it. */
@@ -79,12 +102,26 @@ DEVICE void merge_cells(float *half_row) {
     }
 }
 
+/* Multiplies the first `length` coefficients of a row by their weights. */
+DEVICE void weigh_row(const encode_args &args, int plane, int size, int row, float *line,
+                      int length) {
+    const float *first = args.weights->at[plane][size][0][row];
+    UNROLL
+    for (int x = 0; x < length; x += 4) {
+        float weights[4];
+        load_four(first + x * TILE, weights);
+        UNROLL
+        for (int i = 0; i < 4; i++)
+            line[x + i] *= weights[i];
+    }
+}
+
 /* From a lane's column of samples to its row of coefficients in blocks of one size. Both passes and
  * all sizes go through one copy of the code, or it would not fit the instruction cache. */
 DEVICE void transform_size(const encode_args &args, int plane, int size, shared_tile &scratch,
                            float *line) {
-    const auto &table = args.weights->at[plane][size];
-    const float first_weight = table[0][lane_index()][0], second_weight = table[0][lane_index()][1];
+    const float *weights = args.weights->at[plane][size][0][lane_index()];
+    const float first_weight = weights[0], second_weight = weights[1];
     NO_UNROLL
     for (int pass = 0;; pass++) {
         if (size == SIZE_32)
@@ -106,14 +143,7 @@ DEVICE void transform_size(const encode_args &args, int plane, int size, shared_
                 line[x],
                 x % CELL == 0 && (x & (side_of(size) - 1)) == 0 ? first_weight : second_weight, 0);
     } else {
-        UNROLL
-        for (int x = 0; x < TILE; x += 4) {
-            float weights[4];
-            load_four(table[x / 4][lane_index()], weights);
-            UNROLL
-            for (int i = 0; i < 4; i++)
-                line[x + i] *= weights[i];
-        }
+        weigh_row(args, plane, size, lane_index(), line, TILE);
     }
     if (size == SIZE_8) {
         merge_cells(line);
@@ -150,25 +180,25 @@ DEVICE void price_size(const tactics &how, int size, const float *row, partition
 /* Leaves the coefficients of the best partition in space.chosen, which always holds the best so
  * far. Quarters that lost to the whole block may yet win beside smaller ones, and are then
  * transformed again. */
-DEVICE int choose_partition(const encode_args &args, int plane, const float *column,
-                            const unit_space &space) {
+DEVICE int choose_partition(const encode_args &args, int plane, int sizes, const float *column,
+                            float scale, const unit_space &space) {
     const tactics &how = args.how;
     partition_costs costs = no_costs();
-    bool prices = how.sizes & (how.sizes - 1), dropped_quarters = false;
-    for (int size = bit_length(how.sizes) - 1, best = uniform_partition(size);;) {
+    bool prices = sizes & (sizes - 1), dropped_quarters = false;
+    for (int size = bit_length(sizes) - 1, best = uniform_partition(size);;) {
         float line[TILE];
         UNROLL
         for (int i = 0; i < TILE; i++)
-            line[i] = column[i];
+            line[i] = column[i] * scale;
         transform_size(args, plane, size, space.scratch, line);
         int next = -1;
         if (prices) {
             price_size(how, size, line, costs);
             if (size != SIZE_32)
                 best = best_partition(&costs);
-            if (size == SIZE_32 && worth_trying(&how, &costs, SIZE_16))
+            if (size == SIZE_32 && worth_trying(&how, sizes, &costs, SIZE_16))
                 next = SIZE_16;
-            else if (size != SIZE_8 && worth_trying(&how, &costs, SIZE_8))
+            else if (size != SIZE_8 && worth_trying(&how, sizes, &costs, SIZE_8))
                 next = SIZE_8;
         }
         UNROLL

@@ -81,13 +81,6 @@ DEVICE void code_tile(const encode_args &args, int p, int unit, trial_space &spa
     const plane_grid &plane = args.batch.grid.plane[p];
     unit_head *heads = heads_of(&work, frame_index()) + unit;
     const int apart = plane.columns * plane.rows;
-    const int slice = slice_of_tile_row(&plane, args.header.slice_rows,
-                                        (unit - plane.first_unit) / plane.columns);
-    static_assert(THREADS == SLICE_POINTS, "a thread looks at each point");
-    if (!is_lossless(&args.header, p) &&
-        __syncthreads_count(is_still(&args.header, &args.input, p, frame_index(), slice,
-                                     threadIdx.x)) < FEWEST_STILL_POINTS)
-        return;
     const direct_job job = {&args.header,
                             &args.how,
                             p,
@@ -104,6 +97,28 @@ DEVICE void code_tile(const encode_args &args, int p, int unit, trial_space &spa
         finish_unit(work, unit + k * apart, space.kept[k]);
 }
 
+/* Whether any tile of some planes could be direct. */
+DEVICE bool has_work(const encode_args &args, span planes) {
+    bool found = false;
+    NO_UNROLL
+    for (int p = planes.begin; p < planes.end; p++) {
+        found |= is_lossless(&args.header, p);
+        FOR_TEAM (slice, args.header.slices)
+            found |= drawn_of(&args.batch.space, frame_index(), &args.header, p)[slice] != 0;
+    }
+    return __syncthreads_or(found);
+}
+
+DEVICE direct_need find_need(const encode_args &args, int p, int tile, const unit_head *heads) {
+    const plane_grid &plane = args.batch.grid.plane[p];
+    const int slice = slice_of_tile_row(&plane, args.header.slice_rows, tile / plane.columns);
+    if (!is_lossless(&args.header, p) &&
+        !drawn_of(&args.batch.space, frame_index(), &args.header, p)[slice])
+        return NEEDS_NOTHING;
+    return need_of_tile(&args.header, &args.how, &args.input, &args.batch.grid, current_step(args), p,
+                        heads, plane.columns * plane.rows);
+}
+
 /* The units of a launch: those of one plane with its joint ones, or of several single planes. */
 template <bool MIXED, int PLANES>
 static __global__ void RESIDENT(THREADS, BLOCKS_PER_PROCESSOR)
@@ -117,8 +132,11 @@ static __global__ void RESIDENT(THREADS, BLOCKS_PER_PROCESSOR)
             p++;
         return p;
     };
+    const bool idle = !has_work(args, {plane_of(units.begin), plane_of(units.end - 1) + 1});
+    if (idle && block.x > 0)
+        return;
     join_stream();
-    if (sits_out(args))
+    if (idle || sits_out(args))
         return;
     /* Each lane looks at one of the block's next tiles, and deals with a flat one by itself. */
     for (int first = units.begin + (int)block.x; first < units.end;
@@ -127,10 +145,7 @@ static __global__ void RESIDENT(THREADS, BLOCKS_PER_PROCESSOR)
         const plane_grid &plane = grid.plane[p];
         const int apart = plane.columns * plane.rows, tile = unit - plane.first_unit;
         unit_head *heads = heads_of(&args.batch.space, frame_index()) + unit;
-        const direct_need need = unit < units.end
-                                     ? need_of_tile(&args.header, &args.how, &args.input, &grid,
-                                                    current_step(args), p, heads, apart)
-                                     : NEEDS_NOTHING;
+        const direct_need need = unit < units.end ? find_need(args, p, tile, heads) : NEEDS_NOTHING;
         __syncthreads();
         if (need == NEEDS_FLAT && warp_index() < PLANES)
             heads[warp_index() * apart] =

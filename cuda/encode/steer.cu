@@ -23,9 +23,11 @@ static __global__ void begin(ARGUMENT stage_work<MIXED, encode_args> given, TABL
         found = merge_surveys(found, surveys_of(&args.batch.space, frame_index())[i]);
     if (args.surveys)
         found = warp_survey(found);
-    if (threadIdx.x == 0)
+    if (threadIdx.x == 0) {
         state.rate =
             begin_rate(&goal, args.controls ? args.controls[frame_index()].quality : -1, found);
+        state.guess = {};
+    }
     if (!goal.wants_psnr)
         return;
     FOR_TEAM (slice, args.header.slices)
@@ -50,7 +52,11 @@ static __global__ void steer(ARGUMENT stage_work<MIXED, encode_args> given, TABL
     __syncwarp();
     if (threadIdx.x == 0 && args.phase == PHASE_SIZE)
         after_size_pass(&state.rate, &args.constants->goal, bytes);
-    if (args.phase == PHASE_SIZE)
+    if (threadIdx.x == 0 && args.phase == PHASE_PROBE) {
+        after_probe(&state.rate, &args.constants->goal, state.guess, args.probe_shift);
+        state.guess = {};
+    }
+    if (args.phase != PHASE_ERROR)
         return;
     if (threadIdx.x == 0)
         after_error_pass(&state.rate, &args.constants->goal, state.error);

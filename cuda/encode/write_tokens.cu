@@ -7,29 +7,41 @@
 
 #include "core/slopes.h"
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 128, BLOCKS_PER_PROCESSOR = 8, SMALL_WORDS = 128;
 using group_scanner = scanner<THREADS, 4>;
 
-/* A cursor is where a token goes: an offset into the group's room, with the number of its stream
- * from this bit up. */
+/* Where the symbols of a block go, in a word for each segment. From the top, it has the number in
+ * the unit of the segment's first token, as by_segment() takes it; then its stream; and then its
+ * origin in the group's room. The first segment has the block's first position in place of the
+ * number. */
 constexpr int STREAM_AT = 16;
 
+DEVICE uint4 map_segments(const block_segments &block, uint32_t first_token,
+                          uint32_t first_position, cursor_table &cursors) {
+    uint32_t words[SEGMENTS];
+    find_origins(block, cursors, words);
+    UNROLL
+    for (int j = 0; j < SEGMENTS; j++)
+        words[j] = (j ? first_token + block.begins[j] : first_position) << NUMBER_AT |
+                   block.streams[j] << STREAM_AT | low_bits(words[j] - first_token, STREAM_AT);
+    return make_uint4(words[0], words[1], words[2], words[3]);
+}
+
 struct token_space {
-    /* A block's map is stored at its last cell, with the block's first position in cuts.w. */
-    block_map maps[GROUP_UNITS][CELLS];
+    uint4 maps[GROUP_UNITS][CELLS];     /* each at the last cell of its block */
     uint16_t to_last_cell[GROUP_UNITS]; /* four bits for each quarter, to set in a cell's number */
     uint16_t first_quads[GROUP_UNITS], pairs[GROUP_UNITS];
-    alignas(4) uint8_t classes[TILE_AREA];
+    alignas(16) uint8_t classes[TILE_AREA];
     alignas(4) context_table contexts;
     cursor_table cursors;
     alignas(16) uint32_t histograms[MAX_STREAMS][256];
     alignas(16) uint32_t ring[THREADS * QUAD];
     /* The raw bits of counts, and of DCs. */
-    alignas(16) uint32_t small_bits[2][THREADS / 2];
+    alignas(16) uint32_t small_bits[2][SMALL_WORDS];
     group_scanner::storage scan;
     uint32_t quads;
 };
-static_assert(GROUP_UNITS * CELLS * 5 <= 32 * THREADS / 2, "the small bits fit");
+static_assert(GROUP_UNITS * CELLS * 5 <= 32 * SMALL_WORDS, "the small bits fit");
 
 /* ---- Tokens ---- */
 
@@ -70,24 +82,25 @@ template <bool SMALL>
 DEVICE void code_quad(token_space &space, const quad &own, uint8_t *symbols,
                       bit_string (&strings)[QUAD]) {
     const uint32_t to_last_cell = space.to_last_cell[own.unit];
-    uint32_t cursors[QUAD], symbol[QUAD];
+    uint32_t segments[QUAD], symbol[QUAD];
     UNROLL
     for (int i = 0; i < QUAD; i++) {
         const uint32_t pair = own.pairs[i], position = pair_position(pair),
                        cell = position / CELL_AREA;
-        const block_map map = space.maps[own.unit][cell | (to_last_cell >> (cell & 12) & 15)];
+        const uint4 map = space.maps[own.unit][cell | (to_last_cell >> (cell & 12) & 15)];
         const uint32_t run =
-            position - max_u32(pair_position(i ? own.pairs[i - 1] : own.previous) + 1, map.cuts.w);
+            position -
+            max_u32(pair_position(i ? own.pairs[i - 1] : own.previous) + 1, map.x >> NUMBER_AT);
         const coded_value token = SMALL ? small_token(space, run, pair) : code_token(run, pair);
         strings[i] = i < own.tokens ? token.raw : bit_string{};
-        cursors[i] = map.byte_of(own.first + i);
+        segments[i] = by_segment(map, own.first + i, map.y, map.z, map.w);
         symbol[i] = token.symbol;
     }
     UNROLL
     for (int i = 0; i < QUAD; i++)
         if (i < own.tokens) {
-            symbols[low_bits(cursors[i], STREAM_AT)] = (uint8_t)symbol[i];
-            atomicAdd(&space.histograms[cursors[i] >> STREAM_AT][symbol[i]], 1);
+            symbols[low_bits(segments[i] + own.first + i, STREAM_AT)] = (uint8_t)symbol[i];
+            atomicAdd(&space.histograms[segments[i] >> STREAM_AT & 7][symbol[i]], 1);
         }
 }
 
@@ -209,7 +222,7 @@ DEVICE void map_quarter(const encode_args &args, int plane, const coded_quarter 
     UNROLL
     for (int stream = 0; stream < TOKEN_STREAMS; stream++)
         space.cursors[stream][threadIdx.x] =
-            (stream << STREAM_AT) + __shfl_sync(ALL_LANES, start, stream) + sums.before[stream];
+            __shfl_sync(ALL_LANES, start, stream) + sums.before[stream];
     uint32_t first = sums.before.tokens() - __shfl_sync(ALL_LANES, sums.before.tokens(), 0, 4);
     const uint32_t to_last_cell = unit_sum((cells_of(quarter.size) - 1) << 4 * own_quarter());
     if (own_quarter() == 0) {
@@ -220,8 +233,8 @@ DEVICE void map_quarter(const encode_args &args, int plane, const coded_quarter 
     NO_UNROLL
     for (int k = 0; k < quarter.blocks; first += quarter.count(k++))
         space.maps[own_unit()][quarter.first_cell(k) + cells_of(quarter.size) - 1] =
-            map_block(cut_block(space.contexts, args.header, plane, quarter, k), first,
-                      space.cursors, block_positions(quarter.first_cell(k), quarter.size).begin);
+            map_segments(cut_block(space.contexts, args.header, plane, quarter, k), first,
+                         block_positions(quarter.first_cell(k), quarter.size).begin, space.cursors);
 }
 
 /* The symbols of a quarter that are not tokens. The first three lanes of a unit take one of its own
@@ -252,12 +265,16 @@ DEVICE void write_small_symbols(const encode_args &args, const group &own,
 /* Ends with a barrier. */
 DEVICE void prepare_space(const device_tables &tables, token_space &space) {
     const uint32_t thread = threadIdx.x;
-    ((uint32_t *)space.classes)[thread] = ((const uint32_t *)tables.classes)[thread];
+    if (thread < sizeof space.classes / 16)
+        ((uint4 *)space.classes)[thread] = ((const uint4 *)tables.classes)[thread];
     FOR_TEAM (i, sizeof space.contexts / 4)
         ((uint32_t *)space.contexts)[i] = ((const uint32_t *)tables.contexts)[i];
-    FOR_TEAM (i, sizeof space.histograms / 16)
-        ((uint4 *)space.histograms)[i] = make_uint4(0, 0, 0, 0);
-    space.small_bits[thread / (THREADS / 2)][thread % (THREADS / 2)] = 0;
+    UNROLL
+    for (uint32_t i = 0; i < sizeof space.histograms / 16; i += THREADS)
+        if (i + thread < sizeof space.histograms / 16)
+            ((uint4 *)space.histograms)[i + thread] = make_uint4(0, 0, 0, 0);
+    if (thread < sizeof space.small_bits / 16)
+        ((uint4 *)space.small_bits)[thread] = make_uint4(0, 0, 0, 0);
     if (thread < GROUP_UNITS)
         space.first_quads[thread] = UINT16_MAX;
     __syncthreads();
@@ -306,8 +323,25 @@ DEVICE void place_group(const block_place &block, const encode_args &args, const
         finish_pieces(block, args, space, place, room);
 }
 
+/* A thread takes four symbols at a time. */
+DEVICE void add_histograms(const token_space &space, slice_state &state) {
+    UNROLL
+    for (uint32_t first = 0; first < sizeof space.histograms / 16; first += THREADS) {
+        const uint32_t i = first + threadIdx.x;
+        const uint4 four = i < sizeof space.histograms / 16 ? ((const uint4 *)space.histograms)[i]
+                                                            : make_uint4(0, 0, 0, 0);
+        const uint32_t counts[] = {four.x, four.y, four.z, four.w};
+        /* No count reaches 2^32, so two can be added as one number. */
+        UNROLL
+        for (int k = 0; k < 4; k += 2)
+            if (counts[k] | counts[k + 1])
+                atomicAdd((unsigned long long *)state.histograms + 2 * i + k / 2,
+                          (unsigned long long)counts[k + 1] << 32 | counts[k]);
+    }
+}
+
 template <bool MIXED>
-static __global__ void RESIDENT(THREADS, 5)
+static __global__ void RESIDENT(THREADS, BLOCKS_PER_PROCESSOR)
     write_tokens(ARGUMENT stage_work<MIXED, encode_args> given, TABLE table) {
     const auto [block, args, none] = find_work(given, table);
     __shared__ token_space space;
@@ -334,11 +368,7 @@ static __global__ void RESIDENT(THREADS, 5)
     if (threadIdx.x == 0)
         record_piece(block, args, SECTION_TOKEN_BITS, pairs, bits);
     __syncthreads();
-    auto &histograms = slices_of(&work, frame_index())[slice].histograms;
-    UNROLL
-    for (int stream = 0; stream < MAX_STREAMS; stream++)
-        if (space.histograms[stream][threadIdx.x])
-            atomicAdd(&histograms[stream][threadIdx.x], space.histograms[stream][threadIdx.x]);
+    add_histograms(space, slices_of(&work, frame_index())[slice]);
 }
 
 /* The slices advance together, so the plane with the most tokens goes first. */

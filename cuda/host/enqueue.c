@@ -105,13 +105,15 @@ dctile_status dcti_cuda_decode_setup(cuda_context *cuda, const frame_grid *grid,
     queue load = {.error = dcti_cuda_place_decoder(cuda, &cuda->decoder, grid, batch),
                   .loads_only = true};
     dcti_load_decode_stages(cuda, &load, &cuda->decoder.batch);
+    dcti_ferry(&load, &cuda->decoder.batch, &(ferrying){0});
     return dcti_cuda_status(cuda, load.error);
 }
 
 dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const cuda_decoder *decoder,
                                        const decode_set *set, int frames, const frame_batch *input,
                                        const uint64_t *sizes, void *stream) {
-    if (!dcti_cuda_reaches_planes(cuda, stream, &set->pixels) ||
+    bool pinned;
+    if (!dcti_cuda_reaches_planes(cuda, stream, &set->pixels, &pinned) ||
         !dcti_cuda_reaches(cuda, stream, input->input, 1) ||
         !dcti_cuda_reaches(cuda, stream, input->offsets, sizeof(uint64_t)) ||
         !dcti_cuda_reaches(cuda, stream, set->results, sizeof(uint64_t)))
@@ -119,8 +121,19 @@ dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const cuda_decoder *d
     decode_args args = {
         .batch = decoder->batch, .input = *input, .sizes = sizes, .results = set->results};
     args.batch.frames = frames;
+    /* The room for surfaces is free in a plan that has none. */
+    const workspace *space = &args.batch.space;
+    pixel_planes pixels = set->pixels;
+    ferrying out = {0};
+    if (pinned && dcti_surface_bytes(&set->plan) == 0 && !keeps_pixels(&set->plan))
+        out = dcti_plan_ferry(&pixels, space, space->surfaces, space->stride, true);
+    out.when = FERRY_IF_DECODED;
     queue to = dcti_cuda_start(cuda, stream);
-    dcti_enqueue_decode_stages(cuda, &to, set->plan, dcti_make_surface(&set->pixels), &args);
+    dcti_enqueue_decode_stages(cuda, &to, set->plan, dcti_make_surface(&pixels), &args);
+    if (out.count) {
+        dcti_ferry(&to, &args.batch, &out);
+        dcti_cuda_mark(cuda, &to, "ferry");
+    }
     return dcti_cuda_status(cuda, to.error);
 }
 
@@ -138,8 +151,10 @@ static byte_source find_bytes(const source *input, const frame_grid *grid, int p
     channel first = pixels->channel[plane];
     const uintptr_t starts =
         ((uintptr_t)first.data - (uintptr_t)first.offset) | (uintptr_t)first.pitch | first.stride;
-    if (starts % 4 || (pixels->bytes == 1 ? !direct && !(mixed && first.step >= 3)
-                                          : !mixed || first.step != DEEP_RGB_BYTES))
+    const bool fits = pixels->bytes == 1 ? direct || (mixed && first.step >= 3)
+                      : direct           ? first.step <= 4
+                                         : mixed && first.step == DEEP_RGB_BYTES;
+    if (starts % 4 || !fits)
         return (byte_source){0};
     uint8_t factors[4] = {0};
     if (direct)
@@ -148,6 +163,12 @@ static byte_source find_bytes(const source *input, const frame_grid *grid, int p
         factors[pixels->channel[c].offset / pixels->bytes] = (uint8_t)input->axes[plane][c];
     first.data -= first.offset;
     return (byte_source){first, (int)get_field(factors, 4)};
+}
+
+static void read_from(surface pixels, const encode_plan *plan, encode_args *args) {
+    args->input.pixels = pixels;
+    for (int p = 0; p < plan->grid.planes && pixels.channels; p++)
+        args->bytes[p] = find_bytes(&args->input, &plan->grid, p);
 }
 
 /* Gives the arguments the pixels to read, which for a layout of words are a planar copy. */
@@ -160,14 +181,25 @@ static void enqueue_input(cuda_context *cuda, queue *to, const encode_plan *plan
         dcti_cuda_mark(cuda, to, "unpack");
         pixels = unpacking.to;
     }
-    args->input.pixels = pixels;
-    for (int p = 0; p < plan->grid.planes && !to->loads_only; p++)
-        args->bytes[p] = find_bytes(&args->input, &plan->grid, p);
+    read_from(pixels, plan, args);
 }
 
-/* The host cannot know when a search has ended, so it enqueues every pass that one may take. */
-static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *plan, surface pixels,
+static void enqueue_probes(cuda_context *cuda, queue *to, const encode_plan *plan,
                            encode_args *args) {
+    args->phase = PHASE_PROBE;
+    for (int probe = 0; probe < plan->goal.probes; probe++) {
+        args->probe_shift = probe_shift(&plan->grid, probe);
+        dcti_analyse(to, args);
+        dcti_steer(to, args);
+        dcti_cuda_mark(cuda, to, "probe");
+    }
+    args->probe_shift = 0;
+}
+
+/* The host cannot know when a search has ended, so it enqueues every pass that one may take.
+ * `pinned` is NULL, or the same pixels if they are in pinned memory. */
+static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *plan, surface pixels,
+                           const pixel_planes *pinned, encode_args *args) {
     const rate_goal *goal = &plan->goal;
     enqueue_input(cuda, to, plan, pixels, args);
     if (needs_survey(&goal->watch)) {
@@ -186,6 +218,8 @@ static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *pla
         decode_args check = {.batch = args->batch};
         place_view(&measuring, args->input.pixels, &check);
         args->likely_idle = pass >= USUAL_PASSES;
+        if (narrows_apart(args))
+            dcti_narrow(to, args);
         dcti_analyse(to, args);
         dcti_direct(to, args);
         dcti_cuda_mark(cuda, to, "analyse");
@@ -193,9 +227,27 @@ static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *pla
         dcti_steer(to, args);
         dcti_cuda_mark(cuda, to, "steer");
     }
+    enqueue_probes(cuda, to, plan, args);
+    ferrying in = {0};
+    if (pinned) {
+        const workspace *space = &args->batch.space;
+        pixel_planes inside = *pinned;
+        in = dcti_plan_ferry(&inside, space, space->symbols, space->pairs, false);
+        in.when = args->steered ? FERRY_IF_SIZING : FERRY_ALWAYS;
+        if (in.count)
+            read_from(dcti_make_surface(&inside), plan, args);
+    }
     args->phase = PHASE_SIZE;
     for (int pass = 0; pass < (goal->max_bytes ? MAX_SEARCH_PASSES : 1); pass++) {
         args->likely_idle = pass >= USUAL_PASSES;
+        if (in.count) { /* anew for each pass, whose tokens overwrite them */
+            dcti_ferry(to, &args->batch, &in);
+            dcti_cuda_mark(cuda, to, "ferry");
+        }
+        if (narrows_apart(args)) {
+            dcti_narrow(to, args);
+            dcti_cuda_mark(cuda, to, "narrow");
+        }
         dcti_analyse(to, args);
         dcti_cuda_mark(cuda, to, "analyse");
         dcti_direct(to, args);
@@ -230,7 +282,7 @@ encode_args dcti_encode_args(const encode_plan *plan, const uint8_t *header) {
     return args;
 }
 
-void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set,
+void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set, bool pinned,
                                 encode_args *args) {
     const rate_goal *goal = &set->plan->goal;
     args->steered =
@@ -239,14 +291,15 @@ void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set 
     args->output = set->output;
     args->capacity = set->capacity;
     args->results = set->results;
-    enqueue_encode(cuda, to, set->plan, dcti_make_surface(&set->pixels), args);
+    enqueue_encode(cuda, to, set->plan, dcti_make_surface(&set->pixels),
+                   pinned ? &set->pixels : NULL, args);
 }
 
 void dcti_load_encode_stages(cuda_context *cuda, queue *load, const encode_plan *plan) {
     encode_args args = args_of_plan(plan);
     args.batch = (batch_args){.grid = plan->grid, .frames = 1};
     args.steered = true;
-    enqueue_encode(cuda, load, plan, (surface){0}, &args);
+    enqueue_encode(cuda, load, plan, (surface){0}, NULL, &args);
 }
 
 /* The weights stay if they are those of the last plan. A copy from ordinary memory has read it by
@@ -295,12 +348,14 @@ dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan
     if (load.error == cudaSuccess)
         load.error = cudaStreamSynchronize(cuda->stream);
     dcti_load_encode_stages(cuda, &load, plan);
+    dcti_ferry(&load, &cuda->encoder.args.batch, &(ferrying){0});
     return dcti_cuda_status(cuda, load.error);
 }
 
 dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const cuda_encoder *encoder,
                                        const encode_set *set, int frames, void *stream) {
-    if (!dcti_cuda_reaches_planes(cuda, stream, &set->pixels) ||
+    bool pinned;
+    if (!dcti_cuda_reaches_planes(cuda, stream, &set->pixels, &pinned) ||
         !dcti_cuda_reaches(cuda, stream, set->output, 1) ||
         !dcti_cuda_reaches(cuda, stream, set->controls, sizeof(uint64_t)) ||
         !dcti_cuda_reaches(cuda, stream, set->results, sizeof(uint64_t)))
@@ -308,7 +363,7 @@ dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const cuda_encoder *e
     encode_args args = encoder->args;
     args.batch.frames = frames;
     queue to = dcti_cuda_start(cuda, stream);
-    dcti_enqueue_encode_stages(cuda, &to, set, &args);
+    dcti_enqueue_encode_stages(cuda, &to, set, pinned, &args);
     return dcti_cuda_status(cuda, to.error);
 }
 

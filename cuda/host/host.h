@@ -27,10 +27,10 @@ typedef struct driver_calls {
     CUresult (*release)(CUdevice device);
 } driver_calls;
 
-/* Rate control marks at most four stages in each pass of two searches, and for frames that differ
+/* Rate control marks at most six stages in each pass of two searches, and for frames that differ
  * several launches of each. */
 enum {
-    MAX_MARKS = 2 * (2 * 4 * MAX_SEARCH_PASSES + 5)
+    MAX_MARKS = 2 * (2 * 6 * MAX_SEARCH_PASSES + 5)
 };
 
 /* A workspace, and the arguments that it has been laid out for. */
@@ -126,7 +126,14 @@ memory_kind dcti_cuda_locate(const cuda_context *cuda, const void *pointer, int 
  */
 bool dcti_cuda_reaches(const cuda_context *cuda, void *stream, const void *pointer,
                        size_t alignment);
-bool dcti_cuda_reaches_planes(const cuda_context *cuda, void *stream, const pixel_planes *pixels);
+/* Also says whether they are all in pinned memory. */
+bool dcti_cuda_reaches_planes(const cuda_context *cuda, void *stream, const pixel_planes *pixels,
+                              bool *pinned);
+
+/* If pinned pixels can be ferried to between two offsets of the workspace, or outwards from there,
+ * this leads them there and gives the copy to make. Otherwise that has no planes. */
+ferrying dcti_plan_ferry(pixel_planes *pixels, const workspace *space, size_t begin, size_t end,
+                         bool outwards);
 
 /* Waits for the caller's work that may be writing or reading the buffer. *awaited is the device
  * that the call last waited for, or at first -1. */
@@ -143,7 +150,7 @@ const coefficient_weights *dcti_cuda_weights(cuda_context *cuda, const encode_pl
 
 /* The stages in their order, for arguments that have their workspace. */
 encode_args dcti_encode_args(const encode_plan *plan, const uint8_t *header);
-void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set,
+void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set, bool pinned,
                                 encode_args *args);
 void dcti_enqueue_decode_stages(cuda_context *cuda, queue *to, decode_plan plan, surface out,
                                 decode_args *args);

@@ -80,18 +80,27 @@ static bool belongs_to_a_graph(void *stream, const void *pointer) {
     return unreadable;
 }
 
+static bool reaches_kind(memory_kind kind, void *stream, const void *pointer) {
+    return kind == MEMORY_HOST ? belongs_to_a_graph(stream, pointer) : kind != MEMORY_ELSEWHERE;
+}
+
 bool dcti_cuda_reaches(const cuda_context *cuda, void *stream, const void *pointer,
                        size_t alignment) {
     int device;
     const memory_kind kind = pointer ? dcti_cuda_locate(cuda, pointer, &device) : MEMORY_DEVICE;
-    return (uintptr_t)pointer % alignment == 0 &&
-           (kind == MEMORY_HOST ? belongs_to_a_graph(stream, pointer) : kind != MEMORY_ELSEWHERE);
+    return (uintptr_t)pointer % alignment == 0 && reaches_kind(kind, stream, pointer);
 }
 
-bool dcti_cuda_reaches_planes(const cuda_context *cuda, void *stream, const pixel_planes *pixels) {
-    for (uint32_t p = 0; p < pixels->geometry.planes; p++)
-        if (!dcti_cuda_reaches(cuda, stream, pixels->data[p], 1))
+bool dcti_cuda_reaches_planes(const cuda_context *cuda, void *stream, const pixel_planes *pixels,
+                              bool *pinned) {
+    *pinned = true;
+    for (uint32_t p = 0; p < pixels->geometry.planes; p++) {
+        int device;
+        const memory_kind kind = dcti_cuda_locate(cuda, pixels->data[p], &device);
+        *pinned &= kind == MEMORY_PINNED;
+        if (!reaches_kind(kind, stream, pixels->data[p]))
             return false;
+    }
     return true;
 }
 

@@ -81,7 +81,7 @@ dctile_status dcti_cuda_mixed_decode(cuda_context *cuda, const decode_call *call
         if (set->refusal)
             refuse(&mix, set->results, set->refusal);
         else if (!dcti_cuda_reaches(cuda, stream, set->frames->data, 1) ||
-                 !dcti_cuda_reaches_planes(cuda, stream, &set->pixels))
+                 !dcti_cuda_reaches_planes(cuda, stream, &set->pixels, &(bool){0}))
             refuse(&mix, set->results, DCTILE_ERROR_POINTER);
         else
             dcti_mix_decode(&mix, &set->plan, &set->pixels, *set->frames, set->results);
@@ -91,15 +91,17 @@ dctile_status dcti_cuda_mixed_decode(cuda_context *cuda, const decode_call *call
 
 /* ---- Encoding ---- */
 
-/* A pass analyses colour and alpha apart. Then it has three more stages, or five if it measures. */
+/* A pass analyses narrow colour, other colour and alpha apart. Then it has three more stages, or
+ * five if it measures, or one if it is a probe. */
 static size_t encode_table(bool has_byte_limit, bool has_psnr, size_t header_bytes) {
     const size_t size_passes = has_byte_limit ? MAX_SEARCH_PASSES : 1,
-                 error_passes = has_psnr ? MAX_SEARCH_PASSES : 0;
+                 error_passes = has_psnr ? MAX_SEARCH_PASSES : 0,
+                 probes = has_byte_limit ? PROBES : 0;
     return table_room(sizeof(surface_pair)) + table_room(sizeof(dctile_controls)) +
            sizeof(encoder_constants) + table_room(header_bytes) + 2 * TABLE_ALIGNMENT +
-           (3 + 2 * error_passes) * table_room(sizeof(encode_args)) +
+           (3 + probes + 2 * error_passes) * table_room(sizeof(encode_args)) +
            error_passes * table_room(sizeof(decode_args)) +
-           launch_room(4 + 5 * size_passes + 7 * error_passes, MAX_DETAIL_BYTES);
+           launch_room(4 + 3 * probes + 6 * size_passes + 8 * error_passes, MAX_DETAIL_BYTES);
 }
 
 mixed_room dcti_mixed_encode_room(const encode_plan *plan) {
@@ -140,7 +142,7 @@ void dcti_mix_encode(mixing *mix, const encode_set *given) {
     dcti_add_to_table(table, zeros, sizeof zeros);
     if (set.controls)
         set.controls = dcti_add_to_table(table, set.controls, sizeof *set.controls);
-    dcti_enqueue_encode_stages(mix->cuda, &mix->to, &set, &args);
+    dcti_enqueue_encode_stages(mix->cuda, &mix->to, &set, false, &args);
 }
 
 dctile_status dcti_cuda_mixed_encode_setup(cuda_context *cuda, const mixed_limits *limits,
@@ -169,7 +171,7 @@ dctile_status dcti_cuda_mixed_encode(cuda_context *cuda, const encode_call *call
         if (set->refusal)
             refuse(&mix, set->results, set->refusal);
         else if (!dcti_cuda_reaches(cuda, stream, set->output, 1) ||
-                 !dcti_cuda_reaches_planes(cuda, stream, &set->pixels))
+                 !dcti_cuda_reaches_planes(cuda, stream, &set->pixels, &(bool){0}))
             refuse(&mix, set->results, DCTILE_ERROR_POINTER);
         else
             dcti_mix_encode(&mix, set);

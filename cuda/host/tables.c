@@ -40,6 +40,31 @@ static uint32_t weigh_symbol(int stream, uint32_t symbol) {
     return blocks;
 }
 
+static uint32_t tile_byte(int x, int y) {
+    return (uint32_t)(y * PITCH + x) * sizeof(float);
+}
+
+static void make_landings(const uint16_t *scan, int size, int scale, landing *landings) {
+    const int shift = scale == NO_TRANSFORM_SCALE ? 0 : scale;
+    for (int position = 0; position < TILE_AREA; position++) {
+        const uint32_t entry = scan[position];
+        const int x = shrink_coordinate(scan_x(entry), size, shift),
+                  y = shrink_coordinate(scan_y(entry), size, shift);
+        landings[position] =
+            (landing){(uint32_t)scan_band(entry) * sizeof(float) << 16 |
+                          (x < 0 || y < 0 ? tile_byte(TILE + position % 4, position / 4 % TILE)
+                                          : tile_byte(x, y)),
+                      scale == NO_TRANSFORM_SCALE ? 1 : inverse_norm(size, scan_zeros(entry))};
+    }
+}
+
+static token_meaning mean_token(uint32_t symbol) {
+    const uint32_t entry = token_entry(symbol);
+    return (token_meaning){(token_run(entry, 0) + 1) << 16 | class_bits(symbol % RUN_CLASSES) << 8 |
+                               token_raw_bits(entry),
+                           LEVEL_FLOAT | token_pair(entry, 0, 0)};
+}
+
 void dcti_make_device_tables(const tables *rules, device_tables *result) {
     result->rules = *rules;
     make_crc_tables(&result->crc);
@@ -53,19 +78,28 @@ void dcti_make_device_tables(const tables *rules, device_tables *result) {
         for (uint32_t symbol = 0; symbol < COUNT_CLASSES; symbol++)
             result->contexts[size][symbol] =
                 (uint16_t)block_contexts(count_base(symbol), size, false);
-    for (int scan = 0; scan < SCANS; scan++)
+    for (uint32_t symbol = 0; symbol < 256; symbol++)
+        result->meanings[symbol] = mean_token(symbol);
+    for (int scale = 0; scale < LANDING_SCALES; scale++)
+        for (int scan = 0; scan < (scale == NO_TRANSFORM_SCALE ? SCANS : RASTER); scan++)
+            for (int size = 0; size < SIZES; size++)
+                make_landings(rules->scan[scan][size], size, scale,
+                              result->landings + first_landing(scale, scan, size));
+    for (int scan = 0; scan < RASTER; scan++)
         for (int size = 0; size < SIZES; size++)
             for (int position = 0; position < TILE_AREA; position++) {
                 const uint32_t entry = rules->scan[scan][size][position];
-                const landing at = {
-                    (uint16_t)((scan_y(entry) * PITCH + scan_x(entry)) * sizeof(float)),
-                    (uint16_t)(scan_band(entry) * sizeof(float)),
-                    inverse_norm(size, scan_zeros(entry))};
-                result->landings[scan][size][position] = at;
-                if (scan != RASTER)
-                    result->gather[scan][size][position / 256][position % 32][position / 32 % 8] =
-                        at.byte;
+                result->gather[scan][size][position / 256][position / 8 % 32][position % 8] =
+                    (uint16_t)tile_byte(scan_x(entry), scan_y(entry));
             }
+    for (int position = 0; position < NARROW_POSITIONS; position++) {
+        const uint32_t entry = rules->scan[0][SIZE_32][position];
+        const int u = scan_x(entry), v = scan_y(entry);
+        for (int k = 0; k < 2; k++)
+            result->gather_narrow[k][position / 8][position % 8] =
+                (uint16_t)((widening(u, v) > 0 ? tile_byte(u, v) : 0) +
+                           tile_byte(k * NARROW_SIDE, 0));
+    }
 }
 
 const coefficient_weights *dcti_cuda_weights(cuda_context *cuda, const encode_plan *plan) {
@@ -76,7 +110,7 @@ const coefficient_weights *dcti_cuda_weights(cuda_context *cuda, const encode_pl
     if (!made)
         return NULL;
     for (int p = 0; p < plan->grid.planes; p++)
-        for (int size = 0; size < SIZES; size++)
+        for (int size = 0; size < WEIGHED_SIZES; size++)
             for (int u = 0; u < TILE; u++)
                 for (int v = 0; v < TILE; v++)
                     made->weights.at[p][size][u / 4][v][u % 4] =

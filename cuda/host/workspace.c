@@ -27,15 +27,18 @@ workspace dcti_encode_workspace(const encode_plan *plan) {
     const size_t piece_bytes = piece_room(units, slices * groups),
                  chroma_bytes = dcti_surface_bytes(&plan->check);
     workspace space = common_arrays(grid, slices, sizeof(slice_state));
-    space.symbols = space.surfaces =
-        add_array(&space, piece_bytes > chroma_bytes ? piece_bytes : chroma_bytes, 1);
     space.unpacked = add_array(&space, dcti_unpacked_bytes(plan), 1);
+
     space.surveys =
         add_array(&space, needs_survey(&plan->goal.watch) ? MAX_SURVEYS : 0, sizeof(survey));
+    space.drawn = add_array(&space, slices, 2);
     space.cells = add_array(&space, units, CELLS);
     space.pieces = add_array(&space, slices * MAX_SECTIONS * groups, sizeof(piece));
     const size_t symbols = slice_size * MAX_UNIT_SYMBOLS;
     space.packed_stride = round_up(packing_room(symbols) + MAX_STREAMS * packing_room(1), 16);
+    /* These two are free until the tokens are written, and ferried pixels may lie across them. */
+    space.symbols = space.surfaces =
+        add_array(&space, piece_bytes > chroma_bytes ? piece_bytes : chroma_bytes, 1);
     space.packed = add_array(&space, slices, space.packed_stride);
     space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
     return space;
@@ -57,7 +60,7 @@ workspace dcti_decode_workspace(const frame_grid *grid, size_t surface_bytes) {
     workspace space = common_arrays(grid, slices, sizeof(slice_contents));
     space.symbols = add_array(&space, symbols, 1);
     space.ends = add_array(&space, slices, sizeof(uint64_t));
-    space.tokens = add_array(&space, units, sizeof(unit_tokens));
+    space.tokens = add_array(&space, units, sizeof(located_unit));
     space.weights = add_array(&space, symbols / 16 + 1, sizeof(uint32_t));
     space.sums = add_array(&space, groups * GROUP_SUMS, sizeof(uint32_t));
     space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));

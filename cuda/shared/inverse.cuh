@@ -9,84 +9,108 @@
 #include "core/finish.h"
 #include "core/slopes.h"
 
-/* pair_level() as a float, without a conversion instruction. The pair's magnitude, which lies above
- * its sign bit, is put into the mantissa of 2^22, where bit 1 is worth 1. */
-DEVICE float level_of(uint32_t pair) {
-    const float magnitude = float_of_bits(0x4A800000 | (pair & 0x3FFFFE)) - (0x1p22F - 1);
-    return float_of_bits(bits_of_float(magnitude) | pair << 31);
+/* pair_level() as a float, without a conversion instruction. `bits` are those below a pair's
+ * position, and `above` has LEVEL_FLOAT and any more of them. */
+DEVICE float level_of(uint32_t bits, uint32_t above) {
+    const float magnitude = float_of_bits(above | (bits & ~1U)) - (0x1p22F - 1);
+    return float_of_bits(bits_of_float(magnitude) | bits << 31);
 }
 
-template <bool SCALED>
-DEVICE void place_pair(bool real, uint32_t pair, int size, landing at, const float *steps,
-                       bool lossless, int shift, shared_tile &tile) {
-    const float step = *(const float *)((const uint8_t *)steps + at.band_byte);
-    uint32_t byte = at.byte;
-    if (SCALED) {
-        const int x = shrink_coordinate(at.byte / 4 % PITCH, size, shift),
-                  y = shrink_coordinate(at.byte / 4 / PITCH, size, shift);
-        real &= x >= 0 && y >= 0;
-        byte = 4 * (y * PITCH + x);
-    }
-    const float value = dequantise(level_of(pair), step, lossless ? 1.0F : at.norm);
+/* `bytes` are a landing's, with any offsets added that choose among tiles and their steps. */
+DEVICE void place_level(bool real, float level, uint32_t bytes, float norm, const float *steps,
+                        shared_tile &tile) {
+    const float step = *(const float *)((const uint8_t *)steps + (bytes >> 16));
+    const float value = dequantise(level, step, norm);
     if (real)
-        *(float *)((uint8_t *)tile.at + byte) = value;
+        *(float *)((uint8_t *)tile.at + (bytes & 0xFFFF)) = value;
 }
 
 /* Within an encoder, its pairs stand in for tokens. */
 DEVICE void place_pairs(const device_tables &tables, unit_head head, const uint32_t *pairs,
-                        const float *steps, bool lossless, shared_tile &tile) {
+                        const float *steps, shared_tile &tile) {
     const uint32_t sizes = quarter_sizes(partition_of(head.mode));
+    const int scale = is_direct(head.mode) ? NO_TRANSFORM_SCALE : 0;
 #pragma unroll 2
     for (int i = lane_index(); i < head.pairs; i += WARP) {
         const uint32_t position = pair_position(pairs[i]), size = sizes >> position / 256 * 2 & 3;
-        place_pair<false>(true, pairs[i], (int)size,
-                          tables.landings[scan_of(head.mode)][size][position], steps, lossless, 0,
-                          tile);
+        const landing at =
+            tables.landings[first_landing(scale, scan_of(head.mode), (int)size) + position];
+        place_level(true, level_of(pairs[i] - make_pair(position, 1, 0), LEVEL_FLOAT), at.bytes,
+                    at.norm, steps, tile);
     }
 }
 
-template <int SHIFT> DEVICE void inverse_transform(int partition, shared_tile &tile) {
+/* Which rows the first pass takes. Where two tiles of one block have nothing in their bottom
+ * halves, one pass does for both. */
+enum row_pass {
+    OWN_ROWS,
+    ALSO_NEXT_ROWS, /* the top halves of this tile and of the next in memory */
+    NO_ROWS
+};
+
+template <int SHIFT> DEVICE void inverse_passes(int partition, row_pass rows, shared_tile &tile) {
     constexpr int SIDE = TILE >> SHIFT;
     const int half = (lane_index() << SHIFT) / 16 % 2;
     float line[SIDE];
+    float *row = rows == ALSO_NEXT_ROWS ? (&tile)[half].at + lane_index() % 16 * PITCH
+                                        : tile.at + lane_index() * PITCH;
     /* One copy of the butterflies serves both passes, which keeps the code in the cache. */
     NO_UNROLL
-    for (int pass = 0; pass < 2; pass++) {
+    for (int pass = rows == NO_ROWS; pass < 2; pass++) {
         __syncwarp();
-        if (pass == 0)
-            load_row(tile, line, SIDE);
-        else
+        if (pass == 0) {
+            UNROLL
+            for (int x = 0; x < SIDE; x += 4)
+                load_four(row + x, line + x);
+        } else {
             load_column(tile, line, SIDE);
+        }
         const int first = pass == 0 ? 2 * half : half, second = first + 1 + pass;
         inverse_line(SHIFT, quarter_size(partition, first), quarter_size(partition, second), line);
-        if (pass == 0)
-            store_row(tile, line, {0, SIDE});
-        else
+        if (pass == 0) {
+            UNROLL
+            for (int x = 0; x < SIDE; x += 4)
+                store_four(row + x, line + x);
+        } else {
             store_column(tile, line, SIDE);
+        }
     }
 }
 
-template <bool SCALED>
-DEVICE void synthesise_lossy(int shift, unit_head head, float dc, shared_tile &tile) {
-    const int partition = partition_of(head.mode);
-    if (head.pairs == 0 && partition == WHOLE)
-        return fill_tile(tile, dc * dct_norm(TILE, 0, 0));
+/* Gives each block its DC. The pairs are in place, and the warp has met since. */
+DEVICE void place_dcs(int shift, int partition, float dc, shared_tile &tile) {
+    if (partition == WHOLE) {
+        if (lane_index() == 0)
+            tile.at[0] = dc * dct_norm(TILE, 0, 0);
+        return;
+    }
     if (lane_index() == 0) {
         tile.at[0] = dc;
-        if (partition != WHOLE)
-            haar(tile.at, PITCH, 16 >> shift);
+        haar(tile.at, PITCH, 16 >> shift);
     }
     __syncwarp();
     if (lane_index() < 4)
         spread_dc(tile.at, PITCH, shift, partition, lane_index());
+}
+
+/* What the transform would make of one block with nothing but its DC. */
+DEVICE void spread_corner(shared_tile &tile) {
+    __syncwarp();
+    const float value = tile.at[0];
+    __syncwarp();
+    fill_tile(tile, value);
+}
+
+template <bool SCALED>
+DEVICE void inverse_transform(int shift, int partition, row_pass rows, shared_tile &tile) {
     if (!SCALED || shift == 0)
-        inverse_transform<0>(partition, tile);
+        inverse_passes<0>(partition, rows, tile);
     else if (shift == 1)
-        inverse_transform<1>(partition, tile);
+        inverse_passes<1>(partition, OWN_ROWS, tile);
     else if (shift == 2)
-        inverse_transform<2>(partition, tile);
+        inverse_passes<2>(partition, OWN_ROWS, tile);
     else
-        inverse_transform<3>(partition, tile);
+        inverse_passes<3>(partition, OWN_ROWS, tile);
 }
 
 #endif

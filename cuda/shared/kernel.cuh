@@ -9,6 +9,8 @@
 #include "cuda/shared/stages.h"
 
 #define DEVICE static __device__ __forceinline__
+/* For what few frames need. Inlined, parts of it would be hoisted onto the way of all the others. */
+#define ASIDE static __device__ __noinline__
 /* A kernel's argument, which it may then index and point into without a copy. */
 #define ARGUMENT const __grid_constant__
 
@@ -44,14 +46,28 @@ static void launch(queue *to, void (*kernel)(Arguments...), dim3 grid, int threa
     }
 }
 
-/* Waits for the work before this kernel in the stream, and lets the next kernel's blocks take their
- * places early, which hides the gap between launches. Every block calls it, and until then touches
- * only arguments, constant tables and shared memory. */
-DEVICE void join_stream() {
+/* Waits for the work before this kernel in the stream. */
+DEVICE void await_stream() {
 #if __CUDA_ARCH__ >= 900
     cudaGridDependencySynchronize();
+#endif
+}
+
+/* Once every block has called this or ended, the next kernel's blocks may take their places. That
+ * hides the gap between launches. */
+DEVICE void admit_next() {
+#if __CUDA_ARCH__ >= 900
     cudaTriggerProgrammaticLaunchCompletion();
 #endif
+}
+
+/* Every block calls this, and until then touches only arguments, constant tables and shared memory.
+ * But a stage that most frames do not need may look at what was written before the last stage's
+ * admit_next(), and end at once. Its first block must still join, so that the stream keeps its
+ * order. */
+DEVICE void join_stream() {
+    await_stream();
+    admit_next();
 }
 
 DEVICE int lane_index() {

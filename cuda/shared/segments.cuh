@@ -119,45 +119,65 @@ DEVICE tallies tally_up(Scanner &sums, uint64_t lengths, uint32_t quads, uint32_
             totals[3]};
 }
 
-/* Where the symbols of a block lie, by the numbers of their tokens. */
-struct alignas(16) block_map {
-    uint4 origins; /* token k is at byte k after its segment's origin */
-    uint4 cuts; /* x, y and z: the first tokens of the segments but the first; w: for the stage */
-
-    __device__ __forceinline__ uint32_t byte_of(uint32_t k) const {
-        uint32_t origin = origins.x; /* nested choices would compile to branches */
-        origin = k >= cuts.x ? origins.y : origin;
-        origin = k >= cuts.y ? origins.z : origin;
-        origin = k >= cuts.z ? origins.w : origin;
-        return k + origin;
-    }
-};
-
 /* For each stream, where each thread's next tokens lie. */
 using cursor_table = uint32_t[TOKEN_STREAMS][4 * GROUP_UNITS];
 
-/* Numbers a block's tokens from `first`, and moves the thread's cursors past them. */
-DEVICE block_map map_block(const block_segments &block, uint32_t first, cursor_table &cursors,
-                           uint32_t extra) {
-    uint32_t origins[SEGMENTS];
+/* Takes room for a block's tokens at the thread's cursors. Token k of the block then lies k after
+ * the origin of its segment. */
+DEVICE void find_origins(const block_segments &block, cursor_table &cursors, uint32_t *origins) {
     UNROLL
     for (int j = 0; j < SEGMENTS; j++) {
         uint32_t &cursor = cursors[block.streams[j]][threadIdx.x];
-        origins[j] = cursor - block.begins[j] - first;
+        origins[j] = cursor - block.begins[j];
         cursor += block.begins[j + 1] - block.begins[j];
     }
-    return {make_uint4(origins[0], origins[1], origins[2], origins[3]),
-            make_uint4(first + block.begins[1], first + block.begins[2], first + block.begins[3],
-                       extra)};
+}
+
+/* A word with the number of a token from this bit up compares as that does, whatever lies below. */
+constexpr int NUMBER_AT = 21;
+
+/* Of four values, that for the segment which has token k. `cuts` are such words, with the first
+ * tokens of the segments but the first. */
+DEVICE uint32_t by_segment(uint4 values, uint32_t k, uint32_t second, uint32_t third,
+                           uint32_t fourth) {
+    const uint32_t reach = ((k + 1) << NUMBER_AT) - 1;
+    uint32_t value = values.x; /* nested choices would compile to branches */
+    value = second <= reach ? values.y : value;
+    value = third <= reach ? values.z : value;
+    return fourth <= reach ? values.w : value;
+}
+
+/* Decoding: where the symbols of a block lie, and where its coefficients go. Tokens are numbered
+ * through the unit, as if every block filled its last quad. Three of the cuts have something else
+ * below NUMBER_AT. */
+struct alignas(16) block_map {
+    uint4 origins;       /* token k lies k - QUAD after its segment's, so no sum is negative */
+    uint32_t first_quad; /* under the second segment's cut */
+    uint32_t landing;    /* of the position before the block's first; under the third's */
+    uint32_t positions;  /* how many it has; under the fourth's */
+    uint32_t end;        /* the number after its last token */
+};
+
+DEVICE block_map map_block(const block_segments &block, uint32_t first_quad, uint32_t landings,
+                           span positions, cursor_table &cursors) {
+    const uint32_t first = QUAD * first_quad;
+    uint32_t origins[SEGMENTS];
+    find_origins(block, cursors, origins);
+    const auto cut = [&](int segment) { return (first + block.begins[segment]) << NUMBER_AT; };
+    const auto origin = [&](int segment) { return origins[segment] + QUAD - first; };
+    return {
+        make_uint4(origin(0), origin(1), origin(2), origin(3)),
+        cut(1) | first_quad, cut(2) | (landings + positions.begin - 1),
+        cut(3) | span_length(positions), first + block.begins[SEGMENTS]};
 }
 
 /* Decoding: raw bits from `at`, as far as `last` at most. A word that holds a raw bit lies wholly
  * within the slice, as the CRC follows, but the word after it may not. */
 DEVICE uint32_t peek_raw(const uint32_t *words, uint32_t at, uint32_t last) {
-    return funnel(words[at / 32], words[min_u32(at + 32, last) / 32], at);
+    return funnel(__ldg(words + at / 32), __ldg(words + min_u32(at + 32, last) / 32), at);
 }
 
-/* Decoding: a unit's maps take the place of its pairs, each at the last cell of its block. */
+/* Decoding: a unit's maps take the place of its pairs. Only blocks with tokens have one. */
 DEVICE block_map *maps_of(const workspace &space, int unit) {
     return (block_map *)pairs_of(&space, frame_index(), unit);
 }

@@ -1,9 +1,9 @@
 /* Between the host code and the kernels: their arguments, and a function that enqueues each stage.
  *
- *   encode  [unpack] -> [survey] -> [begin] -> analyse -> direct -> write_tokens -> deflate
- *           -> [steer] -> assemble
+ *   encode  [unpack] -> [survey] -> [begin] -> [ferry] -> [narrow] -> analyse -> direct
+ *           -> write_tokens -> deflate -> [steer] -> assemble
  *   decode  [resync] -> inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink]
- *           -> [convert] -> [resize]
+ *           -> [convert] -> [resize] -> [ferry]
  *
  * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch, if
  * those are alike; merge.h is for others. */
@@ -28,19 +28,46 @@ enum {
 
 /* Where a coefficient goes in a tile in shared memory, and what it is multiplied by. */
 typedef struct __attribute__((aligned(8))) landing {
-    uint16_t byte;      /* of the tile */
-    uint16_t band_byte; /* of an array of floats by band */
+    uint32_t bytes; /* into an array of floats by band << 16 | into the tile */
     float norm;
 } landing;
+
+/* Landings come in sets by position, one for each size. There is such a set for each scan at each
+ * scale, and at one more "scale" for units without a transform, whose norms are 1. A coefficient
+ * that a scale drops lands in the tile's padding. */
+enum {
+    NO_TRANSFORM_SCALE = 4,
+    LANDING_SCALES
+};
+
+SHARED uint32_t first_landing(int scale, int scan, int size) {
+    /* Only units without a transform have the raster for a scan. */
+    return (uint32_t)((scale * RASTER + scan) * SIZES + size) * TILE_AREA;
+}
+
+/* What a token means: token_entry(), in the form that takes the fewest instructions. */
+typedef struct __attribute__((aligned(8))) token_meaning {
+    uint32_t run;   /* the least run + 1 << 16 | its raw bits << 8 | all the token's raw bits */
+    uint32_t level; /* LEVEL_FLOAT | the least magnitude less 1 << 1, as in a pair */
+} token_meaning;
+
+/* The bits of the float 2^22, in whose mantissa bit 1 is worth 1. */
+enum {
+    LEVEL_FLOAT = 0x4A800000
+};
 
 /* block_contexts() of lossy planes, by size and by the class of the count. */
 typedef uint16_t context_table[SIZES][COUNT_CLASSES + 3];
 
 typedef struct __attribute__((aligned(16))) device_tables {
-    /* The byte of a tile in shared memory that position 256 q + 32 k + lane lies at, by
+    /* The byte of a tile in shared memory that position 256 q + 8 lane + k lies at, by
      * [scan][size][q][lane][k]. */
     uint16_t gather[RASTER][SIZES][4][32][8];
-    landing landings[SCANS][SIZES][TILE_AREA]; /* by position */
+    /* The same for narrow colour, which has its two planes side by side: by [plane - 1][lane][k].
+     * Frequencies that it lacks lie at the plane's DC. */
+    uint16_t gather_narrow[2][32][NARROW_POSITIONS / 32];
+    landing landings[(LANDING_SCALES * RASTER + 1) * SIZES * TILE_AREA];
+    token_meaning meanings[256];
     /* code_class() of the values below TILE_AREA, as the class | its raw bits << 4. */
     uint8_t classes[TILE_AREA];
     /* What a symbol takes from another section: a mode's blocks, or a class's raw bits. */
@@ -69,7 +96,7 @@ typedef struct batch_args {
 
 /* The most that a stage with encode_args or decode_args takes as its second argument. */
 enum {
-    MAX_DETAIL_BYTES = 176
+    MAX_DETAIL_BYTES = 320
 };
 
 enum {
@@ -78,7 +105,7 @@ enum {
 
 /* How analyse reads a plane by whole words. That takes rows that begin on words, and a sample that
  * is a weighted sum of the bytes of one pixel, or of the three channels of a pixel of
- * DEEP_RGB_BYTES. */
+ * DEEP_RGB_BYTES, or that is one deep channel of a pixel of up to a word. */
 typedef struct byte_source {
     channel first; /* where the pixels begin; its step is 0 for a plane that cannot be read so */
     int factors;   /* a signed byte for each byte or channel */
@@ -97,12 +124,19 @@ typedef struct encode_args {
     int surveys;             /* the blocks that survey each frame, or 0 */
     bool steered;            /* each frame follows the rate_state in its workspace */
     rate_phase phase;        /* a steered frame that is in another phase sits the pass out */
+    int probe_shift;         /* in PHASE_PROBE, and otherwise 0 */
     bool likely_idle;        /* most searches have ended before this pass */
     const dctile_controls *controls;
     uint8_t *output;
     size_t capacity;
     dctile_result *results;
 } encode_args;
+
+/* Whether narrow colour has a stage of its own. In a pass that is small or likely to be idle that
+ * is not worth a launch, and analyse sees to it. */
+SHARED bool narrows_apart(const encode_args *args) {
+    return args->how.narrows && !args->likely_idle && !args->probe_shift;
+}
 
 typedef struct decode_args {
     batch_args batch;
@@ -112,9 +146,32 @@ typedef struct decode_args {
     dctile_result *results; /* NULL when rate control only measures */
 } decode_args;
 
+/* Rows of bytes between pinned memory and the workspace. They begin on multiples of 16. */
+typedef struct ferried_plane {
+    const uint8_t *from;
+    uint8_t *to;
+    ptrdiff_t from_pitch, to_pitch;
+    size_t from_stride, to_stride;
+    uint32_t bytes, rows;
+} ferried_plane;
+
+typedef enum ferry_condition {
+    FERRY_ALWAYS,
+    FERRY_IF_SIZING, /* the frame's search is in PHASE_SIZE */
+    FERRY_IF_DECODED
+} ferry_condition;
+
+typedef struct ferrying {
+    ferried_plane planes[MAX_PLANES];
+    int count;
+    ferry_condition when;
+} ferrying;
+
+void dcti_ferry(queue *to, const batch_args *batch, const ferrying *job);
 void dcti_unpack(queue *to, const batch_args *batch, const surface_pair *job);
 void dcti_survey(queue *to, const encode_args *args);
 void dcti_begin(queue *to, const encode_args *args);
+void dcti_narrow(queue *to, const encode_args *args);
 void dcti_analyse(queue *to, const encode_args *args);
 void dcti_direct(queue *to, const encode_args *args);
 void dcti_write_tokens(queue *to, const encode_args *args);

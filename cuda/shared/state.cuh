@@ -6,9 +6,24 @@
 
 /* Works out what synthesise needs of a header. A warp calls it, after the header is in place. */
 DEVICE void prepare_planes(frame_state &state, const frame_header &header, int planes) {
-    const int p = lane_index();
-    if (p < planes)
-        state.planes[p] = {dequantise_dc(&header, p, 1), is_lossless(&header, p)};
+    NO_UNROLL
+    for (int i = lane_index(); i < planes * BANDS; i += WARP)
+        state.weights[i / BANDS][i % BANDS] = band_weight(&header, i / BANDS, i % BANDS);
+    const uint32_t filtered = __ballot_sync(ALL_LANES, lane_index() < planes && header.filtered &&
+                                                           !is_lossless(&header, lane_index()));
+    if (lane_index() == 0)
+        state.traits = filtered * TRAIT_FILTERED |
+                       (header.features & FEATURE_SLOPES ? TRAIT_SLOPES : 0) |
+                       (is_lifted(&header) ? TRAIT_LIFTED : 0);
+}
+
+/* Without its counts. */
+DEVICE unit_digest digest_head(const frame_header &header, int plane, const unit_head &head) {
+    return {dequantise_dc(&header, plane, head.dc), unit_step(header.step, head.offset),
+            (uint32_t)partition_of(head.mode) | (way_of(head.mode) ? FORM_OTHER_SCAN : 0) |
+                (in_fields(head.mode) ? FORM_FIELDS : 0) |
+                (has_transform(&header, plane, head.mode) ? 0 : FORM_NO_TRANSFORM),
+            0};
 }
 
 /* The surveys of all lanes, merged. */
@@ -52,6 +67,24 @@ DEVICE int current_climb(const encode_args &args) {
     return args.steered ? state_of(&args.batch.space, frame_index())->rate.climb : 0;
 }
 
+struct pass_steps {
+    int step, climb;
+
+    /* Of the tile with this corner. */
+    __device__ __forceinline__ int rise_at(int left, int top) const {
+        return climb ? ladder_rise(climb, (int)((uint32_t)left / TILE), (int)((uint32_t)top / TILE))
+                     : 0;
+    }
+};
+
+/* Both, behind one branch. */
+DEVICE pass_steps current_steps(const encode_args &args) {
+    if (!args.steered)
+        return {args.header.step, 0};
+    const rate_state &rate = state_of(&args.batch.space, frame_index())->rate;
+    return {rate.step, rate.climb};
+}
+
 DEVICE piece *pieces_of(const encode_args &args, int slice, int section) {
     const workspace &space = args.batch.space;
     return (piece *)(frame_space(&space, frame_index()) + space.pieces) +
@@ -62,7 +95,8 @@ DEVICE piece *pieces_of(const encode_args &args, int slice, int section) {
 DEVICE uint64_t frame_bytes(const encode_args &args, int slice, uint64_t &before) {
     uint64_t all = before = args.header.header_size;
     NO_UNROLL
-    for (int i = lane_index(); i - lane_index() < args.header.slices; i += WARP) {
+    for (int first = 0; first < args.header.slices; first += WARP) {
+        const int i = first + lane_index();
         const uint32_t bytes =
             i < args.header.slices ? slices_of(&args.batch.space, frame_index())[i].bytes : 0;
         all += warp_sum(bytes);

@@ -27,8 +27,7 @@ DEVICE void sweep_tile(sweep_kind kind, const sweep &how, padded_tile &tile) {
 }
 
 TEAM void sweep_tiles(sweep_kind kind, const sweep *how, padded_tile *tiles, int count) {
-    const int p = warp_index();
-    if (p < count)
+    EACH_WARP (p, count)
         sweep_tile(kind, p == 0 ? how[0] : p == 1 ? how[count / 2] : how[count - 1], tiles[p]);
     __syncthreads();
 }

@@ -77,15 +77,6 @@ DEVICE uint32_t pack_bytes(float a, float b, float c, float d) {
 #endif
 }
 
-/* quarter_size() of each quarter, in two bits. */
-DEVICE uint32_t quarter_sizes(int partition) {
-    uint32_t sizes = 0;
-    UNROLL
-    for (int q = 0; q < 4; q++)
-        sizes |= quarter_size(partition, q) << 2 * q;
-    return sizes;
-}
-
 /* Whether every row of a channel, from this sample on, begins on a multiple of `bytes`. */
 DEVICE bool is_aligned(const void *sample, const channel &of, int bytes) {
     return (((uintptr_t)sample | of.pitch) & (bytes - 1)) == 0;

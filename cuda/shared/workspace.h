@@ -71,24 +71,28 @@ enum {
 
 /* ---- What the stages leave for each other ---- */
 
-/* What synthesise would otherwise work out from the header for each unit of a plane. */
-typedef struct plane_factors {
-    float dc_step;
-    int lossless;
-} plane_factors;
+/* The bits of a frame's `traits`, which are what synthesise would otherwise ask of the header. */
+enum {
+    TRAIT_FILTERED = 1, /* of the first plane; plane p has this << p */
+    TRAIT_SLOPES = TRAIT_FILTERED << MAX_PLANES,
+    TRAIT_LIFTED = TRAIT_SLOPES << 1,
+};
 
 typedef struct frame_state {
     /* For the stages that decode. They idle unless the status is DCTILE_OK. */
     int32_t status;
+    int damaged; /* a stage before synthesise has found a damaged slice */
+    uint32_t traits;
+    float weights[MAX_PLANES][BANDS]; /* band_weight() */
     frame_header header;
     colour_matrix matrix;
-    plane_factors planes[MAX_PLANES];
+
     span slices;      /* those that the view needs */
-    int damaged;      /* a stage before synthesise has found a damaged slice */
-    int wrong_runs;   /* synthesise has */
+    int wrong_runs;   /* synthesise has found a damaged slice */
     uint32_t groups;  /* in a full slice */
     uint32_t tickets; /* groups claimed so far */
     frame_error error;
+    frame_guess guess; /* of the probe under way */
     rate_state rate;
 } frame_state;
 
@@ -119,7 +123,7 @@ enum {
 /* Encoding. Each pass begins with zeros. */
 typedef struct __attribute__((aligned(16))) slice_state {
     uint32_t lengths[MAX_SECTIONS], runs[MAX_STREAMS]; /* of all pieces */
-    uint32_t histograms[MAX_STREAMS][256];
+    __attribute__((aligned(16))) uint32_t histograms[MAX_STREAMS][256];
     packed_part parts[MAX_PACKING_JOBS];
     section sections[MAX_SECTIONS];
     uint32_t places[MAX_STREAMS]; /* of the packed bytes */
@@ -154,14 +158,32 @@ typedef struct slice_contents {
     job_result jobs[MAX_JOBS];
 } slice_contents;
 
+/* Decoding: a unit's head as synthesise uses it. A thread of locate works this out for a tenth of
+ * what it would cost a warp there. */
+typedef struct __attribute__((aligned(16))) unit_digest {
+    float dc, step;  /* dequantised, and its unit_step() */
+    uint32_t form;   /* the partition, and the bits below */
+    uint32_t counts; /* of its blocks that have tokens << 16 | of its quads: see unit_tokens */
+} unit_digest;
+
+enum {
+    FORM_PARTITION = 0xFF,
+    FORM_OTHER_SCAN = 1 << 8,
+    FORM_FIELDS = 1 << 9,
+    FORM_NO_TRANSFORM = 1 << 10,
+};
+
 /* Decoding: where a unit's tokens are. They are read in quads: up to four, all from one block. */
-typedef struct __attribute__((aligned(32))) unit_tokens {
-    uint32_t first_quads[4]; /* for each cell a byte: the first quad of its block */
-    const uint32_t *raw_words;
-    uint32_t place; /* of the symbols; its blocks' maps count from here */
-    uint32_t quads : 9, first_bit : 5, scan : 2;
-    uint32_t more_words : 16; /* of raw bits after the first; a lower bound, for prefetching */
+typedef struct __attribute__((aligned(16))) unit_tokens {
+    const uint32_t *raw_words; /* of the slice */
+    uint32_t first_bit;
+    uint32_t place; /* of the slice's symbols, from which the maps count */
 } unit_tokens;
+
+typedef struct located_unit {
+    unit_digest digest;
+    unit_tokens tokens;
+} located_unit;
 
 /* Encoding: what one group adds to one section. */
 typedef struct __attribute__((aligned(8))) piece {
@@ -200,19 +222,20 @@ typedef struct workspace {
     size_t surfaces; /* of a decode_plan; an encoder measures before it writes symbols there */
     size_t unpacked; /* encoding: the planes of a layout of words */
     size_t ends;     /* decoding: uint64_t for each slice, from resync */
-    size_t tokens;   /* decoding: unit_tokens for each unit */
+    size_t tokens;   /* decoding: located_unit for each unit */
     size_t sums;     /* decoding: GROUP_SUMS words for each group of each slice */
     /* Decoding: a word for every 16 symbols. At the start of a chunk it is the weight of the part
      * so far, and elsewhere that of the chunk so far. */
     size_t weights;
-    size_t surveys;               /* encoding: a survey from each block */
-    size_t cells;                 /* encoding: for each unit, a byte for the pairs in each cell */
-    size_t pieces;                /* encoding: by slice, section and group */
+    size_t surveys; /* encoding: a survey from each block */
+    size_t drawn;   /* encoding: a byte for each slice's colour, and then one for each's alpha */
+    size_t cells;   /* encoding: for each unit, a byte for the pairs in each cell */
+    size_t pieces;  /* encoding: by slice, section and group */
     size_t packed, packed_stride; /* encoding: the streams of each slice */
 } workspace;
 
 SHARED uint8_t *frame_space(const workspace *space, int frame) {
-    return space->base + (size_t)frame * space->stride;
+    return space->base + (uint32_t)frame * space->stride;
 }
 
 SHARED frame_state *state_of(const workspace *space, int frame) {
@@ -227,8 +250,8 @@ SHARED slice_contents *contents_of(const workspace *space, int frame) {
     return (slice_contents *)(frame_space(space, frame) + space->slices);
 }
 
-SHARED unit_tokens *tokens_of(const workspace *space, int frame) {
-    return (unit_tokens *)(frame_space(space, frame) + space->tokens);
+SHARED located_unit *located_of(const workspace *space, int frame) {
+    return (located_unit *)(frame_space(space, frame) + space->tokens);
 }
 
 SHARED int32_t *damage_of(const workspace *space, int frame) {
@@ -241,6 +264,13 @@ SHARED uint64_t *ends_of(const workspace *space, int frame) {
 
 SHARED survey *surveys_of(const workspace *space, int frame) {
     return (survey *)(frame_space(space, frame) + space->surveys);
+}
+
+/* Whether the tiles of a plane may be direct, by slice. */
+SHARED volatile uint8_t *drawn_of(const workspace *space, int frame, const frame_header *header,
+                                  int plane) {
+    return frame_space(space, frame) + space->drawn +
+           (plane == colour_plane_count(&header->shape) ? header->slices : 0);
 }
 
 SHARED unit_head *heads_of(const workspace *space, int frame) {
@@ -277,7 +307,7 @@ SHARED size_t packing_room(size_t symbols) {
 /* Encoding: dcti_coefficient_weight() of (4 i + k, v) is at [plane][size][i][v][k], so a warp reads
  * whole lines. */
 typedef struct __attribute__((aligned(16))) coefficient_weights {
-    float at[MAX_PLANES][SIZES][TILE / 4][TILE][4];
+    float at[MAX_PLANES][WEIGHED_SIZES][TILE / 4][TILE][4];
 } coefficient_weights;
 
 /* Encoding: what else the frames of a plan share on the device. The header's bytes follow it. */

@@ -8,8 +8,9 @@
 
 typedef struct tactics {
     int sizes;            /* bit s allows blocks of size s */
-    int hasty;            /* nonzero: skip sizes that are unlikely to win */
-    int scans;            /* nonzero: choose among the scans */
+    int hasty;            /* nonzero: skip sizes that are unlikely to win, and foresee the scan */
+    int narrows;          /* nonzero: the colour of a tile of RGB may be narrow */
+    int scans;            /* nonzero: choose among the scans by the coefficients */
     int adapts;           /* nonzero: give each unit of the first plane an offset */
     float variance_scale; /* to the sum of the variances of R, G and B at 8 bits */
     int linear;           /* nonzero: give each unit of colour an offset, by its darkest sample */
@@ -22,6 +23,8 @@ typedef struct tactics {
     int direct;      /* nonzero: a tile of a lossy plane may be direct */
     int fields;      /* nonzero: a unit may have its rows in fields */
     int rows_apart;  /* a direct unit of a photograph prices its predictors on one row in so many */
+    /* The square of what takes a plane's samples to those of a middle band, less the step. */
+    float middle_weight[MAX_PLANES];
 } tactics;
 
 /* ---- Fields ---- */
@@ -74,9 +77,9 @@ typedef enum direct_need {
     NEEDS_TRIAL,
 } direct_need;
 
-/* What a tile needs of the direct coder, given the heads that the DCT has left. A direct tile would
- * have about a token for each change, so it cannot beat a DCT with far fewer. Halved chroma that is
- * made from RGB cannot be direct, for it lies between whole samples. */
+/* What a tile of a drawn slice needs of the direct coder, given the heads that the DCT has left. A
+ * direct tile would have about a token for each change, so it cannot beat a DCT with far fewer.
+ * Halved chroma that is made from RGB cannot be direct, for it lies between whole samples. */
 SHARED direct_need need_of_tile(const frame_header *header, const tactics *how, const source *in,
                                 const frame_grid *grid, int step, int plane, const unit_head *heads,
                                 int apart) {
@@ -98,8 +101,8 @@ SHARED direct_need need_of_tile(const frame_header *header, const tactics *how, 
     return flat ? NEEDS_FLAT : NEEDS_TRIAL;
 }
 
-/* A trial takes long, and a frame is not done until its last one is. So a few tiles that look drawn
- * in a slice of a photograph are left alone: a slice needs a quarter of its points to be still. */
+/* A trial takes long, and a frame is not done until its last one is. So the tiles of a photograph's
+ * slices are left alone: a slice counts as drawn if a quarter of its points are still. */
 enum {
     SLICE_POINTS = 128,
     FEWEST_STILL_POINTS = SLICE_POINTS / 4,
@@ -236,92 +239,6 @@ SHARED int shadow_offset(const tactics *how, int depth, int step, int least_step
     return min_int(max_int(wanted, least), LINEAR_OFFSET);
 }
 
-/* ---- The partition ---- */
-
-/* A cost is squared error plus the price of bits, in 64ths of a step squared. */
-enum {
-    COST_ONE = 64,
-    NOT_TRIED = 1 << 26,
-    /* A hasty search takes a block that costs less than these as it is. */
-    CHEAP_WHOLE = 20 * COST_ONE,
-    CHEAP_QUARTER = 15 * COST_ONE,
-};
-
-/* A coefficient is dropped, at the cost of its square, or coded. A half row of the tile is summed
- * from left to right, leaving out the corner of a quarter or of the whole. */
-SHARED float add_cost(float sum, float coefficient) {
-    return sum + fminf(coefficient * coefficient, fmaf(fabsf(coefficient), 0.1F, 0.3F));
-}
-
-/* Half rows are summed as integers, so that their order does not matter. */
-SHARED int whole_number_cost(float sum) {
-    return (int)(fminf(sum, 4096.0F) * COST_ONE);
-}
-
-typedef struct partition_costs {
-    int whole;
-    int quarter[2][4]; /* by SIZE_8 and SIZE_16 */
-    int corners;       /* of the details that merge the quarters */
-} partition_costs;
-
-SHARED partition_costs no_costs(void) {
-    const partition_costs costs = {NOT_TRIED,
-                                   {{NOT_TRIED, NOT_TRIED, NOT_TRIED, NOT_TRIED},
-                                    {NOT_TRIED, NOT_TRIED, NOT_TRIED, NOT_TRIED}},
-                                   0};
-    return costs;
-}
-
-/* Takes the sums of a size's half rows by quarter. `corners` holds the quarters' DCs, and is
- * spoilt. */
-SHARED void record_costs(const tactics *how, partition_costs *costs, int size, const int *sums,
-                         float *corners) {
-    if (size == SIZE_32) {
-        costs->whole = sums[0] + sums[1] + sums[2] + sums[3] + how->block_cost;
-        return;
-    }
-    UNROLL
-    for (int q = 0; q < 4; q++)
-        costs->quarter[size][q] = sums[q] + (size == SIZE_8 ? 4 : 1) * how->block_cost;
-    haar(corners, 2, 1);
-    costs->corners =
-        whole_number_cost(add_cost(add_cost(add_cost(0, corners[1]), corners[2]), corners[3]));
-}
-
-/* Sizes are tried from the largest down. */
-SHARED bool worth_trying(const tactics *how, const partition_costs *costs, int size) {
-    if (!(how->sizes >> size & 1))
-        return false;
-    if (!how->hasty)
-        return true;
-    const int *quarter = costs->quarter[SIZE_16];
-    if (size != SIZE_8 || quarter[0] == NOT_TRIED)
-        return costs->whole >= CHEAP_WHOLE;
-    const int split = quarter[0] + quarter[1] + quarter[2] + quarter[3] + costs->corners;
-    return split <= costs->whole + costs->whole / 20 &&
-           max_int(max_int(quarter[0], quarter[1]), max_int(quarter[2], quarter[3])) >=
-               CHEAP_QUARTER;
-}
-
-/* Ties go to the larger block. */
-SHARED int best_partition(const partition_costs *costs) {
-    int split = costs->corners, partition = QUARTERS;
-    UNROLL
-    for (int q = 0; q < 4; q++) {
-        split += min_int(costs->quarter[SIZE_8][q], costs->quarter[SIZE_16][q]);
-        partition += (costs->quarter[SIZE_8][q] < costs->quarter[SIZE_16][q]) << q;
-    }
-    return split < costs->whole ? partition : WHOLE;
-}
-
-/* ---- The scan ---- */
-
-/* From the sums of u and of v over the coefficients outside the dead zone. */
-SHARED int choose_scan(int sum_u, int sum_v) {
-    const int u = sum_u + 8, v = sum_v + 8;
-    return 2 * u > 3 * v ? 1 : 2 * v > 3 * u ? 2 : 0;
-}
-
 /* ---- Levels ---- */
 
 /* A candidate is a pair whose magnitude is still in 32nds. */
@@ -333,19 +250,18 @@ SHARED uint32_t make_candidate(uint32_t position, float coefficient) {
     return make_pair(position, candidate_magnitude(coefficient), coefficient < 0);
 }
 
-/* Whether a candidate is worth its bits, given the positions of its neighbours in the list: -1 and
+/* Whether a candidate is worth its bits, given the positions of its neighbours in the list: 0 and
  * TILE_AREA where there are none. A level of 1 costs more the longer the runs that it splits, and
- * most when it ends a block. The constants are fitted to photographs. */
-SHARED bool survives(int partition, int previous, uint32_t candidate, int next) {
-    const int position = (int)pair_position(candidate), magnitude = (int)pair_magnitude(candidate);
-    const int size = cell_size(partition, position / CELL_AREA);
-    const span block = block_positions(position / CELL_AREA & -cells_of(size), size);
-    const float before = (float)(position - max_int(previous, block.begin - 1)),
-                after = (float)(next - position);
-    const int price = next >= block.end ? 704 + 12 * eighths_log(before)
-                                        : 576 + 14 * (eighths_log(before) + eighths_log(after)) -
-                                              12 * eighths_log(before + after);
-    return magnitude >= 48 || 32 * magnitude >= price - 24 * (SIZE_32 - size);
+ * most when it ends a block. The constants are fitted to photographs. `sizes` is from
+ * quarter_sizes(). */
+SHARED bool survives(uint32_t sizes, int previous, int position, int next, uint32_t magnitude) {
+    const int size = (int)(sizes >> position / 256 * 2 & 3), last = (CELL_AREA << 2 * size) - 1;
+    const int before = min_int(position - previous, (position & last) + 1), after = next - position;
+    const bool ends_block = (next ^ position) > last;
+    const int price =
+        (ends_block ? 704 : 576 + 14 * eighths_log((float)(before * after))) +
+        (ends_block ? 12 : -12) * eighths_log((float)(before + (ends_block ? 0 : after)));
+    return 32 * (int)magnitude >= price - 24 * (SIZE_32 - size);
 }
 
 SHARED uint32_t round_magnitude(const tactics *how, uint32_t of_candidate) {

@@ -55,7 +55,7 @@ SHARED int mid_grey(const surface *pixels) {
 /* x and y may be negative: a tile's corner can lie before a region. */
 SHARED uint8_t *sample_address(const surface *pixels, int c, int frame, int x, int y) {
     const channel *at = &pixels->channel[c];
-    return at->data + (size_t)frame * at->stride + (y * at->pitch + x * at->step);
+    return at->data + (uint32_t)frame * at->stride + (y * at->pitch + x * at->step);
 }
 
 SHARED int load_sample(const surface *pixels, int c, int frame, int x, int y) {

@@ -161,6 +161,7 @@ SHARED float swept(sweep_kind kind, const sweep *how, bool relative, float value
 /* Sample x of a row that is done, for x from -1 to TILE. Above the tile all is the origin. */
 SHARED float finished_sample(const sweep *how, const padded_tile *tile, int x, int y) {
     const int row = x < 0 ? y - 1 : y;
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the row is below TILE
     return row < 0 ? how->origin : tile->at[row * PITCH + clamp_int(x, 0, TILE - 1)];
 }
 

@@ -1,11 +1,13 @@
 /* The choice of a frame's step: from a quality, or by a search for a PSNR or a size.
  *
  * A search is a bounded number of passes, each of which codes the frame and measures it exactly.
+ * Probes may come first.
  * It uses integers alone and keeps no history, so every back end takes the same path. The last
  * pass of the search for a size is always the frame to write. */
 #ifndef DCTILE_CORE_RATE_H
 #define DCTILE_CORE_RATE_H
 
+#include "core/probe.h"
 #include "core/survey.h"
 #include "format/header.h"
 
@@ -33,6 +35,8 @@ typedef struct rate_goal {
     size_model model;
     int one_bit; /* log_level() of the bytes at one bit a pixel */
     int guess;   /* where the first search begins */
+    int probes;  /* that improve on it */
+    uint32_t overhead; /* about the bytes of the header, and of the slices' directories and codes */
     survey_rules watch;
 } rate_goal;
 
@@ -48,6 +52,7 @@ typedef struct rate_search {
 
 typedef enum rate_phase {
     PHASE_ERROR,
+    PHASE_PROBE,
     PHASE_SIZE,
     PHASE_DONE
 } rate_phase;
@@ -59,6 +64,8 @@ typedef struct rate_state {
     int finest; /* for this frame's samples */
     int status;
     int refused; /* the samples do not fit the depth, whatever the passes find */
+    int probes;  /* so far */
+    int slope;   /* as the last of them found it, or 0 */
     rate_search seek;
 } rate_state;
 
@@ -117,10 +124,11 @@ SHARED bool advance_search(rate_search *seek, uint64_t measure, uint64_t limit, 
     const int level = log_level(measure);
     *(fits ? &seek->within : &seek->over) = seek->position;
     seek->passes++;
-    /* Within 5% is close enough, unless the first position is near and might fit too. */
+    /* Within 5% is close enough, unless the first position is so near that it might fit too: at a
+     * third of the usual slope, it would. */
     const bool close = fits && measure >= limit - limit / 20;
     const bool try_first =
-        close && seek->over < seek->first && seek->position - seek->first < OCTAVE / 2;
+        close && seek->over < seek->first && (seek->position - seek->first) * usual_slope / 48 <= log_level(limit) - level;
     if (seek->passes == MAX_SEARCH_PASSES || (close && !try_first) ||
         (fits ? seek->position == seek->over + 1 : seek->position == seek->last))
         return true;
@@ -164,7 +172,7 @@ SHARED rate_state begin_rate(const rate_goal *goal, float quality, survey found)
     const int finest = finest_step(goal, found);
     rate_state rate;
     rate.finest = finest;
-    rate.climb = 0;
+    rate.climb = rate.probes = rate.slope = 0;
     rate.status = DCTILE_OK;
     rate.refused = found.bits != 0;
     if (goal->wants_psnr) {
@@ -178,6 +186,11 @@ SHARED rate_state begin_rate(const rate_goal *goal, float quality, survey found)
     const int step = max_int(usual - finer, min_int(usual, finest));
     begin_size_search(&rate, goal, step,
                       goal->max_bytes && !(quality >= 0) ? goal->guess - finer : step);
+    if (goal->probes && !(quality >= 0)) {
+        rate.phase = PHASE_PROBE;
+        rate.step = rate.seek.position;
+        rate.climb = 0;
+    }
     return rate;
 }
 
@@ -202,11 +215,24 @@ SHARED void after_error_pass(rate_state *rate, const rate_goal *goal, frame_erro
     begin_size_search(rate, goal, rate->step, rate->step);
 }
 
+/* `guess` is that of the probe's own units. */
+SHARED void after_probe(rate_state *rate, const rate_goal *goal, frame_guess guess, int shift) {
+    const uint64_t bits = guess.bits + ((uint64_t)goal->overhead * 8 * BIT_PARTS >> shift);
+    const int level = log_level((bits << shift) / (8 * BIT_PARTS));
+    /* The share that the size grows by in an octave, over ln 2, is the slope in 256ths. */
+    const int slope = clamp_int((int)(guess.growth * 369 / (bits + 1)), 110, 330);
+    const int next = rate->step + (level - aim_of(goal->max_bytes)) * 16 / slope;
+    rate->step = clamp_int(next, rate->seek.first, rate->seek.last);
+    rate->slope = slope;
+    if (++rate->probes == goal->probes)
+        begin_size_search(rate, goal, rate->seek.first, rate->step);
+}
+
 SHARED void after_size_pass(rate_state *rate, const rate_goal *goal, uint64_t bytes) {
     const bool over = goal->max_bytes && bytes > goal->max_bytes;
     if (over)
         rate->status = DCTILE_OK; /* the byte limit wins over a PSNR that was out of reach */
-    const int slope = size_slope(goal, log_level(bytes), aim_of(goal->max_bytes));
+    const int slope = rate->slope ? rate->slope : size_slope(goal, log_level(bytes), aim_of(goal->max_bytes));
     if (goal->max_bytes && !advance_search(&rate->seek, bytes, goal->max_bytes, slope)) {
         follow_size_search(rate, goal);
         return;

@@ -82,6 +82,7 @@ TEAM bool check_places(const sealed_frame *frame, seal_search *search) {
 /* One pass over the bytes, in which a filter turns nearly every place away at once. */
 TEAM void find_copies(const sealed_frame *frame, seal_search *search) {
     const int slices = frame->slices;
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a frame has at least one slice
     const uint64_t twice = 2 * search->ends[slices - 1],
                    limit = twice < frame->bytes.size ? twice : frame->bytes.size;
     FOR_TEAM (i, sizeof search->filter / 4)

@@ -120,6 +120,13 @@ SHARED int quarter_size(int partition, int quarter) {
     return partition == WHOLE ? SIZE_32 : (partition - QUARTERS) >> quarter & 1 ? SIZE_8 : SIZE_16;
 }
 
+/* That of each quarter, in two bits. */
+SHARED uint32_t quarter_sizes(int partition) {
+    const uint32_t split = (uint32_t)(partition - QUARTERS);
+    const uint32_t spread = (split & 1) | (split & 2) << 1 | (split & 4) << 2 | (split & 8) << 3;
+    return partition == WHOLE ? 0x55 * SIZE_32 : 0x55 * SIZE_16 - spread;
+}
+
 SHARED int uniform_partition(int size) {
     return size == SIZE_32 ? WHOLE : size == SIZE_16 ? QUARTERS : ALL_CELLS;
 }

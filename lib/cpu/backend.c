@@ -72,7 +72,7 @@ const weight_table *dcti_cpu_weights(cpu_context *cpu, const encode_plan *plan) 
     if (!table)
         return NULL;
     for (int p = 0; p < plan->grid.planes; p++)
-        for (int size = 0; size < SIZES; size++)
+        for (int size = 0; size < WEIGHED_SIZES; size++)
             for (int i = 0; i < TILE_AREA; i++)
                 table->weights[p][size][i] =
                     dcti_coefficient_weight(plan, p, size, i / TILE, i % TILE);

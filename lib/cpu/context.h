@@ -8,7 +8,7 @@
 
 /* The weights of a plan and of all like it. Size plays no part in them, so a context has few. */
 typedef struct weight_table {
-    _Alignas(CACHE_LINE) float weights[MAX_PLANES][SIZES][TILE_AREA];
+    _Alignas(CACHE_LINE) float weights[MAX_PLANES][WEIGHED_SIZES][TILE_AREA];
     encode_plan plan;
     struct weight_table *next;
 } weight_table;

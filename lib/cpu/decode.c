@@ -121,10 +121,12 @@ static void synthesise_for_filter(const decoder *work, const target *to, int sli
     target_tiles(work, to, slice, FILTER_HALO, &columns, &rows);
     for (int row = rows.begin; row < rows.end; row++)
         for (int column = columns.begin; column < columns.end; column++) {
-            float *tiles[3] = {0};
-            for (int k = 0; k < target_planes(to); k++)
+            float *tiles[3];
+            for (int k = 0; k < 3; k++) {
+                const int plane = to->plane + min_int(k, target_planes(to) - 1);
                 tiles[k] = tiles_of(&work->held[slice]) +
-                           unit_at(&work->job, slice, to->plane + k, column, row) * TILE_AREA;
+                           unit_at(&work->job, slice, plane, column, row) * TILE_AREA;
+            }
             synthesise(work, to, slice, column, row, tiles);
         }
 }

@@ -19,6 +19,7 @@ typedef struct encoder {
     frame_job job;
     surface_pair unpacking;
     atomic_bool out_of_memory;
+    frame_guess *guesses; /* of the probe under way, by slice */
     scratch_buffer *slices[MAX_SLICES]; /* as last coded */
 } encoder;
 
@@ -103,6 +104,29 @@ static scratch_buffer *pack_slice(const encoder *work, int slice, const plain_sl
     return out;
 }
 
+/* For the units of a probe. */
+static frame_guess guess_slice(const frame_job *job, int slice, const unit_list *units) {
+    frame_guess guess = {0};
+    for (int p = 0, unit = 0; p < job->grid->planes; p++) {
+        const plane_grid *plane = &job->grid->plane[p];
+        const span rows = slice_tile_rows(plane, job->header.slice_rows, slice);
+        for (int tile = rows.begin * plane->columns; tile < rows.end * plane->columns; tile++, unit++) {
+            if (!is_probed(tile, job->probe_shift))
+                continue;
+            const unit_head *head = &units->heads[unit];
+            const uint32_t *pairs = units->pairs + units->first[unit];
+            const uint32_t sizes = quarter_sizes(partition_of(head->mode));
+            unit_guess own = guess_head(head);
+            for (int i = 0; i < head->pairs; i++)
+                guess_pair(sizes, i ? (int)pair_position(pairs[i - 1]) : 0, pairs[i], &own);
+            guess.bits += (uint64_t)own.bits;
+            guess.growth += (uint64_t)own.growth;
+        }
+    }
+    return guess;
+}
+
+/* Or probes it, if the job is a probe. */
 static void code_slice(void *argument, int slice, int phase) {
     encoder *work = argument;
     cpu_context *cpu = work->batch->cpu;
@@ -118,6 +142,11 @@ static void code_slice(void *argument, int slice, int phase) {
     unit_list units = unit_list_at(memory.room->bytes.data, memory.units);
     units.watch = &memory.watch;
     cpu->stages->analyse(job, slice, &units);
+    if (job->probe_shift) {
+        work->guesses[slice] = guess_slice(job, slice, &units);
+        dcti_return(&cpu->store, memory.room);
+        return;
+    }
     size_t levels = 0;
     for (int unit = 0; unit < memory.units; unit++)
         levels += units.heads[unit].pairs;
@@ -183,6 +212,29 @@ static bool measure_error(const encoder *work, frame_error *error) {
                             limit_less(share, held), error);
 }
 
+/* False without memory. */
+static bool run_probes(encoder *work, rate_state *rate) {
+    frame_job *job = &work->job;
+    frame_guess guesses[MAX_SLICES];
+    work->guesses = guesses;
+    while (rate->phase == PHASE_PROBE && !rate->refused) {
+        job->header.step = rate->step;
+        job->probe_shift = probe_shift(job->grid, rate->probes);
+        share_tasks(work->batch->cpu->pool, job->header.slices, code_slice, work);
+        if (work->out_of_memory)
+            break;
+        frame_guess all = {0};
+        for (int slice = 0; slice < job->header.slices; slice++) {
+            all.bits += guesses[slice].bits;
+            all.growth += guesses[slice].growth;
+        }
+        after_probe(rate, &work->plan->goal, all, job->probe_shift);
+    }
+    work->guesses = NULL;
+    job->probe_shift = 0;
+    return !work->out_of_memory;
+}
+
 /* Leaves the slices of the last pass. */
 static dctile_status search_for_step(encoder *work, float quality) {
     const rate_goal *goal = &work->plan->goal;
@@ -190,6 +242,8 @@ static dctile_status search_for_step(encoder *work, float quality) {
     rate_state rate =
         begin_rate(goal, quality, dcti_cpu_survey(work->batch->cpu, &work->job, work->plan));
     work->job.finest_step = rate.finest;
+    if (!run_probes(work, &rate))
+        return DCTILE_ERROR_MEMORY;
     for (header->step = -1; rate.phase != PHASE_DONE && !rate.refused;) {
         const bool coded = header->step == rate.step && work->job.climb == rate.climb;
         work->job.climb = rate.climb;

@@ -2,8 +2,9 @@
 #ifndef DCTILE_CPU_UNITS_H
 #define DCTILE_CPU_UNITS_H
 
-#include "core/decide.h"
 #include "core/finish.h"
+#include "core/narrow.h"
+#include "core/probe.h"
 #include "core/slopes.h"
 #include "core/source.h"
 #include "core/tables.h"
@@ -20,8 +21,9 @@ typedef struct frame_job {
     source input;
     tactics how;
     int finest_step, climb;
+    int probe_shift; /* if above 0, analysis leaves out all but the tiles of a probe */
     /* dcti_coefficient_weight() by plane and size, at u * TILE + v */
-    const float (*weights)[SIZES][TILE_AREA];
+    const float (*weights)[WEIGHED_SIZES][TILE_AREA];
     int frame;
 } frame_job;
 
@@ -72,6 +74,10 @@ static inline int unit_at(const frame_job *job, int slice, int p, int column, in
     return unit;
 }
 
+static inline bool is_analysed(const frame_job *job, int p, int column, int row) {
+    return is_probed(row * job->grid->plane[p].columns + column, job->probe_shift);
+}
+
 /* Takes what the decoded first plane predicts out of another's samples, and returns the slope. */
 static inline int8_t take_slope(const frame_job *job, int plane, const unit_head *first,
                                 const float *luma, float *samples) {
@@ -106,6 +112,15 @@ static inline uint8_t count_changes(const float *samples) {
     return others ? (uint8_t)changes : ALL_ALIKE;
 }
 
+/* Of a plane that has been halved into the corner of a tile. */
+static inline bool sums_are_alike(const float *tile) {
+    bool alike = true;
+    for (int y = 0; y < NARROW_SIDE; y++)
+        for (int x = 0; x < NARROW_SIDE; x++)
+            alike &= tile[y * TILE + x] == tile[0];
+    return alike;
+}
+
 /* Puts a tile's rows in fields if the job allows that and it suits them. */
 static inline bool split_tile(const frame_job *job, float *samples) {
     int gain = 0;
@@ -118,21 +133,25 @@ static inline bool split_tile(const frame_job *job, float *samples) {
     return gain > 0;
 }
 
-/* Whether a tile is to be tried as a direct one. If it is flat, this makes it one.  */
-static inline bool needs_trial(const frame_job *job, int plane, int column, int row,
+static inline bool is_drawn(const frame_job *job, int plane, int slice) {
+    int still = 0;
+    for (uint32_t i = 0; i < SLICE_POINTS && !job->probe_shift; i++)
+        still += is_still(&job->header, &job->input, plane, job->frame, slice, i);
+    return still >= FEWEST_STILL_POINTS;
+}
+
+/* Whether a tile is to be tried as a direct one, given is_drawn() of its slice. If it is flat, this
+ * makes it one. */
+static inline bool needs_trial(const frame_job *job, bool drawn, int plane, int column, int row,
                                unit_head *heads, int apart) {
+    if (!drawn)
+        return is_lossless(&job->header, plane);
     const direct_need need = need_of_tile(&job->header, &job->how, &job->input, job->grid,
                                           job->header.step, plane, heads, apart);
     for (int p = 0; need == NEEDS_FLAT && p < joint_planes(&job->grid->shape, plane); p++)
         heads[p * apart] =
             flat_unit(&job->input, job->grid, plane, p, job->frame, column * TILE, row * TILE);
-    if (need != NEEDS_TRIAL || is_lossless(&job->header, plane))
-        return need == NEEDS_TRIAL;
-    const int slice = slice_of_tile_row(&job->grid->plane[plane], job->header.slice_rows, row);
-    int still = 0;
-    for (uint32_t i = 0; i < SLICE_POINTS && still < FEWEST_STILL_POINTS; i++)
-        still += is_still(&job->header, &job->input, plane, job->frame, slice, i);
-    return still == FEWEST_STILL_POINTS;
+    return need == NEEDS_TRIAL;
 }
 
 /* The offset that linear light asks of a unit, or 0. */

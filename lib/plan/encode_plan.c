@@ -5,6 +5,10 @@
 #include "plan/light.h"
 #include "plan/tuning.h"
 
+enum {
+    SLICE_OVERHEAD = 400 /* the usual bytes of a slice's directory and codes */
+};
+
 /* Planes without a transform are called lossless here, even with a max_error. */
 static bool is_direct_only(const dctile_encode_options *options) {
     return options->lossless || options->max_error;
@@ -59,6 +63,8 @@ static float sharpening(int frequency, int size) {
 }
 
 float dcti_coefficient_weight(const encode_plan *plan, int plane, int size, int x, int y) {
+    if (size == NARROW_SIZE)
+        return forward_weight(&plan->header, plane, SIZE_32, x, y) * widening(x, y);
     const int u = x % side_of(size), v = y % side_of(size);
     const plane_grid *grid = &plan->grid.plane[plane];
     const bool halves = plan->input.model == MODEL_YCBCR;
@@ -124,6 +130,9 @@ static void plan_rate(const dctile_geometry *geometry, const dctile_encode_optio
         const int aim = aim_of(options->max_bytes);
         goal->guess = extra + goal->model.step -
                       (aim - goal->one_bit) * 16 / size_slope(goal, aim, goal->one_bit);
+        const int tiles = plan->grid.plane[0].columns * plan->grid.plane[0].rows;
+        goal->probes = tiles >= LEAST_PROBED_TILES && !options->lossless ? PROBES : 0;
+        goal->overhead = plan->header.header_size + SLICE_OVERHEAD * (uint32_t)plan->header.slices;
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef DCTILE_PLAN_ENCODE_PLAN_H
 #define DCTILE_PLAN_ENCODE_PLAN_H
 
-#include "core/decide.h"
+#include "core/narrow.h"
 #include "core/rate.h"
 #include "core/source.h"
 #include "plan/decode_plan.h"
@@ -20,7 +20,7 @@ typedef struct encode_plan {
 
 #ifndef __cplusplus
 /* The plan points at the bytes of the metadata, and of the timecode's tag. */
-dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_options *options,
+dctile_status dcti_plan_encode(const dctile_format *format, const dctile_encode_options *given,
                                dctile_bytes timecode, encode_plan *plan);
 
 /* Plans of pictures one tile wide, with these options. Between them they run every stage that a
@@ -39,7 +39,7 @@ surface_pair dcti_plan_unpacking(const encode_plan *plan, surface words, surface
 size_t dcti_unpacked_bytes(const encode_plan *plan);
 
 /* forward_weight(), times any sharpening of halved chroma, for the coefficient at (x, y) of a tile
- * in blocks of one size. */
+ * in blocks of one size, or with NARROW_SIZE of narrow colour. */
 float dcti_coefficient_weight(const encode_plan *plan, int plane, int size, int x, int y);
 
 /* Whether two plans have the same such weights, as those for two sizes of picture do. */

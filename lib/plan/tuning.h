@@ -2,7 +2,7 @@
 #ifndef DCTILE_PLAN_TUNING_H
 #define DCTILE_PLAN_TUNING_H
 
-#include "core/decide.h"
+#include "core/partition.h"
 #include "core/rate.h"
 
 /* The code for a step of so many samples. */

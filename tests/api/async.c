@@ -53,6 +53,51 @@ static void every_mode_runs_in_device_and_in_pinned_memory(void) {
                 assert_round_trip(&images, &modes[m], into_layout(DCTILE_LAYOUT_RGBA), where, ODD);
 }
 
+static bool has_stage(dctile_context *context, const char *name) {
+    dctile_stage_time stages[64];
+    size_t count = dctile_stage_times(context, stages, COUNT(stages));
+    while (count && strcmp(stages[count - 1].name, name) != 0)
+        count--;
+    return count > 0;
+}
+
+/* The rows end within a vector. A byte limit takes several passes, each of which needs the pixels.
+ */
+static void pinned_pixels_are_ferried_in_whole_rows(void) {
+    const dctile_layout layouts[] = {DCTILE_LAYOUT_RGB,  DCTILE_LAYOUT_NV12, DCTILE_LAYOUT_YUV420,
+                                     DCTILE_LAYOUT_P010, DCTILE_LAYOUT_BGRA, DCTILE_LAYOUT_UYVY};
+    dctile_context_options profiling = dctile_context_options_default();
+    profiling.backend = tested_backend;
+    profiling.profile = 1;
+    dctile_context *context = open_with(&profiling);
+    for (size_t i = 0; i < COUNT(layouts); i++) {
+        canvas images = scenes(
+            format_of(i ? 54 : 700, 34, layouts[i] == DCTILE_LAYOUT_P010 ? 10 : 8, layouts[i]), 2,
+            ALIGNED);
+        dctile_encode_options options = at_quality(90);
+        options.max_bytes = i % 2 ? 500 : 0;
+        pipeline line = new_pipeline(context, &images, &options, bound_of(&images, &options),
+                                     into_layout(layouts[i]), PINNED, ALIGNED);
+        assert_ok(enqueue_encode(context, &line, NULL));
+        assert_true(has_stage(context, "ferry"));
+        assert_ok(enqueue_decode(context, &line, NULL));
+        assert_true(has_stage(context, "ferry"));
+        assert_pipeline_right(&line, &options);
+    }
+}
+
+static void a_frame_that_is_refused_leaves_pinned_pixels_alone(void) {
+    canvas image = scenes(format_of(64, 32, 8, DCTILE_LAYOUT_RGB), 1, ALIGNED);
+    pipeline line =
+        new_pipeline(tested, &image, NULL, bound_of(&image, NULL), into_layout(0), PINNED, ALIGNED);
+    assert_ok(enqueue_decode(tested, &line, NULL));
+    pull(&line.output);
+    pull(&line.decode_results);
+    assert_status(line.restored.results->status, DCTILE_ERROR_NOT_DCTILE);
+    for (size_t i = 0; i < line.restored.image.bytes; i++)
+        assert_int_equal(line.restored.image.memory[i], UNTOUCHED);
+}
+
 static void regions_scales_and_conversion_stay_inside_their_planes(void) {
     canvas images = scenes(format_of(70, 66, 8, DCTILE_LAYOUT_NV12), 2, ALIGNED);
     for (uint32_t scale = 1; scale <= 8; scale *= 2)
@@ -431,6 +476,8 @@ static void a_devices_name_is_cut_to_fit(void) {
 const test async_tests[] = {
     TEST(every_layout_is_read_and_written_in_place),
     TEST(every_mode_runs_in_device_and_in_pinned_memory),
+    TEST(pinned_pixels_are_ferried_in_whole_rows),
+    TEST(a_frame_that_is_refused_leaves_pinned_pixels_alone),
     TEST(regions_scales_and_conversion_stay_inside_their_planes),
     TEST(controls_are_read_from_the_device),
     TEST(a_failure_arrives_in_the_frames_own_result),

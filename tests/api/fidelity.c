@@ -2,6 +2,8 @@
  * samples really use, shadows in linear light, fields, transparency, and all of it over
  * generations.
  */
+#include <math.h>
+
 #include "coding.h"
 
 #define SUITE "fidelity"
@@ -313,7 +315,33 @@ static void lost_frames_are_counted_by_the_best_evidence(void) {
     assert_int_equal(dctile_count_lost(&before, &after, none, 9000), 9);
 }
 
+/* Waves of colour on a level grey, from ones that halving keeps to ones that it would erase. */
+static void colour_keeps_its_detail_at_every_frequency(void) {
+    const canvas image = blank(format_of(64, 32, 8, DCTILE_LAYOUT_RGB));
+    for (uint32_t index = 0; index < 48; index++) {
+        if (is_left_out(index, 5))
+            continue;
+        const uint32_t u = 1 + index % 8 * 4, v = index / 8 % 3 * 14;
+        note(CASE, "case: frequencies %u and %u", u, v);
+        for (uint32_t y = 0; y < 32; y++)
+            for (uint32_t x = 0; x < 64; x++) {
+                const double wave =
+                    cos((x + 0.5) * u * M_PI / 32) * cos((y + 0.5) * v * M_PI / 32) * 40;
+                for (uint32_t c = 0; c < 3; c++) {
+                    const double share = x < 32 ? 1.0 - c : c == 1 ? 1 : -0.5;
+                    set_sample(&image, c, x, y, (uint32_t)lround(128 + share * wave));
+                }
+            }
+        dctile_encode_options options = at_quality(90);
+        options.tune = DCTILE_TUNE_PSNR;
+        options.effort = 1 + index / 24;
+        const canvas back = round_trip(&image, &options);
+        assert_between(least_psnr(&image, &back), 38, INFINITY);
+    }
+}
+
 const test fidelity_tests[] = {
+    TEST(colour_keeps_its_detail_at_every_frequency),
     TEST(lossless_refuses_a_stray_bit_anywhere),
     TEST(a_psnr_target_and_lossless_alpha_refuse_them_too),
     TEST(quality_counts_against_the_range_in_use),

@@ -39,6 +39,24 @@ static double psnr_of(dctile_bytes frame, const canvas *image) {
     return psnr(&result, image);
 }
 
+/* They have just tiles enough for probes, and planes whose tiles do not fill the last stretch. */
+static void probes_lead_every_back_end_to_the_same_frame(void) {
+    const dctile_layout layouts[] = {DCTILE_LAYOUT_GRAY, DCTILE_LAYOUT_RGB, DCTILE_LAYOUT_NV12,
+                                     DCTILE_LAYOUT_RGBA};
+    for (size_t i = 0; i < COUNT(layouts); i++) {
+        if (i > 1 && afforded == SMALL)
+            continue;
+        const canvas image = scene(530, 500, 8, layouts[i]);
+        dctile_encode_options options = within(20000);
+        options.effort = 1 + (int)(i % 3);
+        options.lossy_alpha = 1;
+        options.sampling = i == 3 ? DCTILE_SAMPLING_420 : DCTILE_SAMPLING_NATIVE;
+        const dctile_bytes frame = encode(&image, &options);
+        assert_same_bytes(frame, encode_on(reference, &image, &options));
+        assert_in_range(frame.size, 19000, 20000);
+    }
+}
+
 static void the_byte_limit_is_never_exceeded(void) {
     const canvas images[] = {
         scene(WIDTH, HEIGHT, 8, DCTILE_LAYOUT_RGB),
@@ -315,6 +333,7 @@ static void still_areas_stay_still_under_a_limit(void) {
 
 const test rate_tests[] = {
     TEST(the_byte_limit_is_never_exceeded),
+    TEST(probes_lead_every_back_end_to_the_same_frame),
     TEST(a_larger_limit_buys_a_better_picture),
     TEST(a_frame_that_fits_keeps_its_quality),
     TEST(still_areas_stay_still_under_a_limit),

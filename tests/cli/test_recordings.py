@@ -26,8 +26,12 @@ class Recordings(CommandTest):
         return process
 
     def test_it_is_read_while_it_grows_and_survives_any_signal(self):
+        def heed_signals():  # whatever started the tests may have them ignored
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL:
-            process = self.record(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+            process = self.record(preexec_fn=heed_signals)
             self.assertEqual(self.json("info", "out.dcti")["frame_count"], 3)
             process.send_signal(number)
             self.assertEqual(process.wait(HANG_SECONDS), -number)

@@ -11,6 +11,7 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__ inline
 #define __grid_constant__
 #define __launch_bounds__(...)
 #define __shared__ static /* one block runs at a time */
@@ -21,6 +22,9 @@ struct alignas(8) uint2 {
 struct alignas(16) uint4 {
     unsigned x, y, z, w;
 };
+struct alignas(8) float2 {
+    float x, y;
+};
 struct alignas(16) float4 {
     float x, y, z, w;
 };
@@ -30,6 +34,9 @@ struct dim3 : uint3 {
 
 inline uint4 make_uint4(unsigned x, unsigned y, unsigned z, unsigned w) {
     return {x, y, z, w};
+}
+inline float2 make_float2(float x, float y) {
+    return {x, y};
 }
 inline float4 make_float4(float x, float y, float z, float w) {
     return {x, y, z, w};
@@ -50,6 +57,9 @@ inline void __syncwarp() {
     meet_warp(0);
 }
 inline void __threadfence() {}
+template <typename T> T __ldg(const T *at) {
+    return *at;
+}
 template <typename T> T __ldcg(const T *at) {
     return *at;
 }

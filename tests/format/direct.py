@@ -84,7 +84,7 @@ def colours(units: list[Unit]) -> Integers:
             for departure, unit in zip(departures, units[1:], strict=True)
         ]
         entries.append([u.dc + factor * limit(v, 19) for u, v in zip(units, values, strict=True)])
-    return np.clip(np.array(entries), -(2**15), 2**15 - 1)
+    return np.array(np.clip(entries, -(2**15), 2**15 - 1), np.int64)
 
 
 def palette(units: list[Unit]) -> list[Integers]:

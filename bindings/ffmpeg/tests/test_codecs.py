@@ -136,7 +136,9 @@ class Codecs(Case):
             "a.mov",
             flipped(self.read("a.mov"), self.json("info", "a.mov")["frames"][2]["offset"] + 500),
         )
-        self.assert_same(self.ffmpeg(f"-i a.mov {RAW}"), self.samples("a.mov", "--conceal"))
+        # The command conceals with the frame before, and with grey only where it has none.
+        parts = [self.samples("a.mov", "--conceal", "--frames", part) for part in ("0:2", "2:7")]
+        self.assert_same(self.ffmpeg(f"-i a.mov {RAW}"), b"".join(parts))
         self.assertIn("concealed", self.logged)
         self.ffmpeg(f"-xerror -err_detect explode -i a.mov {RAW}", good=False)
         self.assertIn("damaged", self.logged)

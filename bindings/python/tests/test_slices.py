@@ -1,8 +1,9 @@
 """A bound on the error, the height of slices, and what concealment does with them."""
 
-import dctile
 import numpy as np
 import pytest
+
+import dctile
 
 ROWS = 64
 

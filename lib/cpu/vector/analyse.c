@@ -1,12 +1,10 @@
-/* From a tile of samples to a unit: the transforms, the encoder's decisions and the scan. */
+/* From a tile of samples to a unit: the transforms, and the choice among them. */
 #include "cpu/vector/passes.h"
 
 #include "cpu/vector/vector.h"
 
 enum {
-    HALF = TILE / 2,
-    GROUPS = TILE_AREA / GROUP,
-    WORD_MARKS = 32 /* a column's, or a word of them in the order of the scan */
+    HALF = TILE / 2
 };
 
 static float *corner_of(float *coefficients, int quarter) {
@@ -38,19 +36,47 @@ static int pick_offset(const tactics *how, const float *samples) {
 
 /* ---- The partition ---- */
 
+/* Returns the sizes to try. */
+static int foresee(const tactics *how, const float *samples, float scale, int *scan) {
+    
+    ALIGNED int32_t columns[TILE / CELL][TILE];
+    ints all_across = {0};
+    for (int strip = 0; strip < TILE / CELL; strip++)
+        for (int x = 0; x < TILE; x += LANES) {
+            const float *top = samples + strip * CELL * TILE + x;
+            ints across;
+            FOR_LANES (i) {
+                across[i] = whole_number_energy(roughness_across(top + i, top + i - 1, TILE), scale) &
+                            -((x + i) % CELL != 0);
+                columns[strip][x + i] = across[i] + whole_number_energy(roughness_down(top + i, TILE), scale);
+            }
+            all_across += across;
+        }
+    /* Neighbours are added until each cell has one sum. */
+    ints *sums = (ints *)columns;
+    UNROLL
+    for (int count = CELLS * CELL / LANES / 2; count >= CELLS / LANES; count /= 2) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] = add_neighbours(sums[2 * i], sums[2 * i + 1]);
+    }
+    int roughness = 0, logs = 0;
+    for (int cell = 0; cell < CELLS; cell++) {
+        roughness += columns[0][cell];
+        logs += log_roughness(columns[0][cell]);
+    }
+    *scan = foreseen_scan(sum_of_lanes(all_across), roughness - sum_of_lanes(all_across));
+    return foreseen_sizes(how, roughness, logs);
+}
+
 SHARED void transform_blocks(int size, const float *samples, float scale, const float *weights,
                              float *coefficients) {
     ALIGNED float between[TILE_AREA];
     forward_columns(size, samples, scale, between);
-    for (int left = 0; left < TILE; left += side_of(size))
-        for (int y = 0; y < TILE; y += LANES) {
-            lane line[TILE];
-            forward_rows(size, between + y * TILE + left, line);
-            UNROLL
-            for (int u = 0; u < side_of(size); u++)
-                store_floats(coefficients + (left + u) * TILE + y,
-                             line[u] * load_floats(weights + u * TILE + y));
-        }
+    for (int left = 0; left < TILE; left += stretch_of(size))
+        for (int y = 0; y < TILE; y += LANES)
+            weigh_rows(size, between + y * TILE + left, weights + y,
+                       coefficients + left * TILE + y);
 }
 
 /* A tile's coefficients in blocks of one size, with one DC for each quarter. */
@@ -108,13 +134,13 @@ static void add_costs(const tactics *how, int size, float *coefficients, partiti
 }
 
 /* Returns the partition, and leaves its coefficients in the trial of its largest size. */
-static int choose_partition(const frame_job *job, int plane, const float *samples, float scale,
+static int choose_partition(const frame_job *job, int plane, int sizes, const float *samples, float scale,
                             float (*trials)[TILE_AREA], float **coefficients) {
     const tactics *how = &job->how;
-    const bool has_choice = count_ones((uint32_t)how->sizes) > 1;
+    const bool has_choice = count_ones((uint32_t)sizes) > 1;
     partition_costs costs = no_costs();
     for (int size = SIZE_32; size >= SIZE_8; size--) {
-        if (!worth_trying(how, &costs, size))
+        if (!worth_trying(how, sizes, &costs, size))
             continue;
         transform_tile(size, samples, scale, job->weights[plane][size], trials[size]);
         if (!has_choice) {
@@ -135,13 +161,6 @@ static int choose_partition(const frame_job *job, int plane, const float *sample
 
 /* ---- The scan ---- */
 
-/* Sets a bit for each place that holds at least `least`. */
-static void mark_places(const float *coefficients, float least, uint8_t *marks) {
-    UNROLL
-    for (int group = 0; group < GROUPS; group++)
-        marks[group] = (uint8_t)mark_large(coefficients + group * GROUP, least);
-}
-
 static int pick_scan(const tactics *how, int partition, const float *coefficients) {
     ints sums_u = {0}, sums_v = {0};
     for (int q = 0; q < 4; q++) {
@@ -159,176 +178,7 @@ static int pick_scan(const tactics *how, int partition, const float *coefficient
             sums_v += found * v;
         }
     }
-    int sum_u = 0, sum_v = 0;
-    for (int i = 0; i < LANES; i++) {
-        sum_u += sums_u[i];
-        sum_v += sums_v[i];
-    }
-    return choose_scan(sum_u, sum_v);
-}
-
-/* A bit for each word of marks that is not 0. */
-SHARED uint32_t busy_words(const uint8_t *marks) {
-    uint32_t busy = 0;
-    UNROLL
-    for (int word = 0; word < TILE_AREA / WORD_MARKS; word += LANES)
-        busy |= mark_lanes((ints)load_packed(marks + word * sizeof busy, sizeof busy) != 0) << word;
-    return busy;
-}
-
-/* Moves the marked ones of a group of items to a list. It writes a whole group. */
-SHARED void keep_marked(const shortcuts *lookup, size_t marked, const uint16_t *items,
-                        uint16_t *list) {
-    shuffle_bytes(list, items, lookup->keep[marked]);
-}
-
-/* What a scan finds. The lists go on to a whole group with copies of the DC. */
-typedef struct findings {
-    ALIGNED float value[TILE_AREA];
-    ALIGNED uint16_t position[TILE_AREA + GROUP];
-    size_t count;
-} findings;
-
-/* Lists the positions of the marked places, in no order. */
-SHARED size_t list_positions(const shortcuts *lookup, int mode, const uint8_t *marks,
-                             uint16_t *list) {
-    const uint32_t busy = busy_words(marks);
-    size_t count = 0;
-    const uint16_t *by_quarter[4];
-    list_by_quarter(lookup->position, mode, by_quarter);
-    for (int right = 0; right < 2; right++) {
-        for (uint32_t rest = busy & low_bits(UINT32_MAX, HALF) << right * HALF; rest;
-             rest &= rest - 1) {
-            const size_t x = (size_t)__builtin_ctz(rest);
-            UNROLL
-            for (int y = 0; y < TILE; y += GROUP) {
-                const uint32_t marked = marks[x * (TILE / GROUP) + y / GROUP];
-                keep_marked(lookup, marked, by_quarter[y / HALF * 2 + right] + x * TILE + y,
-                            list + count);
-                count += (size_t)count_ones(marked);
-            }
-        }
-    }
-    return count;
-}
-
-/* Lists the marked positions in order, and their places. */
-SHARED void list_in_order(const shortcuts *lookup, int mode, const uint8_t *marks,
-                          uint16_t *positions, uint16_t *places) {
-    const uint16_t *by_quarter[4];
-    list_by_quarter(lookup->place, mode, by_quarter);
-    size_t count = 0;
-    for (uint32_t busy = busy_words(marks); busy; busy &= busy - 1) {
-        const size_t word = (size_t)__builtin_ctz(busy), first = word * WORD_MARKS;
-        const uint16_t *own = by_quarter[first / QUARTER_AREA] + first;
-        UNROLL
-        for (int at = 0; at < WORD_MARKS; at += GROUP) {
-            const uint32_t marked = marks[word * (WORD_MARKS / GROUP) + at / GROUP];
-            keep_marked(lookup, marked, lookup->identity + first + at, positions + count);
-            keep_marked(lookup, marked, own + at, places + count);
-            count += (size_t)count_ones(marked);
-        }
-    }
-    memset(positions + count, 0, GROUP * sizeof *positions);
-    memset(places + count, 0, GROUP * sizeof *places);
-}
-
-/* Lists the marked coefficients but the DC, in the order of the scan. Few are marked, so instead of
- * walking the scan it moves the marks from places to positions. */
-static void scan_marked(const shortcuts *lookup, int mode, const float *coefficients,
-                        uint8_t *marks, findings *found) {
-    uint16_t list[TILE_AREA + GROUP];
-    marks[0] &= (uint8_t)~1;
-    const size_t count = found->count = list_positions(lookup, mode, marks, list);
-    memset(list + count, 0, GROUP * sizeof *list);
-
-    ALIGNED uint8_t present[TILE_AREA];
-    clear_vectors(present, sizeof present);
-    for (size_t at = 0; at < count; at += GROUP) {
-        UNROLL
-        for (int i = 0; i < GROUP; i++)
-            present[list[at + i]] = MARK;
-    }
-    present[0] = 0;
-    UNROLL
-    for (int at = 0; at < TILE_AREA; at += WORD_MARKS) {
-        const uint32_t word = gather_marks(present + at);
-        memcpy(marks + at / GROUP, &word, sizeof word);
-    }
-    list_in_order(lookup, mode, marks, found->position, list);
-    for (size_t at = 0; at < count; at += GROUP) {
-        UNROLL
-        for (int i = 0; i < GROUP; i++)
-            found->value[at + i] = coefficients[list[at + i]];
-    }
-}
-
-/* ---- Levels ---- */
-
-SHARED void judge_candidates(int partition, const uint32_t *list, int count, uint8_t *verdicts) {
-    for (int at = 0; at < count; at += LANES) {
-        const uint32_t *own = list + at;
-        ints stays;
-        FOR_LANES (i) {
-            const int previous = (int)pair_position(own[i - 1]),
-                      next = (int)pair_position(own[i + 1]);
-            stays[i] =
-                -(survives(partition, previous, own[i], at + i + 1 < count ? next : TILE_AREA) &
-                  (at + i < count));
-        }
-        *verdicts++ = (uint8_t)mark_lanes(stays);
-    }
-}
-
-/* The list has room for a vector past its end. Before its start is the DC's position, which lies
- * outside every block's run as -1 does. */
-static int thin_candidates(const shortcuts *lookup, int partition, uint32_t *list, int count) {
-    uint8_t verdicts[TILE_AREA / LANES];
-    if (partition == WHOLE) /* worth a loop of its own, where the block is a constant */
-        judge_candidates(WHOLE, list, count, verdicts);
-    else
-        judge_candidates(partition, list, count, verdicts);
-    int kept = 0;
-    for (int at = 0; at < count; at += LANES) {
-        UNROLL
-        for (int part = 0; part < LANES; part += GROUP / 2) {
-            const uint32_t marked = low_bits(verdicts[at / LANES] >> part, GROUP / 2);
-            shuffle_bytes(list + kept, list + at + part, lookup->keep_pairs[marked]);
-            kept += count_ones(marked);
-        }
-    }
-    return kept;
-}
-
-static int choose_levels(const frame_job *job, int partition, const findings *found,
-                         uint32_t *pairs) {
-    const tactics how = job->how;
-    ALIGNED uint32_t room[LANES + TILE_AREA + LANES];
-    uint32_t *list = room + LANES;
-    int count = (int)found->count;
-    for (int at = 0; at < count; at += LANES) {
-        const uints positions = load_packed((const uint8_t *)(found->position + at), 2);
-        const floats values = load_floats(found->value + at);
-        if (how.thinning) {
-            FOR_LANES (i)
-                list[at + i] = make_candidate(positions[i], values[i]);
-        } else {
-            FOR_LANES (i)
-                pairs[at + i] = round_candidate(&how, make_candidate(positions[i], values[i]));
-        }
-    }
-    if (!how.thinning)
-        return count;
-    list[-1] = list[round_up((size_t)count, LANES)] = 0;
-    /* A pass that drops nothing leaves nothing for the next. */
-    for (int pass = 0, before = 0; pass < how.thinning && count != before; pass++) {
-        before = count;
-        count = thin_candidates(job->lookup, partition, list, count);
-    }
-    for (int at = 0; at < count; at += LANES)
-        FOR_LANES (i)
-            pairs[at + i] = round_candidate(&how, list[at + i]);
-    return count;
+    return choose_scan(sum_of_lanes(sums_u), sum_of_lanes(sums_v));
 }
 
 unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, int row,
@@ -341,18 +191,16 @@ unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, 
                                                          : linear_offset(job, plane, column, row));
     ALIGNED float trials[SIZES][TILE_AREA];
     float *coefficients;
-    const int partition = choose_partition(
-        job, plane, samples, 1.0F / unit_step(job->header.step, offset), trials, &coefficients);
+    const float scale = 1.0F / unit_step(job->header.step, offset);
+    int scan = 0;
+    const int sizes =
+        foresees(how) ? foresee(how, samples, energy_scale(how, plane, scale), &scan) : how->sizes;
+    const int partition = choose_partition(job, plane, sizes, samples, scale, trials, &coefficients);
     if (partition != WHOLE)
         haar_by_columns(coefficients, HALF);
     const int mode =
-        make_mode(partition, how->scans ? pick_scan(how, partition, coefficients) : 0, fields);
-
-    ALIGNED uint8_t marks[GROUPS];
-    findings found;
-    mark_places(coefficients, how->dead_zone, marks);
-    scan_marked(job->lookup, mode, coefficients, marks, &found);
-    const int count = choose_levels(job, partition, &found, pairs);
+        make_mode(partition, how->scans ? pick_scan(how, partition, coefficients) : scan, fields);
+    const int count = dcti_vector_choose_levels(job, mode, coefficients, TILE, pairs);
     return (unit_head){quantise_dc(coefficients[0], job->header.step, offset, rise),
                        (uint16_t)count,
                        (uint8_t)mode,

@@ -69,6 +69,13 @@ SHARED floats magnitudes(floats v) {
     return (floats)((ints)v & INT32_MAX);
 }
 
+SHARED int sum_of_lanes(ints v) {
+    int sum = 0;
+    for (int i = 0; i < LANES; i++)
+        sum += v[i];
+    return sum;
+}
+
 SHARED uint64_t load_64(const uint8_t *from) {
     uint64_t word;
     memcpy(&word, from, sizeof word);
@@ -106,6 +113,14 @@ SHARED uints bits_from(uint64_t word, uints at) {
     return (uints)(_mm256_srlv_epi32(low, (__m256i)at) |
                    _mm256_sllv_epi32(high, (__m256i)(32 - at)) |
                    _mm256_srlv_epi32(high, (__m256i)(at - 32)));
+}
+
+/* The even lanes of `a` and then of `b`, and likewise the odd ones. */
+SHARED void unzip(floats a, floats b, floats *even, floats *odd) {
+    *even = (floats)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0)),
+                                          _MM_SHUFFLE(3, 1, 2, 0));
+    *odd = (floats)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1)),
+                                         _MM_SHUFFLE(3, 1, 2, 0));
 }
 
 /* The sums of neighbouring lanes: those of `a`, and then those of `b`. */
@@ -232,6 +247,11 @@ SHARED uints running_sums(uints v) {
 SHARED uints bits_from(uint64_t word, uints at) {
     return vshlq_u32(vdupq_n_u32((uint32_t)word), -(ints)at) |
            vshlq_u32(vdupq_n_u32((uint32_t)(word >> 32)), 32 - (ints)at);
+}
+
+SHARED void unzip(floats a, floats b, floats *even, floats *odd) {
+    *even = vuzp1q_f32(a, b);
+    *odd = vuzp2q_f32(a, b);
 }
 
 SHARED ints add_neighbours(ints a, ints b) {

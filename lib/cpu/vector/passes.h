@@ -7,28 +7,47 @@
 
 #include "core/quantiser.h"
 
-/* Transforms the columns of the samples times `scale`. */
-SHARED void forward_columns(int size, const float *samples, float scale, float *out) {
-    const int side = side_of(size);
-    for (int top = 0; top < TILE_AREA; top += side * TILE)
-        for (int at = top; at < top + TILE; at += LANES) {
-            lane line[TILE];
-            UNROLL
-            for (int y = 0; y < side; y++)
-                line[y] = load_floats(samples + at + y * TILE) * scale;
-            dct(side, line);
-            UNROLL
-            for (int y = 0; y < side; y++)
-                store_floats(out + at + y * TILE, line[y]);
-        }
+/* Transforms one block's height of LANES columns of the samples times `scale`. */
+SHARED void forward_block_columns(int size, const float *samples, float scale, float *out) {
+    lane line[TILE];
+    UNROLL
+    for (int y = 0; y < side_of(size); y++)
+        line[y] = load_floats(samples + y * TILE) * scale;
+    dct(side_of(size), line);
+    UNROLL
+    for (int y = 0; y < side_of(size); y++)
+        store_floats(out + y * TILE, line[y]);
 }
 
-/* Transforms one block's width of LANES rows, leaving a frequency in each vector. */
+/* The same for a whole tile. */
+SHARED void forward_columns(int size, const float *samples, float scale, float *out) {
+    for (int top = 0; top < TILE_AREA; top += side_of(size) * TILE)
+        for (int at = top; at < top + TILE; at += LANES)
+            forward_block_columns(size, samples + at, scale, out + at);
+}
+
+/* The width that a pass along the rows takes at a time: whole blocks, and whole squares of lanes. */
+SHARED int stretch_of(int size) {
+    return max_int(side_of(size), LANES);
+}
+
+/* Transforms such a stretch of LANES rows, leaving a frequency in each vector. */
 SHARED void forward_rows(int size, const float *rows, lane *line) {
     UNROLL
-    for (int x = 0; x < side_of(size); x += LANES)
+    for (int x = 0; x < stretch_of(size); x += LANES)
         load_columns(rows + x, TILE, line + x);
-    dct(side_of(size), line);
+    UNROLL
+    for (int x = 0; x < stretch_of(size); x += side_of(size))
+        dct(side_of(size), line + x);
+}
+
+/* The same, to weighted coefficients that lie by columns. */
+SHARED void weigh_rows(int size, const float *rows, const float *weights, float *coefficients) {
+    lane line[TILE];
+    forward_rows(size, rows, line);
+    UNROLL
+    for (int u = 0; u < stretch_of(size); u++)
+        store_floats(coefficients + u * TILE, line[u] * load_floats(weights + u * TILE));
 }
 
 /* Inverts a block of `side` points in each lane. The points are the rows of `in`, and go to the

@@ -209,14 +209,17 @@ typedef struct slice_job {
     const unit_list *units;
     int done; /* units */
     uint32_t pairs;
+    bool drawn; /* in the planes under way */
 } slice_job;
 
 static void add_transformed(slice_job *work, int p, int column, int row, float *samples) {
     const unit_list *units = work->units;
     const int unit = unit_at(work->job, work->slice, p, column, row);
+    uint32_t *pairs = units->pairs + work->pairs;
     units->first[unit] = work->pairs;
-    units->heads[unit] =
-        dcti_vector_analyse_tile(work->job, p, column, row, samples, units->pairs + work->pairs);
+    if (!work->job->how.narrows || (p != 1 && p != 2) ||
+        !dcti_vector_analyse_narrow(work->job, p, column, row, samples, pairs, &units->heads[unit]))
+        units->heads[unit] = dcti_vector_analyse_tile(work->job, p, column, row, samples, pairs);
     work->pairs += units->heads[unit].pairs;
 }
 
@@ -229,7 +232,7 @@ static void add_unit(slice_job *work, int p, int column, int row, float *samples
     const bool lossy = !is_lossless(&job->header, p);
     if (lossy)
         add_transformed(work, p, column, row, samples);
-    if (needs_trial(job, p, column, row, head, 0)) {
+    if (needs_trial(job, work->drawn, p, column, row, head, 0)) {
         for (int x = 0; x < TILE && lossy && in_fields(head->mode); x++)
             weave_column(samples, TILE, x);
         work->pairs = dcti_vector_code_directly(job, work->units, p, unit, 0, start, samples);
@@ -244,6 +247,8 @@ static void add_joint_units(slice_job *work, const converter *from, int column, 
               apart = slice_plane_units(&job->grid->plane[0], job->header.slice_rows, work->slice);
     const uint32_t start = work->pairs;
     unit_head *heads = work->units->heads + unit;
+    if (!is_analysed(job, 0, column, row))
+        return;
     ALIGNED float tiles[3 * TILE_AREA];
     if (from->model == MODEL_AXES) {
         convert_tile(*from, column * TILE, row * TILE, tiles);
@@ -259,7 +264,7 @@ static void add_joint_units(slice_job *work, const converter *from, int column, 
             heads[p * apart].slope = slope;
         }
     }
-    if (needs_trial(job, 0, column, row, heads, apart)) {
+    if (needs_trial(job, work->drawn, 0, column, row, heads, apart)) {
         converter channels = *from;
         channels.model = MODEL_DIRECT;
         convert_tile(channels, column * TILE, row * TILE, tiles);
@@ -275,6 +280,8 @@ static void analyse_channel(slice_job *work, int p) {
     ALIGNED float tile[TILE_AREA];
     for (int row = rows.begin; row < rows.end; row++)
         for (int column = 0; column < plane->columns; column++) {
+            if (!is_analysed(work->job, p, column, row))
+                continue;
             copy_tile(in, column * TILE, row * TILE, tile);
             add_unit(work, p, column, row, tile);
         }
@@ -286,12 +293,16 @@ static void analyse_stack(slice_job *work, const converter *from, int column, in
     const int right = min_int((column + 1) << from->shift_x, planes[0].columns);
     const int bottom = min_int((row + 1) << from->shift_y, planes[0].rows);
     ALIGNED float tiles[3 * TILE_AREA];
+    const bool has_chroma = is_analysed(work->job, 1, column, row);
     for (int y = row << from->shift_y; y < bottom; y++)
         for (int x = column << from->shift_x; x < right; x++) {
-            convert_tile(*from, x * TILE, y * TILE, tiles);
-            add_unit(work, 0, x, y, tiles);
+            const bool has_luma = is_analysed(work->job, 0, x, y);
+            if (has_luma || has_chroma)
+                convert_tile(*from, x * TILE, y * TILE, tiles);
+            if (has_luma)
+                add_unit(work, 0, x, y, tiles);
         }
-    for (int p = 1; p < 3; p++) {
+    for (int p = 1; p < 3 && has_chroma; p++) {
         if (from->matrix.fields) /* rare enough to do by the definition */
             dcti_reference_load_tile(work->job, p, column, row, tiles + p * TILE_AREA);
         pad_tile(tiles + p * TILE_AREA, planes[p].width - column * TILE,
@@ -318,11 +329,14 @@ static void analyse_rgb(slice_job *work) {
 }
 
 void dcti_vector_analyse(const frame_job *job, int slice, const unit_list *units) {
-    slice_job work = {job, slice, units, 0, 0};
+    slice_job work = {job, slice, units, 0, 0, is_drawn(job, 0, slice)};
     const bool converts =
         job->input.model == MODEL_YCBCR || job->grid->shape.sampling == DCTILE_SAMPLING_RGB;
     if (converts)
         analyse_rgb(&work);
-    for (int p = converts ? job->grid->colour_planes : 0; p < job->grid->planes; p++)
+    for (int p = converts ? job->grid->colour_planes : 0; p < job->grid->planes; p++) {
+        if (p == job->grid->colour_planes)
+            work.drawn = is_drawn(job, p, slice);
         analyse_channel(&work, p);
+    }
 }

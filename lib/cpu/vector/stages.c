@@ -13,11 +13,11 @@ static void filter(const float *restrict window, float resistance, float *restri
 SHARED void forward_tile(int size, float *tile) {
     forward_columns(size, tile, 1, tile);
     for (int y = 0; y < TILE; y += LANES)
-        for (int left = 0; left < TILE; left += side_of(size)) {
+        for (int left = 0; left < TILE; left += stretch_of(size)) {
             lane line[TILE];
             forward_rows(size, tile + y * TILE + left, line);
             UNROLL
-            for (int u = 0; u < side_of(size); u += LANES)
+            for (int u = 0; u < stretch_of(size); u += LANES)
                 store_columns(tile + y * TILE + left + u, TILE, line + u);
         }
 }

@@ -292,7 +292,7 @@ SHARED bool decode_block(slice_reader *from, span block, const uint8_t *symbols,
 static bool read_blocks(slice_reader *from, int plane, unit_head *head, uint32_t *pairs) {
     const bool lossless = is_lossless(&from->job->header, plane);
     const int partition = partition_of(head->mode);
-    uint8_t symbols[TILE_AREA + STRIDE];
+    uint8_t symbols[TILE_AREA + STRIDE] = {0};
     uint32_t used = 0;
     for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
         size = cell_size(partition, cell);

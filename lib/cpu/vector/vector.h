@@ -59,6 +59,15 @@ void dcti_make_shortcuts(const tables *rules, shortcuts *result);
 unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, int row,
                                    float *samples, uint32_t *pairs);
 
+/* The same for the second or third plane of RGB. False if it is not narrow. */
+bool dcti_vector_analyse_narrow(const frame_job *job, int plane, int column, int row,
+                                const float *samples, uint32_t *pairs, unit_head *head);
+
+/* From coefficients that lie by columns to pairs, whose number it returns. Only the first `side`
+ * columns and rows are read. */
+int dcti_vector_choose_levels(const frame_job *job, int mode, const float *coefficients, int side,
+                              uint32_t *pairs);
+
 /* As code_directly() of cpu/direct_tiles.h. */
 uint32_t dcti_vector_code_directly(const frame_job *job, const unit_list *list, int plane, int unit,
                                    int apart, uint32_t start, const float *samples);
