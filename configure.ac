@@ -34,13 +34,17 @@ AC_SUBST([NVCC_WERROR])
 # The CPU's vector stages. On x86 the library checks for their instructions when it opens a context.
 have_vector=yes
 AS_CASE([$host_cpu],
-        [x86_64], [VECTOR_CFLAGS='-mavx2 -mfma -mf16c -mbmi -mbmi2' vector_summary=AVX2],
+        [x86_64], [VECTOR_CFLAGS='-mavx2 -mfma -mf16c -mbmi -mbmi2'
+                   WIDE_CFLAGS='-DWIDE_STAGES -mavx512vbmi -mavx512dq -mavx512vl -mprefer-vector-width=512'
+                   vector_summary='AVX2 and AVX-512'],
         [aarch64], [vector_summary=NEON],
         [have_vector=no vector_summary="none for $host_cpu"])
 AS_IF([test "$have_vector" = yes],
       [AC_DEFINE([HAVE_VECTOR_STAGES], [1], [Define to build the CPU's vector stages.])])
 AC_SUBST([VECTOR_CFLAGS])
+AC_SUBST([WIDE_CFLAGS])
 AM_CONDITIONAL([HAVE_VECTOR_STAGES], [test "$have_vector" = yes])
+AM_CONDITIONAL([HAVE_WIDE_STAGES], [test -n "$WIDE_CFLAGS"])
 
 m4_include([cuda/cuda.m4])
 

@@ -25,24 +25,39 @@ static bool has_f16c(void) {
     unsigned a, b, c, d;
     return __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
 }
-#endif
 
-/* Takes the vector stages where the build and the processor have them. False without memory. */
-static bool choose_stages(cpu_context *cpu, dctile_backend kind) {
-    cpu->stages = &dcti_reference_stages;
-    if (kind == DCTILE_BACKEND_REFERENCE)
-        return true;
-#ifdef HAVE_VECTOR_STAGES
-#ifdef __x86_64__
+/* VBMI also leaves out the first processors with AVX-512, which slowed down to run it. */
+const cpu_stages *dcti_best_stages(int lanes) {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_f16c() ||
         !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2"))
-        return true;
+        return &dcti_reference_stages;
+    return lanes >= 16 && __builtin_cpu_supports("avx512vbmi") &&
+                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")
+               ? &dcti_wide_stages
+               : &dcti_vector_stages;
+}
+#else
+const cpu_stages *dcti_best_stages(int lanes) {
+    (void)lanes;
+#ifdef HAVE_VECTOR_STAGES
+    return &dcti_vector_stages;
+#else
+    return &dcti_reference_stages;
 #endif
+}
+#endif
+
+/* False without memory. */
+static bool choose_stages(cpu_context *cpu, dctile_backend kind) {
+    cpu->stages =
+        kind == DCTILE_BACKEND_REFERENCE ? &dcti_reference_stages : dcti_best_stages(INT32_MAX);
+    if (cpu->stages == &dcti_reference_stages)
+        return true;
+#ifdef HAVE_VECTOR_STAGES
     cpu->lookup = aligned_alloc(CACHE_LINE, sizeof *cpu->lookup);
     if (!cpu->lookup)
         return false;
     dcti_make_shortcuts(cpu->rules, cpu->lookup);
-    cpu->stages = &dcti_vector_stages;
 #endif
     return true;
 }

@@ -29,6 +29,10 @@ dctile_status dcti_cpu_encode(void *self, const encode_call *call);
 dctile_status dcti_cpu_decode(void *self, const decode_call *call);
 dctile_status dcti_cpu_transform(void *self, const transform_call *call);
 
+/* The fastest that the build and the processor have. Those of 16 lanes count only if `lanes` is so
+ * many. */
+const cpu_stages *dcti_best_stages(int lanes);
+
 /* Surveys the job's pixels, if the plan asks for that. */
 survey dcti_cpu_survey(const cpu_context *cpu, const frame_job *job, const encode_plan *plan);
 

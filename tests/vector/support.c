@@ -140,12 +140,16 @@ int main(void) {
     if (dctile_open(&options, &context) != DCTILE_OK)
         return EXIT_FAILURE;
     stages[REFERENCE] = &dcti_reference_stages;
-    stages[VECTOR] = ((const cpu_context *)context->self)->stages;
     int status = skipped;
-    if (stages[VECTOR] == stages[REFERENCE])
-        print_message("This processor has no vector stages.\n");
-    else
-        status = cmocka_run_group_tests(tests, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
+    for (int lanes = 8; lanes <= 16 && status != EXIT_FAILURE; lanes *= 2) {
+        if (stages[VECTOR] == dcti_best_stages(lanes))
+            continue;
+        stages[VECTOR] = dcti_best_stages(lanes);
+        if (stages[VECTOR] == stages[REFERENCE])
+            print_message("This processor has no vector stages.\n");
+        else
+            status = cmocka_run_group_tests(tests, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
+    }
     dctile_close(context);
     return status;
 }

@@ -93,7 +93,7 @@ TEAM void list_strip(const float *levels, int strip, uint32_t *pairs) {
     for (int i = 0; i < STRIP_AREA; i++)
         all[i] = pair_of_level(strip * STRIP_AREA + i, levels[i]);
     for (int at = 0; at < STRIP_AREA; at += GROUP) {
-        const uint32_t marks = mark_large(levels + at, 1);
+        const uint32_t marks = mark_large(levels + at, GROUP, 1);
         UNROLL
         for (int i = 0; i < GROUP; i++) {
             *pairs = all[at + i];

@@ -1,127 +1,102 @@
-/* From a unit's coefficients to its pairs: the scan, the dropping of costly ones, and rounding. */
+/* From a unit's coefficients to its pairs: the scan, the dropping of costly ones, and rounding.
+ *
+ * Few coefficients lie outside the dead zone. So instead of walking the scan, this lists those
+ * where they lie, drops each at its position, and closes the gaps. */
 #include "cpu/vector/lanes.h"
 
 #include "cpu/vector/vector.h"
 
+/* Places and positions are taken by stretches, and one word has a bit for each of those. */
 enum {
-    HALF = TILE / 2,
-    GROUPS = TILE_AREA / GROUP,
-    WORD_MARKS = 32 /* a column's, or a word of them in the order of the scan */
+    STRETCH = TILE / 2,
+    STRETCHES = TILE_AREA / STRETCH
 };
+
+/* It has room for a vector on either side. */
+typedef struct candidates {
+    ALIGNED uint32_t room[LANES + TILE_AREA + LANES];
+} candidates;
+
+/* Adds the marked lanes to a list, and returns its new end. It writes a whole vector. */
+SHARED uint32_t *append_marked(const shortcuts *lookup, uint32_t marks, uints v, uint32_t *end) {
+    v = keep_marked(lookup->marked_lanes, marks, v);
+    memcpy(end, &v, sizeof v);
+    return end + count_ones(marks);
+}
 
 /* ---- The scan ---- */
 
-/* Sets a bit for each place that holds at least `least`. */
-SHARED void mark_places(const float *coefficients, int side, float least, uint8_t *marks) {
+/* Sets a bit for each place but the DC's that holds at least `least`. Returns the stretches that
+ * have one. */
+SHARED uint64_t mark_places(const float *coefficients, int side, float least, uint16_t *marks) {
     if (side < TILE)
-        clear_vectors(marks, GROUPS);
+        clear_vectors(marks, STRETCHES * sizeof *marks);
     UNROLL
     for (int x = 0; x < side; x++) {
         UNROLL
-        for (int at = x * TILE; at < x * TILE + side; at += GROUP)
-            marks[at / GROUP] = (uint8_t)mark_large(coefficients + at, least);
+        for (int at = x * TILE; at < x * TILE + side; at += STRETCH)
+            marks[at / STRETCH] =
+                (uint16_t)(mark_large(coefficients + at, STRETCH, least) & (at ? ~0U : ~1U));
     }
-}
-
-/* A bit for each word of marks that is not 0. */
-SHARED uint32_t busy_words(const uint8_t *marks) {
-    uint32_t busy = 0;
+    uint64_t busy = 0;
     UNROLL
-    for (int word = 0; word < TILE_AREA / WORD_MARKS; word += LANES)
-        busy |= mark_lanes((ints)load_packed(marks + word * sizeof busy, sizeof busy) != 0) << word;
+    for (int at = 0; at < side * TILE / STRETCH; at += LANES)
+        busy |= (uint64_t)mark_lanes(load_packed((const uint8_t *)(marks + at), 2) != 0) << at;
     return busy;
 }
 
-/* Moves the marked ones of a group of items to a list. It writes a whole group. */
-SHARED void keep_marked(const shortcuts *lookup, size_t marked, const uint16_t *items,
-                        uint16_t *list) {
-    shuffle_bytes(list, items, lookup->keep[marked]);
-}
-
-/* What a scan finds. The lists go on to a whole group with copies of the DC. */
-typedef struct findings {
-    ALIGNED float value[TILE_AREA];
-    ALIGNED uint16_t position[TILE_AREA + GROUP];
-    size_t count;
-} findings;
-
-/* Lists the positions of the marked places, in no order. */
-SHARED size_t list_positions(const shortcuts *lookup, int mode, const uint8_t *marks,
-                             uint16_t *list) {
-    const uint32_t busy = busy_words(marks);
-    size_t count = 0;
+/* Lists the marked places as candidates, in no order. Returns the list's end. */
+SHARED uint32_t *list_marked(const shortcuts *lookup, int mode, const float *coefficients,
+                             uint64_t busy, const uint16_t *marks, uint32_t *end) {
     const uint16_t *by_quarter[4];
-    list_by_quarter(lookup->position, mode, by_quarter);
-    for (int right = 0; right < 2; right++) {
-        for (uint32_t rest = busy & low_bits(UINT32_MAX, HALF) << right * HALF; rest;
-             rest &= rest - 1) {
-            const size_t x = (size_t)__builtin_ctz(rest);
-            UNROLL
-            for (int y = 0; y < TILE; y += GROUP) {
-                const uint32_t marked = marks[x * (TILE / GROUP) + y / GROUP];
-                keep_marked(lookup, marked, by_quarter[y / HALF * 2 + right] + x * TILE + y,
-                            list + count);
-                count += (size_t)count_ones(marked);
-            }
+    for (int q = 0; q < 4; q++)
+        by_quarter[q] = lookup->position[scan_of(mode)][quarter_size(partition_of(mode), q)];
+    for (; busy; busy &= busy - 1) {
+        const size_t stretch = (size_t)__builtin_ctzll(busy);
+        const uint16_t *positions =
+            by_quarter[stretch % 2 * 2 + stretch / (STRETCHES / 2)] + stretch * STRETCH;
+        UNROLL
+        for (int at = 0; at < STRETCH; at += LANES) {
+            const uints own = load_packed((const uint8_t *)(positions + at), 2);
+            const floats values = load_floats(coefficients + stretch * STRETCH + at);
+            uints made;
+            FOR_LANES (i)
+                made[i] = make_candidate(own[i], values[i]);
+            end = append_marked(lookup, low_bits((uint32_t)marks[stretch] >> at, LANES), made, end);
         }
     }
-    return count;
+    return end;
 }
 
-/* Lists the marked positions in order, and their places. */
-SHARED void list_in_order(const shortcuts *lookup, int mode, const uint8_t *marks,
-                          uint16_t *positions, uint16_t *places) {
-    const uint16_t *by_quarter[4];
-    list_by_quarter(lookup->place, mode, by_quarter);
-    size_t count = 0;
-    for (uint32_t busy = busy_words(marks); busy; busy &= busy - 1) {
-        const size_t word = (size_t)__builtin_ctz(busy), first = word * WORD_MARKS;
-        const uint16_t *own = by_quarter[first / QUARTER_AREA] + first;
+/* By position, which is below `positions`. No candidate is 0, as none has the DC's. */
+SHARED void sort_candidates(const shortcuts *lookup, int positions, uint32_t *list,
+                            const uint32_t *end) {
+    ALIGNED uint32_t placed[TILE_AREA];
+    uint64_t busy = 0;
+    for (int at = 0; at < positions; at += QUARTER_AREA)
+        clear_vectors(placed + at, QUARTER_AREA * sizeof *placed);
+#pragma GCC unroll 2
+    for (const uint32_t *next = list; next < end; next++) {
+        placed[pair_position(*next)] = *next;
+        busy |= 1ULL << pair_position(*next) / STRETCH;
+    }
+    for (; busy; busy &= busy - 1) {
+        const uint32_t *stretch = placed + (size_t)__builtin_ctzll(busy) * STRETCH;
         UNROLL
-        for (int at = 0; at < WORD_MARKS; at += GROUP) {
-            const uint32_t marked = marks[word * (WORD_MARKS / GROUP) + at / GROUP];
-            keep_marked(lookup, marked, lookup->identity + first + at, positions + count);
-            keep_marked(lookup, marked, own + at, places + count);
-            count += (size_t)count_ones(marked);
+        for (int at = 0; at < STRETCH; at += LANES) {
+            const uints own = load_packed((const uint8_t *)(stretch + at), 4);
+            list = append_marked(lookup, mark_lanes(own != 0), own, list);
         }
-    }
-    memset(positions + count, 0, GROUP * sizeof *positions);
-    memset(places + count, 0, GROUP * sizeof *places);
-}
-
-/* Lists the marked coefficients but the DC, in the order of the scan. Few are marked, so instead of
- * walking the scan it moves the marks from places to positions. */
-static void scan_marked(const shortcuts *lookup, int mode, const float *coefficients,
-                        uint8_t *marks, findings *found) {
-    uint16_t list[TILE_AREA + GROUP];
-    marks[0] &= (uint8_t)~1;
-    const size_t count = found->count = list_positions(lookup, mode, marks, list);
-    memset(list + count, 0, GROUP * sizeof *list);
-
-    ALIGNED uint8_t present[TILE_AREA];
-    clear_vectors(present, sizeof present);
-    for (size_t at = 0; at < count; at += GROUP) {
-        UNROLL
-        for (int i = 0; i < GROUP; i++)
-            present[list[at + i]] = MARK;
-    }
-    present[0] = 0;
-    UNROLL
-    for (int at = 0; at < TILE_AREA; at += WORD_MARKS) {
-        const uint32_t word = gather_marks(present + at);
-        memcpy(marks + at / GROUP, &word, sizeof word);
-    }
-    list_in_order(lookup, mode, marks, found->position, list);
-    for (size_t at = 0; at < count; at += GROUP) {
-        UNROLL
-        for (int i = 0; i < GROUP; i++)
-            found->value[at + i] = coefficients[list[at + i]];
     }
 }
 
 /* ---- Levels ---- */
 
-SHARED void judge_candidates(uint32_t sizes, const uint32_t *list, int count, uint8_t *verdicts) {
+/* Copies the candidates that survive, and returns their number. */
+SHARED int thin_candidates(const shortcuts *lookup, uint32_t sizes, uint32_t *list, int count,
+                           uint32_t *restrict kept) {
+    uint32_t *end = kept;
+    list[-1] = 0; /* the DC's position */
     for (int at = 0; at < count; at += LANES) {
         const uint32_t *own = list + at;
         ints stays;
@@ -132,68 +107,40 @@ SHARED void judge_candidates(uint32_t sizes, const uint32_t *list, int count, ui
                                   at + i + 1 < count ? next : TILE_AREA, pair_magnitude(own[i])) &
                          (at + i < count));
         }
-        *verdicts++ = (uint8_t)mark_lanes(stays);
+        end = append_marked(lookup, mark_lanes(stays), load_packed((const uint8_t *)own, 4), end);
     }
+    return (int)(end - kept);
 }
 
-/* The list has room for a vector past its end. Before its start is the DC's position. */
-static int thin_candidates(const shortcuts *lookup, int partition, uint32_t *list, int count) {
-    uint8_t verdicts[TILE_AREA / LANES];
-    if (partition == WHOLE) /* worth a loop of its own, where the block is a constant */
-        judge_candidates(quarter_sizes(WHOLE), list, count, verdicts);
-    else
-        judge_candidates(quarter_sizes(partition), list, count, verdicts);
-    int kept = 0;
-    for (int at = 0; at < count; at += LANES) {
-        UNROLL
-        for (int part = 0; part < LANES; part += GROUP / 2) {
-            const uint32_t marked = low_bits(verdicts[at / LANES] >> part, GROUP / 2);
-            shuffle_bytes(list + kept, list + at + part, lookup->keep_pairs[marked]);
-            kept += count_ones(marked);
-        }
-    }
-    return kept;
-}
-
-static int choose_levels(const frame_job *job, int partition, const findings *found,
-                         uint32_t *pairs) {
+int dcti_vector_choose_levels(const frame_job *job, int mode, const float *coefficients, int side,
+                              uint32_t *pairs) {
     const tactics how = job->how;
-    ALIGNED uint32_t room[LANES + TILE_AREA + LANES];
-    uint32_t *list = room + LANES;
-    int count = (int)found->count;
-    for (int at = 0; at < count; at += LANES) {
-        const uints positions = load_packed((const uint8_t *)(found->position + at), 2);
-        const floats values = load_floats(found->value + at);
-        if (how.thinning) {
-            FOR_LANES (i)
-                list[at + i] = make_candidate(positions[i], values[i]);
-        } else {
-            FOR_LANES (i)
-                pairs[at + i] = round_candidate(&how, make_candidate(positions[i], values[i]));
-        }
-    }
-    if (!how.thinning)
-        return count;
-    list[-1] = list[round_up((size_t)count, LANES)] = 0;
+    ALIGNED uint16_t marks[STRETCHES];
+    candidates first, second;
+    uint32_t *list = first.room + LANES, *spare = second.room + LANES;
+    const uint64_t busy = side == TILE
+                              ? mark_places(coefficients, TILE, how.dead_zone, marks)
+                              : mark_places(coefficients, NARROW_SIDE, how.dead_zone, marks);
+    if (!busy)
+        return 0;
+    const uint32_t *end = list_marked(job->lookup, mode, coefficients, busy, marks, list);
+    sort_candidates(job->lookup, side == TILE ? TILE_AREA : NARROW_POSITIONS, list, end);
+
     /* A pass that drops nothing leaves nothing for the next. */
+    int count = (int)(end - list);
     for (int pass = 0, before = 0; pass < how.thinning && count != before; pass++) {
+        uint32_t *from = list;
+        list = spare;
+        spare = from;
         before = count;
-        count = thin_candidates(job->lookup, partition, list, count);
+        /* Worth a loop of its own, where the block is a constant. */
+        count = partition_of(mode) == WHOLE
+                    ? thin_candidates(job->lookup, quarter_sizes(WHOLE), from, count, list)
+                    : thin_candidates(job->lookup, quarter_sizes(partition_of(mode)), from, count,
+                                      list);
     }
     for (int at = 0; at < count; at += LANES)
         FOR_LANES (i)
             pairs[at + i] = round_candidate(&how, list[at + i]);
     return count;
-}
-
-int dcti_vector_choose_levels(const frame_job *job, int mode, const float *coefficients, int side,
-                              uint32_t *pairs) {
-    ALIGNED uint8_t marks[GROUPS];
-    findings found;
-    if (side == TILE)
-        mark_places(coefficients, TILE, job->how.dead_zone, marks);
-    else
-        mark_places(coefficients, NARROW_SIDE, job->how.dead_zone, marks);
-    scan_marked(job->lookup, mode, coefficients, marks, &found);
-    return choose_levels(job, partition_of(mode), &found, pairs);
 }

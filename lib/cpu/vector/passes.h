@@ -26,7 +26,8 @@ SHARED void forward_columns(int size, const float *samples, float scale, float *
             forward_block_columns(size, samples + at, scale, out + at);
 }
 
-/* The width that a pass along the rows takes at a time: whole blocks, and whole squares of lanes. */
+/* The width that a pass along the rows takes at a time: whole blocks, and whole squares of lanes.
+ */
 SHARED int stretch_of(int size) {
     return max_int(side_of(size), LANES);
 }
@@ -50,16 +51,18 @@ SHARED void weigh_rows(int size, const float *rows, const float *weights, float 
         store_floats(coefficients + u * TILE, line[u] * load_floats(weights + u * TILE));
 }
 
-/* Inverts a block of `side` points in each lane. The points are the rows of `in`, and go to the
- * rows of `out` or to its columns. */
-SHARED void inverse_block(int side, const float *in, bool transposes, float *out) {
+/* Inverts `length` points in each lane, in blocks of `side`. The points are the rows of `in`, and
+ * go to the rows of `out` or to its columns. */
+SHARED void inverse_blocks(int side, int length, const float *in, bool transposes, float *out) {
     lane line[TILE];
     UNROLL
-    for (int i = 0; i < max_int(side, LANES); i++)
-        line[i] = i < side ? load_floats(in + i * TILE) : spread(0);
-    idct(side, line);
+    for (int i = 0; i < max_int(length, LANES); i++)
+        line[i] = i < length ? load_floats(in + i * TILE) : spread(0);
     UNROLL
-    for (int i = 0; i < side; i++) {
+    for (int i = 0; i < length; i += side)
+        idct(side, line + i);
+    UNROLL
+    for (int i = 0; i < length; i++) {
         if (!transposes)
             store_floats(out + i * TILE, line[i]);
         else if (i % LANES == 0)

@@ -2,8 +2,7 @@
 #include "cpu/vector/vector.h"
 
 static void list_places(const tables *rules, shortcuts *result) {
-    for (int position = 0; position < TILE_AREA; position++) {
-        result->identity[position] = (uint16_t)position;
+    for (int position = 0; position < TILE_AREA; position++)
         for (int scan = 0; scan < SCANS; scan++)
             for (int size = 0; size < SIZES; size++) {
                 const uint32_t entry = rules->scan[scan][size][position];
@@ -11,25 +10,17 @@ static void list_places(const tables *rules, shortcuts *result) {
                 result->destination[scan][size][position] =
                     (destination){inverse_norm(size, scan_zeros(entry)), (uint16_t)place,
                                   (uint8_t)scan_band(entry), (uint8_t)(1 << scan_y(entry) / CELL)};
-                result->place[scan][size][position] = (uint16_t)place;
                 result->position[scan][size][place] = (uint16_t)position;
             }
-    }
-}
-
-static void make_pattern(int marks, int item_bytes, uint8_t *pattern) {
-    for (int byte = 0; byte < 2 * GROUP; byte++)
-        if (marks >> byte / item_bytes & 1)
-            *pattern++ = (uint8_t)byte;
 }
 
 void dcti_make_shortcuts(const tables *rules, shortcuts *result) {
     memset(result, 0, sizeof *result);
     list_places(rules, result);
     for (int marks = 0; marks < 1 << GROUP; marks++)
-        make_pattern(marks, sizeof(uint16_t), result->keep[marks]);
-    for (int marks = 0; marks < 1 << GROUP / 2; marks++)
-        make_pattern(marks, sizeof(uint32_t), result->keep_pairs[marks]);
+        for (int bit = 0, found = 0; bit < GROUP; bit++)
+            if (marks >> bit & 1)
+                result->marked_lanes[marks][found++] = (uint8_t)bit;
     for (uint32_t run = 0; run < COMMON_TOKENS; run++)
         for (uint32_t pair = 0; pair < COMMON_TOKENS; pair++) {
             const coded_value token = code_token(run, pair);

@@ -34,11 +34,12 @@ SHARED void inverse_tile(int size, float *tile) {
                 store_floats(columns + (x + i) * TILE + y, square[i]);
         }
     for (int y = 0; y < TILE; y += LANES)
-        for (int x = 0; x < TILE; x += side)
-            inverse_block(side, columns + x * TILE + y, true, tile + y * TILE + x);
+        for (int x = 0; x < TILE; x += stretch_of(size))
+            inverse_blocks(side, stretch_of(size), columns + x * TILE + y, true,
+                           tile + y * TILE + x);
     for (int y = 0; y < TILE; y += side)
         for (int x = 0; x < TILE; x += LANES)
-            inverse_block(side, tile + y * TILE + x, false, tile + y * TILE + x);
+            inverse_blocks(side, side, tile + y * TILE + x, false, tile + y * TILE + x);
 }
 
 static void transform(int size, bool inverse, float *tile) {

@@ -12,26 +12,30 @@ SHARED uint32_t place_pairs(const frame_job *job, int plane, const unit_head *he
     IN_PARALLEL
     for (int band = 0; band < BANDS; band++)
         steps[band] = band_step(&job->header, plane, head->offset, band);
-    const destination *by_quarter[4];
-    for (int q = 0; q < 4; q++)
-        by_quarter[q] = job->lookup->destination[scan_of(head->mode)][quarter_size(partition, q)];
+    const destination *table = (const destination *)job->lookup->destination[scan_of(head->mode)];
+    const uint32_t sizes = quarter_sizes(partition);
 
+    /* What vectors can do is done first, and leaves little to do for one pair at a time. */
     const size_t count = head->pairs;
     ALIGNED float levels[TILE_AREA];
+    ALIGNED uint32_t entries[TILE_AREA];
     for (size_t at = 0; at < count; at += LANES)
-        FOR_LANES (i)
+        FOR_LANES (i) {
+            const uint32_t position = pair_position(pairs[at + i]);
             levels[at + i] = (float)pair_level(pairs[at + i]);
+            entries[at + i] = (sizes >> position / QUARTER_AREA * 2 & 3) * TILE_AREA + position;
+        }
     uint8_t strips = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        const size_t position = pair_position(pairs[i]), q = position / QUARTER_AREA;
-        const destination *to = by_quarter[q] + position;
+        const destination *to = table + entries[i];
         const float coefficient = dequantise(levels[i], steps[to->band], to->norm);
         if (shift == 0) {
             coefficients[to->place] = coefficient;
             strips |= to->strip;
             continue;
         }
-        const int size = quarter_size(partition, (int)q);
+        const int size = (int)(entries[i] / TILE_AREA);
         const int x = shrink_coordinate(to->place / TILE, size, shift);
         const int y = shrink_coordinate(to->place % TILE, size, shift);
         if (x >= 0 && y >= 0)
@@ -69,20 +73,24 @@ static uint32_t place_dcs(int partition, int shift, float *coefficients) {
     return strips;
 }
 
-/* inverse_block() for any side. */
-SHARED void inverse_any(int side, const float *in, bool transposes, float *out) {
+/* inverse_blocks() for any side, and at full scale for a stretch of them. Returns its length. */
+SHARED int inverse_any(int size, int shift, const float *in, bool transposes, float *out) {
+    const int side = side_of(size) >> shift;
     if (side == 32)
-        inverse_block(32, in, transposes, out);
+        inverse_blocks(32, 32, in, transposes, out);
     else if (side == 16)
-        inverse_block(16, in, transposes, out);
+        inverse_blocks(16, 16, in, transposes, out);
+    else if (shift == 0)
+        inverse_blocks(8, stretch_of(SIZE_8), in, transposes, out);
     else if (side == 8)
-        inverse_block(8, in, transposes, out);
+        inverse_blocks(8, 8, in, transposes, out);
     else if (side == 4)
-        inverse_block(4, in, transposes, out);
+        inverse_blocks(4, 4, in, transposes, out);
     else if (side == 2)
-        inverse_block(2, in, transposes, out);
+        inverse_blocks(2, 2, in, transposes, out);
     else
-        inverse_block(1, in, transposes, out);
+        inverse_blocks(1, 1, in, transposes, out);
+    return shift == 0 ? stretch_of(size) : side;
 }
 
 /* A vector takes the lines of one half of the tile only, since the halves' blocks may differ. At a
@@ -93,20 +101,18 @@ SHARED void inverse_tile(int partition, int shift, uint32_t strips, const float 
     const int length = TILE >> shift, lines = min_int(LANES, length / 2);
     ALIGNED float between[TILE_AREA];
     for (int y = 0; y < length; y += lines) {
-        if (shift == 0 && !(strips >> y / CELL & 1)) {
+        if (shift == 0 && !low_bits(strips >> y / CELL, divide_up(LANES, CELL))) {
             clear_vectors(between + y * TILE, LANES * TILE * sizeof(float));
             continue;
         }
-        for (int x = 0, side; x < length; x += side) {
-            side = side_of(quarter_size(partition, quarter_at(x << shift, y << shift))) >> shift;
-            inverse_any(side, coefficients + x * TILE + y, true, between + y * TILE + x);
-        }
+        for (int x = 0; x < length;)
+            x += inverse_any(quarter_size(partition, quarter_at(x << shift, y << shift)), shift,
+                             coefficients + x * TILE + y, true, between + y * TILE + x);
     }
     for (int x = 0; x < length; x += lines)
-        for (int y = 0, side; y < length; y += side) {
-            side = side_of(quarter_size(partition, quarter_at(x << shift, y << shift))) >> shift;
-            inverse_any(side, between + y * TILE + x, false, tile + y * TILE + x);
-        }
+        for (int y = 0; y < length;)
+            y += inverse_any(quarter_size(partition, quarter_at(x << shift, y << shift)), shift,
+                             between + y * TILE + x, false, tile + y * TILE + x);
 }
 
 SHARED void synthesise_lossy(const frame_job *job, int plane, const unit_head *head,

@@ -31,26 +31,17 @@ typedef struct destination {
 
 struct shortcuts {
     _Alignas(CACHE_LINE) destination destination[SCANS][SIZES][TILE_AREA];
-    /* From a position to its place and back, were all blocks of one size. */
-    uint16_t place[SCANS][SIZES][TILE_AREA];
-    uint16_t position[SCANS][SIZES][TILE_AREA];
-    uint16_t identity[TILE_AREA];
-    /* The pattern that moves the marked ones of a group of 16-bit items to its front. */
-    uint8_t keep[1 << GROUP][2 * GROUP];
-    uint8_t keep_pairs[1 << GROUP / 2][2 * GROUP];    /* likewise, for half as many of 32 bits */
+    uint16_t position[SCANS][SIZES][TILE_AREA]; /* of a place, were all blocks of one size */
+    uint8_t marked_lanes[1 << GROUP][GROUP];    /* the numbers of the bits that are set in a byte */
     short_token token[COMMON_TOKENS * COMMON_TOKENS]; /* by run, and then by those bits */
     /* block_contexts(), by whether the plane is lossless. */
     uint16_t contexts[2][SIZES][TILE_AREA + 1];
 };
 
-/* The part of such a table that holds in each quarter of a unit. */
-static inline void list_by_quarter(const uint16_t (*table)[SIZES][TILE_AREA], int mode,
-                                   const uint16_t **parts) {
-    for (int q = 0; q < 4; q++)
-        parts[q] = table[scan_of(mode)][quarter_size(partition_of(mode), q)];
-}
-
 extern const cpu_stages dcti_vector_stages;
+#ifndef WIDE_STAGES
+extern const cpu_stages dcti_wide_stages;
+#endif
 
 void dcti_make_shortcuts(const tables *rules, shortcuts *result);
 
