@@ -179,6 +179,8 @@ step_tidy() {
     git ls-files '*.c' ':!tools/bench/peer_gpujpeg.c' ':!tests/emulation' ':!bindings/ffmpeg' |
         tidy -std=c11 "${flags[@]}" -isystem "$python" -isystem "$cuda_home/include" \
             -isystem "$nvjpeg/include" -isystem "$nvjpeg2k/include" || status=1
+    read -r -a flags <<<"$(configured VECTOR_CFLAGS) $(configured WIDE_CFLAGS)"
+    echo lib/cpu/vector/levels.c | tidy -std=c11 "${flags[@]}" || status=1
     git ls-files 'tests/emulation/*.c' | tidy -std=c11 -Itests/emulation || status=1
     # FFmpeg's config.h has to come before ours.
     git ls-files 'bindings/ffmpeg/*.c' | tidy -std=c17 -iquote "$build_dir/ffmpeg/objects" \

@@ -25,7 +25,8 @@ DEVICE void ferry_row(const uint8_t *from, uint8_t *to, uint32_t bytes) {
         to[last] = from[last];
 }
 
-static __global__ void __launch_bounds__(THREADS) ferry(ARGUMENT workspace space, ARGUMENT ferrying job) {
+static __global__ void __launch_bounds__(THREADS)
+    ferry(ARGUMENT workspace space, ARGUMENT ferrying job) {
     const frame_state &frame = *state_of(&space, frame_index());
     await_stream();
     if ((job.when == FERRY_IF_SIZING && frame.rate.phase != PHASE_SIZE) ||

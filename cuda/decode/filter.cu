@@ -76,7 +76,7 @@ static __global__ void RESIDENT(PLANES *WARP, WARPS_PER_PROCESSOR / PLANES)
     const auto [block, args, list] = find_work(given, table);
     __shared__ shared_tile tiles[PLANES];
     __shared__ shared_window windows[PLANES];
-    const int warp = PLANES == 1 ? 0 : warp_index();
+    const int warp = clamp_int(warp_index(), 0, PLANES - 1);
     const workspace &space = args.batch.space;
     const frame_state &frame = *state_of(&space, frame_index());
     const frame_header &header = frame.header;

@@ -161,6 +161,40 @@ ASIDE void store_packed(const surface &pixels, const colour_matrix &matrix, tile
     }
 }
 
+/* Deep RGB of six bytes a pixel, with a thread for four pixels at a time. False unless whole rows
+ * are wanted, and begin on multiples of 8. */
+ASIDE bool store_deep(const surface &pixels, const colour_matrix &matrix, tile_window window,
+                      const shared_tile *tiles) {
+    const channel &red = pixels.channel[0];
+    uint8_t *corner =
+        sample_address(&pixels, 0, frame_index(), window.left, window.top) - red.offset;
+    if (red.step != 6 || !window.has_whole_rows() || !is_aligned(corner, red, 8))
+        return false;
+    float rows[3][3];
+    UNROLL
+    for (int i = 0; i < 9; i++)
+        rows[i / 3][i % 3] = matrix.to_rgb[red.offset ? 2 - i / 3 : i / 3][i % 3];
+    FOR_TEAM (i, span_length(window.y) * TILE / 4) {
+        const int y = window.y.begin + i / 8, x = i % 8 * 4;
+        float planes[3][4];
+        uint32_t words[6] = {};
+        UNROLL
+        for (int p = 0; p < 3; p++)
+            load_four(&tiles[p].at[y * PITCH + x], planes[p]);
+        UNROLL
+        for (int k = 0; k < 12; k++) {
+            const float value =
+                mix(rows[k % 3], planes[0][k / 3], planes[1][k / 3], planes[2][k / 3]);
+            words[k / 2] |= (uint32_t)round_sample(value, pixels.peak)
+                            << (k % 2 * 16 + pixels.shift);
+        }
+        UNROLL
+        for (int k = 0; k < 3; k++)
+            ((uint2 *)(corner + y * red.pitch + 6 * x))[k] = {words[2 * k], words[2 * k + 1]};
+    }
+    return true;
+}
+
 /* Any other RGB: the planes become the channels where they lie. */
 ASIDE void store_mixed(const surface &pixels, const colour_matrix &shared, tile_window window,
                        shared_tile *tiles) {
@@ -262,6 +296,8 @@ DEVICE void store_tiles(const decode_args &args, const owned_tile &own, uint32_t
             return store_packed<3>(see.out, frame.matrix, window, tiles);
         if (bytes == 4 && to.fills_alpha)
             return store_packed<4>(see.out, frame.matrix, window, tiles);
+        if (mixes && store_deep(see.out, frame.matrix, window, tiles))
+            return;
         if (mixes && !to.fills_alpha && has_whole_samples(see.out, 0) &&
             has_whole_samples(see.out, 1) && has_whole_samples(see.out, 2))
             return store_mixed(see.out, frame.matrix, window, tiles);

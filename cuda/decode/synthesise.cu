@@ -41,7 +41,7 @@ DEVICE void find_steps(const own_units &own, const float (*weights)[BANDS],
 
 /* Returns the most positions that a block has used, or UINT32_MAX in some lane if a run is wrong.
  */
-template <int PLANES>
+template <int PLANES, bool SCALED>
 DEVICE uint32_t place_tokens(const decode_args &args, own_units &own, const float (*weights)[BANDS],
                              tile_space<PLANES> &space) {
     const workspace &work = args.batch.space;
@@ -74,8 +74,8 @@ DEVICE uint32_t place_tokens(const decode_args &args, own_units &own, const floa
             at[i] = look_up(args.batch.tables->landings + quad.landings[i]);
         UNROLL
         for (int i = 0; i < QUAD; i++)
-            place_level(i < quad.tokens, quad.levels[i], at[i].bytes + plane, at[i].norm,
-                        space.steps[0], space.tiles[0]);
+            place_level((i < quad.tokens) & (!SCALED || at[i].norm != 0), quad.levels[i],
+                        at[i].bytes + plane, at[i].norm, space.steps[0], space.tiles[0]);
         reach = max_u32(reach, quad.reach);
     });
     return right ? reach : UINT32_MAX;
@@ -181,7 +181,7 @@ DEVICE void decode_tile(const decode_args &args, const owned_tile &tile, uint32_
     if (!SCALED && args.see.measures)
         place_encoders_pairs(args, tile.plane, own, space);
     else
-        reach = place_tokens(args, own, frame.weights + tile.plane, space);
+        reach = place_tokens<PLANES, SCALED>(args, own, frame.weights + tile.plane, space);
     reach = warp_max(reach);
     if (reach == UINT32_MAX) {
         damage_of(&work, frame_index())[slice_of(args, tile)] = DCTILE_ERROR_CORRUPT;

@@ -115,8 +115,8 @@ DEVICE direct_need find_need(const encode_args &args, int p, int tile, const uni
     if (!is_lossless(&args.header, p) &&
         !drawn_of(&args.batch.space, frame_index(), &args.header, p)[slice])
         return NEEDS_NOTHING;
-    return need_of_tile(&args.header, &args.how, &args.input, &args.batch.grid, current_step(args), p,
-                        heads, plane.columns * plane.rows);
+    return need_of_tile(&args.header, &args.how, &args.input, &args.batch.grid, current_step(args),
+                        p, heads, plane.columns * plane.rows);
 }
 
 /* The units of a launch: those of one plane with its joint ones, or of several single planes. */

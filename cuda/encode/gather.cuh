@@ -77,9 +77,9 @@ template <typename Keep> DEVICE void thin(uint32_t sizes, candidate_list &list, 
         __syncwarp();
         if (stays)
             keep(kept + rank_in(ballot), entry, value);
+        __syncwarp();
         kept += count_ones(ballot);
     }
-    __syncwarp();
     list.count = kept;
 }
 

@@ -93,8 +93,8 @@ DEVICE uint32_t varied_columns(const shared_tile &tile) {
     return columns;
 }
 
-/* From sums to coefficients, in place. */
-DEVICE void transform_halves(const encode_args &args, float scale, shared_tile &tile) {
+/* From sums to coefficients, in place. Returns a bit for each row that outgrows its plane. */
+DEVICE uint32_t transform_halves(const encode_args &args, float scale, shared_tile &tile) {
     const int k = lane_index() / NARROW_SIDE, v = lane_index() % NARROW_SIDE;
     float line[NARROW_SIDE], *row = &tile.at[v * PITCH + k * NARROW_SIDE];
     load_column(tile, line, NARROW_SIDE);
@@ -112,6 +112,11 @@ DEVICE void transform_halves(const encode_args &args, float scale, shared_tile &
     UNROLL
     for (int x = 0; x < NARROW_SIDE; x += 4)
         store_four(row + x, line + x);
+    bool outgrown = false;
+    UNROLL
+    for (int u = 0; u < NARROW_SIDE; u++)
+        outgrown |= outgrows_narrow(u, v, line[u]);
+    return __ballot_sync(ALL_LANES, outgrown);
 }
 
 /* A head's mode while its unit is left to be analysed in full. */
@@ -130,7 +135,8 @@ DEVICE uint32_t analyse_narrow(const encode_args &args, const tile_place &place,
     if (!planes)
         return 0;
     const uint32_t varied = first_loss && second_loss ? ALL_LANES : varied_columns(tile);
-    transform_halves(args, scale, tile);
+    const uint32_t outgrown = transform_halves(args, scale, tile);
+    planes &= !(outgrown & 0xFFFF) << 1 | !(outgrown >> 16) << 2;
     NO_UNROLL
     for (int k = planes & 2 ? 0 : 1; planes >> (1 + k); k++) {
         const uint4 places = *(const uint4 *)args.batch.tables->gather_narrow[k][lane_index()];

@@ -7,7 +7,7 @@
 
 #include "core/slopes.h"
 
-constexpr int THREADS = 128, BLOCKS_PER_PROCESSOR = 8, SMALL_WORDS = 128;
+constexpr int THREADS = 128, SMALL_WORDS = 128;
 using group_scanner = scanner<THREADS, 4>;
 
 /* Where the symbols of a block go, in a word for each segment. From the top, it has the number in
@@ -341,7 +341,7 @@ DEVICE void add_histograms(const token_space &space, slice_state &state) {
 }
 
 template <bool MIXED>
-static __global__ void RESIDENT(THREADS, BLOCKS_PER_PROCESSOR)
+static __global__ void RESIDENT(THREADS, 8)
     write_tokens(ARGUMENT stage_work<MIXED, encode_args> given, TABLE table) {
     const auto [block, args, none] = find_work(given, table);
     __shared__ token_space space;

@@ -50,11 +50,10 @@ static void make_landings(const uint16_t *scan, int size, int scale, landing *la
         const uint32_t entry = scan[position];
         const int x = shrink_coordinate(scan_x(entry), size, shift),
                   y = shrink_coordinate(scan_y(entry), size, shift);
+        const float norm = scale == NO_TRANSFORM_SCALE ? 1 : inverse_norm(size, scan_zeros(entry));
+        const uint32_t band = (uint32_t)scan_band(entry) * sizeof(float) << 16;
         landings[position] =
-            (landing){(uint32_t)scan_band(entry) * sizeof(float) << 16 |
-                          (x < 0 || y < 0 ? tile_byte(TILE + position % 4, position / 4 % TILE)
-                                          : tile_byte(x, y)),
-                      scale == NO_TRANSFORM_SCALE ? 1 : inverse_norm(size, scan_zeros(entry))};
+            x < 0 || y < 0 ? (landing){0} : (landing){band | tile_byte(x, y), norm};
     }
 }
 
@@ -97,7 +96,7 @@ void dcti_make_device_tables(const tables *rules, device_tables *result) {
         const int u = scan_x(entry), v = scan_y(entry);
         for (int k = 0; k < 2; k++)
             result->gather_narrow[k][position / 8][position % 8] =
-                (uint16_t)((widening(u, v) > 0 ? tile_byte(u, v) : 0) +
+                (uint16_t)((is_kept_narrow(u, v) ? tile_byte(u, v) : 0) +
                            tile_byte(k * NARROW_SIDE, 0));
     }
 }

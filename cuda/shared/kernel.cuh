@@ -9,7 +9,8 @@
 #include "cuda/shared/stages.h"
 
 #define DEVICE static __device__ __forceinline__
-/* For what few frames need. Inlined, parts of it would be hoisted onto the way of all the others. */
+/* For what few frames need. Inlined, parts of it would be hoisted onto the way of all the others.
+ */
 #define ASIDE static __device__ __noinline__
 /* A kernel's argument, which it may then index and point into without a copy. */
 #define ARGUMENT const __grid_constant__

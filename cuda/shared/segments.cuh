@@ -165,10 +165,9 @@ DEVICE block_map map_block(const block_segments &block, uint32_t first_quad, uin
     find_origins(block, cursors, origins);
     const auto cut = [&](int segment) { return (first + block.begins[segment]) << NUMBER_AT; };
     const auto origin = [&](int segment) { return origins[segment] + QUAD - first; };
-    return {
-        make_uint4(origin(0), origin(1), origin(2), origin(3)),
-        cut(1) | first_quad, cut(2) | (landings + positions.begin - 1),
-        cut(3) | span_length(positions), first + block.begins[SEGMENTS]};
+    return {make_uint4(origin(0), origin(1), origin(2), origin(3)), cut(1) | first_quad,
+            cut(2) | (landings + positions.begin - 1), cut(3) | span_length(positions),
+            first + block.begins[SEGMENTS]};
 }
 
 /* Decoding: raw bits from `at`, as far as `last` at most. A word that holds a raw bit lies wholly

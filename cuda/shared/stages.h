@@ -29,7 +29,7 @@ enum {
 /* Where a coefficient goes in a tile in shared memory, and what it is multiplied by. */
 typedef struct __attribute__((aligned(8))) landing {
     uint32_t bytes; /* into an array of floats by band << 16 | into the tile */
-    float norm;
+    float norm;     /* 0 for one that a smaller scale leaves out */
 } landing;
 
 /* Landings come in sets by position, one for each size. There is such a set for each scan at each

@@ -2,7 +2,10 @@
  *
  * Those planes seldom have fine detail. Where one loses little by being halved each way, the 16x16
  * DCT of the halved plane stands for the lowest frequencies of one 32x32 block, and there are no
- * sizes to try. To a decoder that is a unit like any other. */
+ * sizes to try. To a decoder that is a unit like any other.
+ *
+ * An edge that lies between two pairs of samples loses nothing by halving, yet it needs the high
+ * frequencies. So the highest of the 16x16 must have died away too. */
 #ifndef DCTILE_CORE_NARROW_H
 #define DCTILE_CORE_NARROW_H
 
@@ -12,8 +15,8 @@ enum {
     NARROW_SIDE = TILE / 2,
     NARROW_SIZE = SIZES, /* as a size, in the tables of weights */
     WEIGHED_SIZES,
-    /* Frequencies with a larger u + v are dropped, so that the rest are among the first
-     * NARROW_POSITIONS of scan 0. */
+    NARROW_KEPT = 13, /* frequencies each way */
+    /* None with a larger u + v is kept, so all are among the first NARROW_POSITIONS of scan 0. */
     LAST_NARROW_DIAGONAL = 21,
     NARROW_POSITIONS = 256,
     NARROW_LOSS = 30 * ROUGH_ONE, /* a plane is narrow if halving loses less */
@@ -43,10 +46,18 @@ SHARED int halving_loss(float energy, float scale) {
 
 /* What takes dct() of the sums to dct() of the samples. Adding neighbours weakens frequency u by
  * cos(u pi / 64). */
-SHARED float widening(int u, int v) {
-    return max_int(u, v) < NARROW_SIDE && u + v <= LAST_NARROW_DIAGONAL
-               ? 1 / (cosine(u) * cosine(v))
-               : 0;
+SHARED float widening(uint32_t u, uint32_t v) {
+    return max_u32(u, v) < NARROW_SIDE ? 1 / (cosine((int)u) * cosine((int)v)) : 0;
+}
+
+/* It is the same either way round. */
+SHARED bool is_kept_narrow(int u, int v) {
+    return u < (v < NARROW_KEPT ? min_int(NARROW_KEPT, LAST_NARROW_DIAGONAL + 1 - v) : 0);
+}
+
+/* Whether a coefficient, in steps, is too large to drop. The plane is then not narrow. */
+SHARED bool outgrows_narrow(int u, int v, float coefficient) {
+    return !is_kept_narrow(u, v) & (fabsf(coefficient) >= 1);
 }
 
 /* `flat` says that nothing was lost, and that the sums are all alike. */

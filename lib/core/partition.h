@@ -36,8 +36,8 @@ SHARED float roughness_down(const float *column, int pitch) {
     return sum;
 }
 
-/* The same against the column to its left, on the odd rows, which count twice. The first column of a
- * cell has none. */
+/* The same against the column to its left, on the odd rows, which count twice. The first column of
+ * a cell has none. */
 SHARED float roughness_across(const float *column, const float *left, int pitch) {
     float sum = 0;
     UNROLL
@@ -51,7 +51,8 @@ SHARED float roughness_across(const float *column, const float *left, int pitch)
 /* log2 of a cell's roughness, straight between the powers of two. Under a step squared, it hardly
  * matters how smooth a cell is. */
 SHARED int log_roughness(int of_cell) {
-    const uint32_t above_one = bits_of_float((float)(of_cell + ROUGH_ONE)) - bits_of_float(ROUGH_ONE);
+    const uint32_t above_one =
+        bits_of_float((float)(of_cell + ROUGH_ONE)) - bits_of_float(ROUGH_ONE);
     return (int)(above_one / ((1 << 23) / LOG_ONE));
 }
 
@@ -60,9 +61,9 @@ SHARED bool foresees(const tactics *how) {
     return how->hasty && how->sizes > 1 << SIZE_32;
 }
 
-/* The sizes to try, from the sums over the cells of their roughness and of its logarithm. Bits go by
- * the logarithm of a block's energy, so small blocks gain where the mean of the logarithms is well
- * below the logarithm of the mean. The constants are fitted to photographs. */
+/* The sizes to try, from the sums over the cells of their roughness and of its logarithm. Bits go
+ * by the logarithm of a block's energy, so small blocks gain where the mean of the logarithms is
+ * well below the logarithm of the mean. The constants are fitted to photographs. */
 SHARED int foreseen_sizes(const tactics *how, int roughness, int logs) {
     const int gain = 18 * log_roughness(roughness / CELLS) - logs;
     return gain > 16 * LOG_ONE ? how->sizes - (1 << SIZE_32) : 1 << SIZE_32;

@@ -33,9 +33,9 @@ typedef struct rate_goal {
     uint64_t max_bytes; /* or 0 */
     int climbs;         /* nonzero: the frame has tiles enough for ladder_rise() */
     size_model model;
-    int one_bit; /* log_level() of the bytes at one bit a pixel */
-    int guess;   /* where the first search begins */
-    int probes;  /* that improve on it */
+    int one_bit;       /* log_level() of the bytes at one bit a pixel */
+    int guess;         /* where the first search begins */
+    int probes;        /* that improve on it */
     uint32_t overhead; /* about the bytes of the header, and of the slices' directories and codes */
     survey_rules watch;
 } rate_goal;
@@ -128,7 +128,8 @@ SHARED bool advance_search(rate_search *seek, uint64_t measure, uint64_t limit, 
      * third of the usual slope, it would. */
     const bool close = fits && measure >= limit - limit / 20;
     const bool try_first =
-        close && seek->over < seek->first && (seek->position - seek->first) * usual_slope / 48 <= log_level(limit) - level;
+        close && seek->over < seek->first &&
+        (seek->position - seek->first) * usual_slope / 48 <= log_level(limit) - level;
     if (seek->passes == MAX_SEARCH_PASSES || (close && !try_first) ||
         (fits ? seek->position == seek->over + 1 : seek->position == seek->last))
         return true;
@@ -232,7 +233,8 @@ SHARED void after_size_pass(rate_state *rate, const rate_goal *goal, uint64_t by
     const bool over = goal->max_bytes && bytes > goal->max_bytes;
     if (over)
         rate->status = DCTILE_OK; /* the byte limit wins over a PSNR that was out of reach */
-    const int slope = rate->slope ? rate->slope : size_slope(goal, log_level(bytes), aim_of(goal->max_bytes));
+    const int slope =
+        rate->slope ? rate->slope : size_slope(goal, log_level(bytes), aim_of(goal->max_bytes));
     if (goal->max_bytes && !advance_search(&rate->seek, bytes, goal->max_bytes, slope)) {
         follow_size_search(rate, goal);
         return;

@@ -19,7 +19,7 @@ typedef struct encoder {
     frame_job job;
     surface_pair unpacking;
     atomic_bool out_of_memory;
-    frame_guess *guesses; /* of the probe under way, by slice */
+    frame_guess *guesses;               /* of the probe under way, by slice */
     scratch_buffer *slices[MAX_SLICES]; /* as last coded */
 } encoder;
 
@@ -110,7 +110,8 @@ static frame_guess guess_slice(const frame_job *job, int slice, const unit_list 
     for (int p = 0, unit = 0; p < job->grid->planes; p++) {
         const plane_grid *plane = &job->grid->plane[p];
         const span rows = slice_tile_rows(plane, job->header.slice_rows, slice);
-        for (int tile = rows.begin * plane->columns; tile < rows.end * plane->columns; tile++, unit++) {
+        for (int tile = rows.begin * plane->columns; tile < rows.end * plane->columns;
+             tile++, unit++) {
             if (!is_probed(tile, job->probe_shift))
                 continue;
             const unit_head *head = &units->heads[unit];

@@ -64,7 +64,8 @@ static float sharpening(int frequency, int size) {
 
 float dcti_coefficient_weight(const encode_plan *plan, int plane, int size, int x, int y) {
     if (size == NARROW_SIZE)
-        return forward_weight(&plan->header, plane, SIZE_32, x, y) * widening(x, y);
+        return forward_weight(&plan->header, plane, SIZE_32, x, y) *
+               widening((uint32_t)x, (uint32_t)y);
     const int u = x % side_of(size), v = y % side_of(size);
     const plane_grid *grid = &plan->grid.plane[plane];
     const bool halves = plan->input.model == MODEL_YCBCR;

@@ -101,7 +101,8 @@ void dcti_tune(const dctile_encode_options *options, const frame_grid *grid, boo
     /* Slopes take the place of the offsets that linear light and a byte limit need. */
     how->slopes = thorough && has_axes(header) && !how->linear && !options->max_bytes;
     header->features |= how->slopes ? FEATURE_SLOPES : 0;
-    how->narrows = how->hasty && has_axes(header) && !options->blocks && !how->fields && !how->linear;
+    how->narrows =
+        how->hasty && has_axes(header) && !options->blocks && !how->fields && !how->linear;
     for (int p = 0; p < grid->planes; p++) {
         const float length = p < 3 && has_axes(header) ? axis_length(header->axes[p]) : 1;
         const float step = band_weight(header, p, MIDDLE_BAND) * length;

@@ -340,7 +340,29 @@ static void colour_keeps_its_detail_at_every_frequency(void) {
     }
 }
 
+/* Halving a plane loses nothing of an edge that lies on an even row or column, but its ringing
+ * shows. */
+static void colour_edges_stay_sharp_wherever_they_lie(void) {
+    const canvas image = blank(format_of(64, 32, 8, DCTILE_LAYOUT_RGB));
+    for (uint32_t edge = 1; edge < 32; edge++) {
+        if (is_left_out(edge, 3))
+            continue;
+        note(CASE, "case: edge %u", edge);
+        uint32_t random = edge;
+        for (uint32_t c = 0; c < 3; c++)
+            FOR_SAMPLES (&image, c, x, y) {
+                const bool beyond = x < 32 ? y >= edge : x - 32 >= edge;
+                set_sample(&image, c, x, y, 60 + beyond * c * 70 + next_random(&random) % 3);
+            }
+        dctile_encode_options options = at_quality(90);
+        options.effort = 1 + edge / 2 % 2;
+        const canvas back = round_trip(&image, &options);
+        assert_between(least_psnr(&image, &back), 38, INFINITY);
+    }
+}
+
 const test fidelity_tests[] = {
+    TEST(colour_edges_stay_sharp_wherever_they_lie),
     TEST(colour_keeps_its_detail_at_every_frequency),
     TEST(lossless_refuses_a_stray_bit_anywhere),
     TEST(a_psnr_target_and_lossless_alpha_refuse_them_too),

@@ -54,8 +54,12 @@ bool peer_fetch(bool (*retrieve)(void *coder, unsigned char *data, size_t *size)
 }
 
 static bed bed_open(const gpu_peer *peer, const frame *source, size_t slots, size_t iterations) {
-    return (bed){peer, source, iterations, ring_open(source->bytes, slots, false, source->data),
-                 ring_open(source->bytes, slots, false, NULL), JPEG_QUALITY};
+    return (bed){peer,
+                 source,
+                 iterations,
+                 ring_open(source->bytes, slots, false, source->data),
+                 ring_open(source->bytes, slots, false, NULL),
+                 JPEG_QUALITY};
 }
 
 static void bed_close(bed *shared) {

@@ -2,11 +2,9 @@
  * restart intervals at which it is fastest, with interleaved or separate scans. */
 #include "device.h" /* first, or GPUJPEG declares cudaStream_t itself */
 
+#include "peers.h"
 #include <libgpujpeg/gpujpeg_decoder.h>
 #include <libgpujpeg/gpujpeg_encoder.h>
-#include "peers.h"
-
-
 
 static const struct {
     int interleaved, restart_interval;
@@ -40,7 +38,7 @@ static void describe(coder *self, const frame *source, size_t setting) {
 
     self->parameters = gpujpeg_default_parameters();
     self->parameters.verbose = GPUJPEG_LL_QUIET;
-    
+
     self->parameters.quality = JPEG_QUALITY;
     self->parameters.interleaved = settings[setting].interleaved;
     self->parameters.restart_interval = settings[setting].restart_interval;
@@ -58,7 +56,7 @@ static void *open_coder(subject *row, size_t setting, cudaStream_t stream) {
     struct gpujpeg_decoder_init_parameters decoding = gpujpeg_decoder_default_init_parameters();
     decoding.stream = stream;
     decoding.verbose = GPUJPEG_LL_QUIET;
-    
+
     self->encoder = gpujpeg_encoder_create(stream);
     self->decoder = gpujpeg_decoder_create_with_params(&decoding);
     if (!self->encoder || !self->decoder) {
@@ -98,5 +96,5 @@ const gpu_peer gpujpeg_peer = {.name = "gpujpeg",
                                .encode = encode,
                                .fetch = fetch,
                                .decode = decode,
-                               
+
                                .close = close_coder};

@@ -1,5 +1,6 @@
 /* nvJPEG as a peer, with the standard Huffman tables. Its encoder leaves the file on the device.
- * The settings choose where the decoder reads the Huffman codes, and how many frames it is given. */
+ * The settings choose where the decoder reads the Huffman codes, and how many frames it is given.
+ */
 #include <nvjpeg.h>
 
 #include "device.h"
@@ -16,10 +17,8 @@ typedef struct decoder_setting {
 } decoder_setting;
 
 static const decoder_setting settings[] = {
-    {"host", NVJPEG_BACKEND_DEFAULT, 1},
-    {"cuda", NVJPEG_BACKEND_GPU_HYBRID, 1},
-    {"hardware", NVJPEG_BACKEND_HARDWARE, 1},
-    {"cuda", NVJPEG_BACKEND_GPU_HYBRID, LARGEST_BATCH},
+    {"host", NVJPEG_BACKEND_DEFAULT, 1},       {"cuda", NVJPEG_BACKEND_GPU_HYBRID, 1},
+    {"hardware", NVJPEG_BACKEND_HARDWARE, 1},  {"cuda", NVJPEG_BACKEND_GPU_HYBRID, LARGEST_BATCH},
     {"hardware", NVJPEG_BACKEND_HARDWARE, 16},
 };
 

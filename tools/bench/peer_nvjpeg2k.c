@@ -1,5 +1,6 @@
-/* nvJPEG2000 as a peer, with the high-throughput block coder of HTJ2K. It has no target for the PSNR
- * there, so the benchmark searches for its step. The settings are the sizes of its code blocks. */
+/* nvJPEG2000 as a peer, with the high-throughput block coder of HTJ2K. It has no target for the
+ * PSNR there, so the benchmark searches for its step. The settings are the sizes of its code
+ * blocks. */
 #include <math.h>
 #include <nvjpeg2k.h>
 
@@ -64,21 +65,21 @@ static bool configure(const coder *self, uint32_t block_side, double quality) {
     for (int c = 0; c < COMPONENTS; c++)
         components[c] = (nvjpeg2kImageComponentInfo_t){geometry->component[c].width,
                                                        geometry->component[c].height, 8, 0};
-    nvjpeg2kEncodeConfig_t config = {
-        .stream_type = NVJPEG2K_STREAM_J2K,
-        .color_space = rgb ? NVJPEG2K_COLORSPACE_SRGB : NVJPEG2K_COLORSPACE_SYCC,
-        .rsiz = NVJPEG2K_RSIZ_HT,
-        .image_width = geometry->shape.width,
-        .image_height = geometry->shape.height,
-        .num_components = COMPONENTS,
-        .image_comp_info = components,
-        .num_layers = 1,
-        .mct_mode = rgb,
-        .num_resolutions = RESOLUTIONS,
-        .code_block_w = block_side,
-        .code_block_h = block_side,
-        .encode_modes = NVJPEG2K_MODE_HT,
-        .irreversible = 1};
+    nvjpeg2kEncodeConfig_t config = {.stream_type = NVJPEG2K_STREAM_J2K,
+                                     .color_space =
+                                         rgb ? NVJPEG2K_COLORSPACE_SRGB : NVJPEG2K_COLORSPACE_SYCC,
+                                     .rsiz = NVJPEG2K_RSIZ_HT,
+                                     .image_width = geometry->shape.width,
+                                     .image_height = geometry->shape.height,
+                                     .num_components = COMPONENTS,
+                                     .image_comp_info = components,
+                                     .num_layers = 1,
+                                     .mct_mode = rgb,
+                                     .num_resolutions = RESOLUTIONS,
+                                     .code_block_w = block_side,
+                                     .code_block_h = block_side,
+                                     .encode_modes = NVJPEG2K_MODE_HT,
+                                     .irreversible = 1};
     /* The step is 1/4 at quality 100, and doubles with every 10 points less. */
     const double step = exp2((80 - quality) / 10);
     return TRY(nvjpeg2kEncodeParamsSetEncodeConfig(self->encode_parameters, &config)) &&

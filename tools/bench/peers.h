@@ -30,7 +30,7 @@ typedef struct gpu_peer {
     /* The file of the last encode, valid until the next. */
     bool (*fetch)(void *coder, dctile_bytes *jpeg);
     bool (*decode)(void *coder, dctile_bytes jpeg, void *pixels);
-    
+
     void (*close)(void *coder);
 } gpu_peer;
 

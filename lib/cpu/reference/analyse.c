@@ -190,8 +190,13 @@ static bool analyse_narrow(const frame_job *job, int plane, int column, int row,
     for (int i = 0; i < TILE_AREA; i++)
         tile[i] *= scale;
     dcti_reference_forward_tile(SIZE_16, tile);
-    for (int i = 0; i < TILE_AREA; i++)
-        tile[i] *= job->weights[plane][NARROW_SIZE][i % TILE * TILE + i / TILE];
+    for (int i = 0; i < TILE_AREA; i++) {
+        const int u = i % TILE, v = i / TILE;
+        tile[i] *= job->weights[plane][NARROW_SIZE][u * TILE + v];
+        if (outgrows_narrow(u, v, tile[i]))
+            return false;
+        tile[i] = is_kept_narrow(u, v) ? tile[i] : 0;
+    }
     *head =
         narrow_head(tile[0], job->header.step, rise, choose_levels(job, WHOLE, tile, pairs), flat);
     return true;

@@ -38,7 +38,7 @@ static int pick_offset(const tactics *how, const float *samples) {
 
 /* Returns the sizes to try. */
 static int foresee(const tactics *how, const float *samples, float scale, int *scan) {
-    
+
     ALIGNED int32_t columns[TILE / CELL][TILE];
     ints all_across = {0};
     for (int strip = 0; strip < TILE / CELL; strip++)
@@ -46,9 +46,11 @@ static int foresee(const tactics *how, const float *samples, float scale, int *s
             const float *top = samples + strip * CELL * TILE + x;
             ints across;
             FOR_LANES (i) {
-                across[i] = whole_number_energy(roughness_across(top + i, top + i - 1, TILE), scale) &
-                            -((x + i) % CELL != 0);
-                columns[strip][x + i] = across[i] + whole_number_energy(roughness_down(top + i, TILE), scale);
+                across[i] =
+                    whole_number_energy(roughness_across(top + i, top + i - 1, TILE), scale) &
+                    -((x + i) % CELL != 0);
+                columns[strip][x + i] =
+                    across[i] + whole_number_energy(roughness_down(top + i, TILE), scale);
             }
             all_across += across;
         }
@@ -134,8 +136,8 @@ static void add_costs(const tactics *how, int size, float *coefficients, partiti
 }
 
 /* Returns the partition, and leaves its coefficients in the trial of its largest size. */
-static int choose_partition(const frame_job *job, int plane, int sizes, const float *samples, float scale,
-                            float (*trials)[TILE_AREA], float **coefficients) {
+static int choose_partition(const frame_job *job, int plane, int sizes, const float *samples,
+                            float scale, float (*trials)[TILE_AREA], float **coefficients) {
     const tactics *how = &job->how;
     const bool has_choice = count_ones((uint32_t)sizes) > 1;
     partition_costs costs = no_costs();
@@ -195,7 +197,8 @@ unit_head dcti_vector_analyse_tile(const frame_job *job, int plane, int column, 
     int scan = 0;
     const int sizes =
         foresees(how) ? foresee(how, samples, energy_scale(how, plane, scale), &scan) : how->sizes;
-    const int partition = choose_partition(job, plane, sizes, samples, scale, trials, &coefficients);
+    const int partition =
+        choose_partition(job, plane, sizes, samples, scale, trials, &coefficients);
     if (partition != WHOLE)
         haar_by_columns(coefficients, HALF);
     const int mode =

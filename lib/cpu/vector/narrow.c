@@ -20,6 +20,25 @@ SHARED ints halve_strip(const float *samples, float scale, float *sums) {
     return losses;
 }
 
+/* Clears the coefficients that are not kept. False if one of them is too large for that. */
+SHARED bool trim_coefficients(float *coefficients) {
+    ints outgrown = {0};
+    UNROLL
+    for (int u = 0; u < NARROW_SIDE; u++) {
+        UNROLL
+        for (int v = 0; v < NARROW_SIDE; v += LANES) {
+            float *own = coefficients + u * TILE + v;
+            ints found;
+            FOR_LANES (i) {
+                found[i] = -outgrows_narrow(v + i, u, own[i]);
+                own[i] = is_kept_narrow(v + i, u) ? own[i] : 0;
+            }
+            outgrown |= found;
+        }
+    }
+    return !mark_lanes(outgrown);
+}
+
 bool dcti_vector_analyse_narrow(const frame_job *job, int plane, int column, int row,
                                 const float *samples, uint32_t *pairs, unit_head *head) {
     const int rise = ladder_rise(job->climb, column, row);
@@ -39,6 +58,8 @@ bool dcti_vector_analyse_narrow(const frame_job *job, int plane, int column, int
         forward_block_columns(SIZE_16, sums + x, scale, sums + x);
     for (int y = 0; y < NARROW_SIDE; y += LANES)
         weigh_rows(SIZE_16, sums + y * TILE, weights + y, coefficients + y);
+    if (!trim_coefficients(coefficients))
+        return false;
     *head =
         narrow_head(coefficients[0], job->header.step, rise,
                     dcti_vector_choose_levels(job, WHOLE, coefficients, NARROW_SIDE, pairs), flat);
