@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 FRAME = {"width": "3840", "height": "2160", "format": "rgb"}
 TITLES = ("Encode, ms", "Decode, ms", "Bits per pixel")
 OWN_COLOUR, PEER_COLOUR = "#1f6fb4", "#9aa0a6"
-OFF_SCALE = 5  # a bar this many times the next would flatten the others, so it is cut short
+OFF_SCALE = 5  # a bar this many times the shortest would flatten the others, so it is cut short
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,9 @@ def read_results(path: Path) -> dict[Entrant, list[float]]:
 
 
 def draw_panel(axes: Axes, title: str, values: dict[Entrant, float]) -> None:
-    *others, largest = sorted(values.values())
-    limit = 1.5 * others[-1] if others and largest > OFF_SCALE * others[-1] else largest
+    largest = max(values.values())
+    on_scale = max(v for v in values.values() if v <= OFF_SCALE * min(values.values()))
+    limit = min(1.5 * on_scale, largest)
     bars = axes.barh(
         [entrant.label for entrant in values],
         [min(value, limit) for value in values.values()],
