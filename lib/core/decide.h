@@ -122,7 +122,7 @@ SHARED bool is_still(const frame_header *header, const source *in, int plane, in
               y = top + (int)((i * 0x91E10DA5U >> 16) * (uint32_t)(bottom + 1 - top) >> 16);
     const int across = min_int(x + 2, right), down = min_int(y + 2, bottom);
     const int own = load_sample(&in->pixels, c, frame, x, y);
-    return (own == load_sample(&in->pixels, c, frame, across, y)) &
+    return (int)(own == load_sample(&in->pixels, c, frame, across, y)) &
            (own == load_sample(&in->pixels, c, frame, x, down)) &
            (own == load_sample(&in->pixels, c, frame, across, down));
 }

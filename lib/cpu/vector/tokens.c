@@ -242,13 +242,13 @@ SHARED bool take_tokens(slice_reader *from, uint32_t contexts, uint32_t count,
  * bits are more than one load has. */
 SHARED bool decode_lanes(const uint32_t *entries, const uint8_t *data, const uint8_t *symbols,
                          int count, uint32_t *at, uint32_t *position, uint32_t *restrict pairs) {
-    uints entry = {0}, real, lengths, steps, made;
+    uints found = {0}, real, lengths, steps, made;
     UNROLL
     for (int i = 0; i < LANES; i++)
-        entry[i] = entries[symbols[i]];
+        found[i] = entries[symbols[i]];
     FOR_LANES (i)
         real[i] = i < count ? UINT32_MAX : 0;
-    entry &= real;
+    const uints entry = found & real;
     FOR_LANES (i)
         lengths[i] = token_raw_bits(entry[i]);
     const uints ends = running_sums(lengths);
@@ -292,7 +292,7 @@ SHARED bool decode_block(slice_reader *from, span block, const uint8_t *symbols,
 static bool read_blocks(slice_reader *from, int plane, unit_head *head, uint32_t *pairs) {
     const bool lossless = is_lossless(&from->job->header, plane);
     const int partition = partition_of(head->mode);
-    uint8_t symbols[TILE_AREA + STRIDE] = {0};
+    uint8_t symbols[TILE_AREA + STRIDE];
     uint32_t used = 0;
     for (int cell = 0, size; cell < CELLS; cell += cells_of(size)) {
         size = cell_size(partition, cell);
