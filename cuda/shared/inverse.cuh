@@ -32,7 +32,7 @@ DEVICE void place_pairs(const device_tables &tables, unit_head head, const uint3
     const int scale = is_direct(head.mode) ? NO_TRANSFORM_SCALE : 0;
 #pragma unroll 2
     for (int i = lane_index(); i < head.pairs; i += WARP) {
-        const uint32_t position = pair_position(pairs[i]), size = sizes >> position / 256 * 2 & 3;
+        const uint32_t position = pair_position(pairs[i]), size = size_at(sizes, position);
         const landing at =
             tables.landings[first_landing(scale, scan_of(head.mode), (int)size) + position];
         place_level(true, level_of(pairs[i] - make_pair(position, 1, 0), LEVEL_FLOAT), at.bytes,

@@ -33,8 +33,7 @@ typedef struct __attribute__((aligned(8))) landing {
 } landing;
 
 /* Landings come in sets by position, one for each size. There is such a set for each scan at each
- * scale, and at one more "scale" for units without a transform, whose norms are 1. A coefficient
- * that a scale drops lands in the tile's padding. */
+ * scale, and at one more "scale" for units without a transform, whose norms are 1. */
 enum {
     NO_TRANSFORM_SCALE = 4,
     LANDING_SCALES

@@ -255,7 +255,7 @@ SHARED uint32_t make_candidate(uint32_t position, float coefficient) {
  * most when it ends a block. The constants are fitted to photographs. `sizes` is from
  * quarter_sizes(). */
 SHARED bool survives(uint32_t sizes, int previous, int position, int next, uint32_t magnitude) {
-    const int size = (int)(sizes >> position / 256 * 2 & 3), last = (CELL_AREA << 2 * size) - 1;
+    const int size = (int)size_at(sizes, (uint32_t)position), last = (CELL_AREA << 2 * size) - 1;
     const int before = min_int(position - previous, (position & last) + 1), after = next - position;
     const bool ends_block = (next ^ position) > last;
     const int price =

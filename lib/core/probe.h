@@ -47,7 +47,7 @@ SHARED unit_guess guess_head(const unit_head *head) {
 /* `sizes` is from quarter_sizes(), and `previous` is the position of the pair before, or 0. */
 SHARED void guess_pair(uint32_t sizes, int previous, uint32_t pair, unit_guess *guess) {
     const int position = (int)pair_position(pair), magnitude = (int)pair_magnitude(pair);
-    const int last = (CELL_AREA << 2 * (sizes >> position / 256 * 2 & 3)) - 1;
+    const int last = (CELL_AREA << 2 * size_at(sizes, (uint32_t)position)) - 1;
     const int leap = eighths_log((float)min_int(position - previous, (position & last) + 1));
     guess->bits += 600 + 62 * leap + 40 * eighths_log((float)magnitude) + (magnitude > 1 ? 320 : 0);
     guess->growth += 180 + 142 * leap;

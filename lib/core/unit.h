@@ -127,6 +127,11 @@ SHARED uint32_t quarter_sizes(int partition) {
     return partition == WHOLE ? 0x55 * SIZE_32 : 0x55 * SIZE_16 - spread;
 }
 
+/* That of the block which has a position. `sizes` is from quarter_sizes(). */
+SHARED uint32_t size_at(uint32_t sizes, uint32_t position) {
+    return sizes >> position / (TILE_AREA / 4) * 2 & 3;
+}
+
 SHARED int uniform_partition(int size) {
     return size == SIZE_32 ? WHOLE : size == SIZE_16 ? QUARTERS : ALL_CELLS;
 }

@@ -39,8 +39,6 @@ typedef struct coder {
     void *jpeg; /* pinned */
 } coder;
 
-#define TRY(call) peer_succeeded((int)(call), #call)
-
 static bool is_rgb(const coder *self) {
     return self->source->geometry.planes == 1;
 }

@@ -27,8 +27,6 @@ typedef struct coder {
     void *file; /* pinned */
 } coder;
 
-#define TRY(call) peer_succeeded((int)(call), #call)
-
 /* The library's picture, with the arrays that it points at. */
 typedef struct picture_planes {
     nvjpeg2kImage_t image;

@@ -38,6 +38,7 @@ extern const gpu_peer nvjpeg_peer, nvjpeg2k_peer, gpujpeg_peer;
 
 /* For NVIDIA's libraries, whose status is 0 for success. It names the call if that has failed. */
 bool peer_succeeded(int status, const char *call);
+#define TRY(call) peer_succeeded((int)(call), #call)
 
 /* Likewise: brings a file to `*pinned`, which it reallocates. Given no data, retrieve() gives the
  * size alone. */

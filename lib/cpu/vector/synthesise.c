@@ -23,7 +23,7 @@ SHARED uint32_t place_pairs(const frame_job *job, int plane, const unit_head *he
         FOR_LANES (i) {
             const uint32_t position = pair_position(pairs[at + i]);
             levels[at + i] = (float)pair_level(pairs[at + i]);
-            entries[at + i] = (sizes >> position / QUARTER_AREA * 2 & 3) * TILE_AREA + position;
+            entries[at + i] = size_at(sizes, position) * TILE_AREA + position;
         }
     uint8_t strips = 0;
 #pragma GCC unroll 4
