@@ -127,6 +127,16 @@ SHARED uint32_t bits_of_float(float x) {
     return bits;
 }
 
+/* a * b + c where it makes no difference whether that is fused, which can be dear in WebAssembly.
+ */
+SHARED float loose_fma(float a, float b, float c) {
+#ifdef __wasm__
+    return a * b + c;
+#else
+    return fmaf(a, b, c);
+#endif
+}
+
 /* Little-endian fields of 1 to 8 bytes. */
 SHARED uint64_t get_field(const uint8_t *at, int bytes) {
     uint64_t value = 0;

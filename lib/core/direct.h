@@ -36,8 +36,8 @@ SHARED int scale_of(int code) {
 /* What a predicted unit leaves out of R or B. Its detail has the eighths of G and of R, with the
  * bit for all of G flipped. */
 SHARED float unrounded_share(int detail, float green, float red) {
-    return fmaf(red, (float)(detail >> 4) / SHARE_ONE,
-                green * ((float)(detail % 16 ^ SHARE_ONE) / SHARE_ONE));
+    return loose_fma(red, (float)(detail >> 4) / SHARE_ONE,
+                     green * ((float)(detail % 16 ^ SHARE_ONE) / SHARE_ONE));
 }
 
 SHARED float shared_part(int detail, float green, float red) {
@@ -76,7 +76,7 @@ SHARED float residual_step(const frame_header *header, int way) {
 /* ---- The two ways ---- */
 
 SHARED float from_origin(int32_t dc, float scale, float value) {
-    return within(fmaf(value, scale, (float)dc), SAMPLE_LIMIT);
+    return within(loose_fma(value, scale, (float)dc), SAMPLE_LIMIT);
 }
 
 /* Component c of every entry. */

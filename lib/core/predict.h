@@ -19,7 +19,8 @@ typedef struct __attribute__((aligned(16))) padded_tile {
     float at[TILE * PITCH];
 } padded_tile;
 
-/* Real values lie well inside these. The limits keep the sums in a wrong frame exact too. */
+/* Real values lie well inside these. The limits keep the sums in a wrong frame exact too, but for
+ * those that are far beyond a limit and are clamped to it. */
 enum {
     SAMPLE_LIMIT = 1 << 17,
     SWEEP_LIMIT = 1 << 19,
@@ -61,10 +62,9 @@ SHARED float prediction(int predictor, neighbours weights, neighbours near) {
     const float median =
         fmaxf(fminf(near.left, near.above), fminf(fmaxf(near.left, near.above), gradient));
     const float copy = near.left == near.corner ? near.above : near.left;
-    const float blend =
-        nearest_whole(fmaf(near.ahead, weights.ahead,
-                           fmaf(near.left, weights.left,
-                                fmaf(near.corner, weights.corner, near.above * weights.above))));
+    const float upper = loose_fma(near.corner, weights.corner, near.above * weights.above);
+    const float blend = nearest_whole(
+        loose_fma(near.ahead, weights.ahead, loose_fma(near.left, weights.left, upper)));
     return predictor == PREDICT_MEDIAN ? median : predictor == PREDICT_COPY ? copy : blend;
 }
 
@@ -155,7 +155,7 @@ SHARED float swept(sweep_kind kind, const sweep *how, bool relative, float value
     if (kind == SWEEP_INDEXES)
         return (float)index_of_level((int)value, (int)predicted, (int)how->limit, relative);
     const float steps = kind == SWEEP_BOUND ? whole_steps(value - predicted, how->step) : value;
-    return within(fmaf(steps, how->step, predicted), how->limit);
+    return within(loose_fma(steps, how->step, predicted), how->limit);
 }
 
 /* Sample x of a row that is done, for x from -1 to TILE. Above the tile all is the origin. */

@@ -67,13 +67,6 @@ static void target_tiles(const decoder *work, const target *to, int slice, int h
                          covering_tiles(&work->plan.see, to->y, halo, plane->rows));
 }
 
-static void add_slope(int slope, float mean, int shift, const float *restrict luma,
-                      float *restrict chroma) {
-    for (int y = 0; y < TILE >> shift; y++)
-        for (int i = y * TILE; i < y * TILE + (TILE >> shift); i++)
-            chroma[i] = with_slope(chroma[i], (float)slope, luma[i], mean);
-}
-
 /* A target's tiles, one for each of its planes. Each may lie over the pairs of its unit. */
 static void synthesise(const decoder *work, const target *to, int slice, int column, int row,
                        float *const *tiles) {
@@ -101,8 +94,9 @@ static void synthesise(const decoder *work, const target *to, int slice, int col
         if (fields)
             finish_tile(tiles[k], TILE, true, shift, false);
         if (units.heads[k].slope)
-            add_slope(units.heads[k].slope, tile_mean(&job->header, units.heads[0].dc), shift,
-                      tiles[0], tiles[k]);
+            work->cpu->stages->add_slope(units.heads[k].slope,
+                                         tile_mean(&job->header, units.heads[0].dc), TILE >> shift,
+                                         tiles[0], tiles[k]);
     }
 }
 

@@ -64,6 +64,8 @@ typedef struct cpu_stages {
     /* Joint units that have none to such tiles, with their rows in order. A tile may lie over its
      * unit's pairs. */
     void (*restore)(const frame_job *job, const joint_units *units, int shift, float *const *tiles);
+    /* Adds a slope on luma to a tile of chroma, of which `side` rows and columns are in use. */
+    void (*add_slope)(int slope, float mean, int side, const float *luma, float *chroma);
     /* A window with a pitch of WINDOW to a tile. */
     void (*filter)(const float *window, float resistance, float *tile);
     /* A target's tiles, one after another, to the output. Returns what deliver() adds up to. */

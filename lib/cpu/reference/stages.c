@@ -2,7 +2,14 @@
 #include "cpu/reference/reference.h"
 
 #include "core/filter.h"
+#include "core/slopes.h"
 #include "host/streams.h"
+
+static void add_slope(int slope, float mean, int side, const float *luma, float *chroma) {
+    for (int y = 0; y < side; y++)
+        for (int i = y * TILE; i < y * TILE + side; i++)
+            chroma[i] = with_slope(chroma[i], (float)slope, luma[i], mean);
+}
 
 static void filter(const float *window, float resistance, float *tile) {
     for (int x = 0; x < TILE; x++)
@@ -60,6 +67,7 @@ const cpu_stages dcti_reference_stages = {
     .read_tokens = dcti_reference_read_tokens,
     .synthesise = dcti_reference_synthesise,
     .restore = dcti_reference_restore,
+    .add_slope = add_slope,
     .filter = filter,
     .deliver = deliver_tile,
     .convert = convert_row,

@@ -105,7 +105,7 @@ static uint64_t write_channel(const writer *w, int k, int c, int y, const int32_
         ints values;
         memcpy(&values, samples + x, sizeof values);
         if (!measures(w)) {
-            store_packed(at, field.step, (present & ~own) | (uints)values << field.shift);
+            store_packed(at, field.step, (present & ~own) | shifted_up((uints)values, field.shift));
             continue;
         }
         const uints differences =
@@ -169,7 +169,8 @@ static void widen_columns(const writer *w, int x, span rows, widened_chroma *wid
         for (int y = 0; y < rows.end - rows.begin; y++) {
             const floats a = to_floats(pick_bytes(from + y * pitch, own));
             const floats b = to_floats(pick_bytes(from + y * pitch, other));
-            store_floats(wide->rows[y][c] + x, multiply_add(a, near, multiply_add(b, far, centre)));
+            store_floats(wide->rows[y][c] + x,
+                         loose_multiply_add(a, near, loose_multiply_add(b, far, centre)));
         }
     }
 }
@@ -229,11 +230,15 @@ SHARED void gather_row(const colour_matrix *matrix, int peak, const float *luma,
         own[0] = to_floats(round_samples(load_floats(luma + x), peak) - (peak + 1) / 2) -
                  matrix->luma_offset;
         UNROLL
-        for (int c = 0; c < 2; c++)
-            own[1 + c] =
-                LANE_FMA(load_floats(chroma.own + c * TILE + x), chroma.near,
-                         load_floats(chroma.other + c * TILE + x) * (TAP_WHOLE - chroma.near)) -
-                matrix->chroma_offset;
+        for (int c = 0; c < 2; c++) {
+            const floats nearer = load_floats(chroma.own + c * TILE + x),
+                         rest =
+                             load_floats(chroma.other + c * TILE + x) * (TAP_WHOLE - chroma.near);
+            /* Below 16 bits the blend is exact. */
+            own[1 + c] = (peak < UINT16_MAX ? loose_multiply_add(nearer, spread(chroma.near), rest)
+                                            : LANE_FMA(nearer, chroma.near, rest)) -
+                         matrix->chroma_offset;
+        }
     }
 }
 
@@ -241,18 +246,17 @@ SHARED void gather_row(const colour_matrix *matrix, int peak, const float *luma,
 SHARED void make_samples(tile_colour how, const colour_matrix *matrix, int peak,
                          const float *planes, int apart, ints *samples) {
     const int channels = how == COLOUR_CHANNEL ? 1 : 3;
-    const floats first = load_floats(planes);
-    const floats second = channels > 1 ? load_floats(planes + apart) : first;
-    const floats third = channels > 1 ? load_floats(planes + 2 * apart) : first;
+    const float *first = planes, *second = planes + apart, *third = planes + 2 * apart;
     UNROLL
     for (int c = 0; c < channels; c++) {
-        floats values;
-        FOR_LANES (i)
+        ALIGNED float values[LANES];
+        IN_PARALLEL
+        for (int i = 0; i < LANES; i++)
             values[i] = how == COLOUR_CHANNEL ? first[i]
                         : how == COLOUR_REVERSIBLE
                             ? unreversed(c, first[i], second[i], third[i])
                             : mix(matrix->to_rgb[c], first[i], second[i], third[i]);
-        samples[c] = round_samples(values, peak);
+        samples[c] = round_samples(load_floats(values), peak);
     }
 }
 
@@ -286,7 +290,7 @@ SHARED uint64_t write_rows(const writer *shared, tile_colour how, int step, cons
                 if (step == ANY_STEP)
                     memcpy(row[k] + x, &samples[k], sizeof samples[k]);
                 else
-                    packed |= (uints)samples[k] << (step == 1 ? 0 : w.field[k].shift);
+                    packed |= shifted_up((uints)samples[k], step == 1 ? 0 : w.field[k].shift);
             }
             if (step != ANY_STEP)
                 store_packed(start + x * step, step, packed);

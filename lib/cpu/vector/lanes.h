@@ -1,5 +1,5 @@
-/* Vectors of 32-bit lanes: 16 in the wide stages, which have AVX-512, 8 with AVX2 and 4 with NEON.
- * Only the header that this includes for each of those names an intrinsic.
+/* Vectors of 32-bit lanes: 16 in the wide stages, which have AVX-512, 8 with AVX2, and 4 with NEON
+ * or WebAssembly. Only the header that this includes for each of those names an intrinsic.
  *
  * Arithmetic uses the compiler's operators. A rule from core/ is applied to a vector by calling it
  * in FOR_LANES, which the compiler turns into vector instructions. Include this before core/. */
@@ -24,18 +24,33 @@ typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
 #define LANE floats
 #define LANE_FMA(x, constant, addend) multiply_add(x, spread(constant), addend)
 
-/* A loop whose turns are independent. */
+/* A loop whose turns are independent. For WebAssembly, Clang is sure to make vectors only of one
+ * that indexes arrays and is not unrolled. Across the lanes of vectors, it does best if unrolled.
+ */
+#ifdef __wasm__
+#define IN_PARALLEL                                                                                \
+    _Pragma("clang loop vectorize(assume_safety) vectorize_width(4) interleave_count(1) "          \
+            "unroll(disable)")
+#define ACROSS_LANES UNROLL
+#else
 #define IN_PARALLEL _Pragma("omp simd")
+#define ACROSS_LANES IN_PARALLEL
+#endif
 // NOLINTBEGIN(bugprone-macro-parentheses): i is declared here
 #define FOR_LANES(i)                                                                               \
-    IN_PARALLEL                                                                                    \
+    ACROSS_LANES                                                                                   \
     for (int i = 0; i < LANES; i++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 enum {
     VECTOR_BYTES = sizeof(floats),
     SHUFFLE_BYTES = LANES > 8 ? 32 : 16, /* a shuffle picks from so many */
-    SHUFFLE_ZERO = 0x80                  /* in a pattern, picks 0 */
+    SHUFFLE_ZERO = 0x80,                 /* in a pattern, picks 0 */
+#ifdef __wasm__
+    SHIFTS_BY_LANE = false /* whether each lane can be shifted by a count of its own, quickly */
+#else
+    SHIFTS_BY_LANE = true
+#endif
 };
 
 #define ALIGNED _Alignas(VECTOR_BYTES)
@@ -70,6 +85,12 @@ SHARED floats magnitudes(floats v) {
     return (floats)((ints)v & INT32_MAX);
 }
 
+/* For a count that is not a constant. Out of a loop, Clang makes a vector of it, and WebAssembly
+ * would then shift lane by lane. */
+SHARED uints shifted_up(uints v, int count) {
+    return SHIFTS_BY_LANE ? v << count : v * (1U << count);
+}
+
 SHARED int sum_of_lanes(ints v) {
     int sum = 0;
     for (int i = 0; i < LANES; i++)
@@ -87,9 +108,19 @@ SHARED uint64_t load_64(const uint8_t *from) {
 #include "cpu/vector/avx512.h"
 #elif LANES == 8
 #include "cpu/vector/avx2.h"
+#elif defined __wasm__
+#include "cpu/vector/wasm.h"
 #else
 #include "cpu/vector/neon.h"
 #endif
+
+/* loose_fma() in each lane. */
+SHARED floats loose_multiply_add(floats a, floats b, floats addend) {
+    floats sum;
+    FOR_LANES (i)
+        sum[i] = loose_fma(a[i], b[i], addend[i]);
+    return sum;
+}
 
 /* A bit for each of `count` floats, set if its magnitude is at least `least`. */
 SHARED uint32_t mark_large(const float *from, int count, float least) {

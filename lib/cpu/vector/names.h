@@ -10,7 +10,10 @@
 #define dcti_vector_analyse_narrow dcti_wide_analyse_narrow
 #define dcti_vector_choose_levels dcti_wide_choose_levels
 #define dcti_vector_synthesise dcti_wide_synthesise
+#define dcti_vector_add_slope dcti_wide_add_slope
+#define dcti_vector_filter dcti_wide_filter
 #define dcti_vector_deliver dcti_wide_deliver
+#define dcti_vector_convert dcti_wide_convert
 #endif
 
 #endif

@@ -7,9 +7,9 @@ static void list_places(const tables *rules, shortcuts *result) {
             for (int size = 0; size < SIZES; size++) {
                 const uint32_t entry = rules->scan[scan][size][position];
                 const int place = scan_x(entry) * TILE + scan_y(entry);
-                result->destination[scan][size][position] =
-                    (destination){inverse_norm(size, scan_zeros(entry)), (uint16_t)place,
-                                  (uint8_t)scan_band(entry), (uint8_t)(1 << scan_y(entry) / CELL)};
+                result->destination[scan][size][position] = (destination){
+                    inverse_norm(size, scan_zeros(entry)), (uint16_t)place,
+                    (uint8_t)scan_band(entry), (uint8_t)(1 << scan_y(entry) / THIN_ROWS)};
                 result->position[scan][size][place] = (uint16_t)position;
             }
 }

@@ -1,14 +1,7 @@
 /* The table of vector stages, and those that need no file of their own. */
 #include "cpu/vector/passes.h"
 
-#include "core/filter.h"
 #include "cpu/vector/vector.h"
-
-static void filter(const float *restrict window, float resistance, float *restrict tile) {
-    IN_PARALLEL
-    for (int x = 0; x < TILE; x++)
-        filter_column(window, WINDOW, x, resistance, tile, TILE);
-}
 
 SHARED void forward_tile(int size, float *tile) {
     forward_columns(size, tile, 1, tile);
@@ -61,9 +54,10 @@ const cpu_stages dcti_vector_stages = {
     .read_tokens = dcti_vector_read_tokens,
     .synthesise = dcti_vector_synthesise,
     .restore = dcti_vector_restore,
-    .filter = filter,
+    .add_slope = dcti_vector_add_slope,
+    .filter = dcti_vector_filter,
     .deliver = dcti_vector_deliver,
-    .convert = convert_row,
+    .convert = dcti_vector_convert,
     .resize = dcti_vector_resize,
     .transform = transform,
 };

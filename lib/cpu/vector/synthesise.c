@@ -1,5 +1,5 @@
-/* From a unit to a tile of samples. A strip is a row of cells, and one whose coefficients are all
- * zero is not transformed. */
+/* From a unit to a tile of samples. A strip of rows whose coefficients are all zero is not
+ * transformed. */
 #include "cpu/vector/passes.h"
 
 #include "cpu/vector/vector.h"
@@ -65,7 +65,8 @@ static uint32_t place_dcs(int partition, int shift, float *coefficients) {
     UNROLL
     for (int q = 0; q < 4; q++) {
         spread_dc(corners, SIDE, SHIFT, partition, q);
-        strips |= (quarter_size(partition, q) == SIZE_8 ? 3U : 1U) << q / 2 * 2;
+        strips |= (quarter_size(partition, q) == SIZE_8 ? 1U | 1U << CELL / THIN_ROWS : 1U)
+                  << q / 2 * (TILE / 2 / THIN_ROWS);
     }
     UNROLL
     for (int i = 0; i < SIDE * SIDE; i++)
@@ -101,7 +102,7 @@ SHARED void inverse_tile(int partition, int shift, uint32_t strips, const float 
     const int length = TILE >> shift, lines = min_int(LANES, length / 2);
     ALIGNED float between[TILE_AREA];
     for (int y = 0; y < length; y += lines) {
-        if (shift == 0 && !low_bits(strips >> y / CELL, divide_up(LANES, CELL))) {
+        if (shift == 0 && !low_bits(strips >> y / THIN_ROWS, LANES / THIN_ROWS)) {
             clear_vectors(between + y * TILE, LANES * TILE * sizeof(float));
             continue;
         }

@@ -275,7 +275,7 @@ SHARED bool decode_block(slice_reader *from, span block, const uint8_t *symbols,
     const uint8_t *data = from->in.data[SECTION_TOKEN_BITS];
     uint32_t at = from->taken[SECTION_TOKEN_BITS], position = (uint32_t)block.begin;
     size_t i = 0;
-    while (i < count &&
+    while (SHIFTS_BY_LANE && i < count &&
            decode_lanes(entries, data, symbols + i, (int)(count - i), &at, &position, pairs + i))
         i += LANES;
     for (; i < count; i++) {

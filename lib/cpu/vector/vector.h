@@ -12,7 +12,8 @@ enum {
     /* Nearly all tokens have a run, and a pair's bits below its position, under this. */
     COMMON_TOKENS = 64,
     QUARTER_AREA = TILE_AREA / 4,
-    GROUP = 8 /* the items that one byte of marks covers */
+    THIN_ROWS = 4, /* the fewest lanes that a vector has */
+    GROUP = 8      /* the items that one byte of marks covers */
 };
 
 /* A token as code_token() gives it, where the raw bits are few. */
@@ -26,7 +27,7 @@ typedef struct destination {
     float norm;
     uint16_t place;
     uint8_t band;
-    uint8_t strip; /* a bit for the row of cells that it lies in */
+    uint8_t strip; /* a bit for the THIN_ROWS that it lies in */
 } destination;
 
 struct shortcuts {
@@ -75,7 +76,10 @@ bool dcti_vector_read_tokens(const frame_job *job, int slice, const plain_slice 
                              const unit_list *units);
 void dcti_vector_synthesise(const frame_job *job, int plane, const unit_head *head,
                             const uint32_t *pairs, int shift, float *tile);
+void dcti_vector_add_slope(int slope, float mean, int side, const float *luma, float *chroma);
+void dcti_vector_filter(const float *window, float resistance, float *tile);
 uint64_t dcti_vector_deliver(const sink *out, int column, int row, const float *tiles);
+void dcti_vector_convert(const surface_pair *job, const recipe *how, int frame, int y);
 void dcti_vector_resize(const resizing *job, span rows, float *room);
 
 #endif
