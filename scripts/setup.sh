@@ -9,6 +9,11 @@ build_packages=(build-essential autoconf automake libtool pkg-config zlib1g-dev 
     libavformat-dev libjpeg-dev liblcms2-dev)
 # Tests that need more than these skip themselves. .ci/steps.sh installs the rest.
 test_packages=(libcmocka-dev libturbojpeg0-dev ffmpeg python3 python3-venv)
+# shellcheck disable=SC2034 # for bindings/web/build and .ci/steps.sh
+web_packages=(make clang-22 lld-22 libclang-rt-22-dev-wasm32 wasi-libc nodejs node-typescript esbuild
+    zopfli)
+# shellcheck disable=SC2034 # for bindings/web/check and .ci/steps.sh
+web_test_packages=(chromium ffmpeg python3-dev python3-pil python3-pytest python3-torch python3-venv)
 # shellcheck disable=SC2034 # for scripts/test-arm and .ci/steps.sh
 arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 
@@ -37,6 +42,28 @@ install_build_packages() {
 
 install_test_packages() {
     install_packages "${build_packages[@]}" "${test_packages[@]}"
+}
+
+# Unpacks the makers' own tarball of a source package of Debian 13 into a folder, unless that exists.
+# It comes from the mirror that this system uses.
+fetch_source() {
+    local package=$1 folder=$2 apt=$build_dir/apt/$1 mirror
+    [[ -d $folder ]] && return
+    local private=(-qq -o "Dir::Etc::SourceList=$apt/list" -o "Dir::Etc::SourceParts=$apt/none"
+        -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o "APT::Sandbox::User=$(id -un)")
+    # shellcheck disable=SC2016 # the name is apt's
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Component: main' |
+        awk '/\/debian\/$/ && !seen++')
+    [[ -n $mirror ]] || {
+        echo "This system has no Debian mirror to take the source of $package from." >&2
+        return 1
+    }
+    mkdir -p "$apt"/{lists/partial,none} "$folder.part"
+    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$apt/list"
+    apt-get "${private[@]}" update &&
+        (cd "$apt" && apt-get "${private[@]}" source --download-only --tar-only "$package") &&
+        tar -xf "$apt/$package"_*.orig.tar.?z -C "$folder.part" --strip-components 1 &&
+        mv "$folder.part" "$folder"
 }
 
 # Puts on PATH a Python that has the modules of the given requirements file. Missing ones go into a
