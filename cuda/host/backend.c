@@ -167,6 +167,13 @@ static cudaError_t bind_context(cuda_context *cuda, int device) {
     return (cudaError_t)result;
 }
 
+/* A caller may capture any launch in a graph, and graphs know overlapping launches only from the
+ * driver of CUDA 12.3, which is 545. */
+static bool graphs_may_overlap(void) {
+    int version = 0;
+    return cudaDriverGetVersion(&version) == cudaSuccess && version >= 12030;
+}
+
 static cudaError_t prepare(cuda_context *cuda) {
     cudaError_t error = cudaDeviceGetAttribute(&cuda->launches.processors,
                                                cudaDevAttrMultiProcessorCount, cuda->device);
@@ -174,7 +181,7 @@ static cudaError_t prepare(cuda_context *cuda) {
     queue load = {.error = error, .loads_only = true};
     dcti_begin(&load, &(encode_args){0});
     error = load.error;
-    cuda->launches.overlaps = load.overlaps && !cuda->profiles;
+    cuda->launches.overlaps = load.overlaps && !cuda->profiles && graphs_may_overlap();
     /* Not a non-blocking stream: a blocking call on host pixels shares the workspace with
      * asynchronous ones, and so comes after those on the default stream. */
     if (error == cudaSuccess)
