@@ -6,6 +6,9 @@
 
 enum {
     IO_BUFFER_BYTES = 1 << 16,
+    /* Each major release has had the next libavformat, from 59 in FFmpeg 5. A package that was
+     * built elsewhere may want another than this machine has. */
+    FFMPEG_RELEASE = LIBAVFORMAT_VERSION_MAJOR - 54,
 };
 
 libav_functions ff;
@@ -42,7 +45,8 @@ bool libav_load(const char *name, problem *why) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     return !load_fault.text[0] ||
-           FAIL(why, "%s: cannot load FFmpeg's libraries for it: %s", name, load_fault.text);
+           FAIL(why, "%s: this dctile needs FFmpeg %d's libraries for it, and cannot load them: %s",
+                name, FFMPEG_RELEASE, load_fault.text);
 }
 
 libav_text libav_take_logged(const void *speaker) {
