@@ -38,5 +38,6 @@ include tests/fuzz/fuzz.am
 include tests/install/install.am
 include tests/manual/manual.am
 include bindings/ffmpeg/ffmpeg.am
+include bindings/gdk-pixbuf/gdk-pixbuf.am
 include bindings/gstreamer/gstreamer.am
 include bindings/python/python.am

@@ -53,6 +53,7 @@ m4_include([tools/bench/peers.m4])
 
 m4_include([tools/container/container.m4])
 m4_include([bindings/gstreamer/gstreamer.m4])
+m4_include([bindings/gdk-pixbuf/gdk-pixbuf.m4])
 
 AC_CONFIG_FILES([Makefile lib/dctile.pc])
 AC_OUTPUT
@@ -63,5 +64,6 @@ AC_MSG_NOTICE([dctile $PACKAGE_VERSION
     JPEG input:       $have_jpeg (it needs libjpeg-turbo and lcms2)
     MOV and Matroska: $ffmpeg_summary
     GStreamer plugin: ${gstreamer_summary:-no}
+    desktop loader:   $pixbuf_summary
     benchmark peers:  ${bench_peers:-none}
     unit tests:       $have_cmocka (they need cmocka)])
