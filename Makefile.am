@@ -41,3 +41,4 @@ include bindings/ffmpeg/ffmpeg.am
 include bindings/gdk-pixbuf/gdk-pixbuf.am
 include bindings/gstreamer/gstreamer.am
 include bindings/python/python.am
+include debian/debian.am
