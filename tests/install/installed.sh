@@ -39,6 +39,8 @@ build_and_run() {
 [[ -x $bindir/dctile-check ]]
 grep -q '^\.SS encode' "$mandir/man1/dctile.1"
 bash -c 'source "$1" && complete -p dctile' - "$completiondir/dctile"
+# Empty in a build without the desktop's loader.
+[[ -z ${mimedir:-} ]] || grep -q 'image/x-dctile:\*\.dcti' "$mimedir/globs2"
 
 [[ $(pkg-config --modversion dctile) == "$version" ]]
 [[ $(pkg-config --cflags dctile) != *cuda* ]]
