@@ -19,6 +19,7 @@ LEFT_OUT = [".*", "build", "build-*", "venv", "config.status", "config.h", "*.o"
 WITHOUT_AUTOTOOLS = ["ACLOCAL=:", "AUTOCONF=:", "AUTOHEADER=:", "AUTOMAKE=:"]
 MODULE = Path("bindings/python/_native.la")
 COMMAND = Path("bindings/python/dctile-command")
+LAUNCHER = Path("bindings/python/launcher.py")
 
 
 class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -48,7 +49,8 @@ class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
         module = build / MODULE.parent / ".libs" / "_native.so"
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["force_include"][str(module)] = "dctile/_native.abi3.so"
-        build_data["shared_scripts"][str(build / COMMAND)] = "dctile"
+        build_data["force_include"][str(build / COMMAND)] = "dctile/_command"
+        build_data["shared_scripts"][str(source / LAUNCHER)] = "dctile"
         build_data["pure_python"] = False
         build_data["tag"] = f"{OLDEST_PYTHON}-abi3-{platform}"
 

@@ -1,18 +1,22 @@
 """The installed package, and its copies of the header's numbers."""
 
 import importlib.metadata
+import os
 import re
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
+import numpy as np
 from pictures import SOURCE
+from PIL import Image, ImageCms
 
 import dctile
 from dctile import _info, _layouts, _options, _tensors
 
 HEADER = (SOURCE / "lib/dctile.h").read_text()
+COMMAND = Path(sysconfig.get_path("scripts"), "dctile")
 
 
 def enumeration(name):
@@ -46,9 +50,38 @@ def test_the_package_is_typed_and_has_the_librarys_version():
 
 
 def test_the_command_comes_with_it():
-    command = Path(sysconfig.get_path("scripts"), "dctile")
-    assert dctile.__version__ in subprocess.check_output([command, "--version"], text=True)
-    assert b"libdctile" not in subprocess.check_output(["ldd", command])
+    assert dctile.__version__ in subprocess.check_output([COMMAND, "--version"], text=True)
+    binary = Path(dctile.__file__).with_name("_command")
+    assert b"libdctile" not in subprocess.check_output(["ldd", binary])
+
+
+def test_the_command_codes_a_tree_of_jpeg_and_png_with_profiles(tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    photos = tmp_path / "photos" / "cats"
+    photos.mkdir(parents=True)
+    picture = Image.open(SOURCE / "data/sample.png").convert("RGB")
+    for name in "one.jpg", "two.png":
+        picture.save(photos / name, icc_profile=profile, quality=95)
+    subprocess.run([COMMAND, "encode", "photos/", "coded/"], cwd=tmp_path, check=True)
+    for name in "one.dcti", "two.dcti":
+        coded = tmp_path / "coded" / "cats" / name
+        assert dctile.info(coded).metadata.icc == profile
+        assert dctile.psnr(np.asarray(picture), dctile.decode(coded)) > 30
+
+
+def test_the_command_names_the_ffmpeg_that_it_lacks(tmp_path):
+    for major in range(59, 80):
+        (tmp_path / f"libavformat.so.{major}").touch()
+    done = subprocess.run(
+        [COMMAND, "encode", SOURCE / "data/sample.png", tmp_path / "out.mov"],
+        env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    if "built with FFmpeg" not in done.stderr:
+        release, major = re.search(r"FFmpeg (\d+)'s .*libavformat\.so\.(\d+)", done.stderr).groups()
+        assert int(major) - int(release) == 59 - 5
 
 
 def test_mypy_knows_the_types_of_arrays(tmp_path):
