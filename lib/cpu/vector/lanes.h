@@ -28,9 +28,8 @@ typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
  * that indexes arrays and is not unrolled. Across the lanes of vectors, it does best if unrolled.
  */
 #ifdef __wasm__
-#define IN_PARALLEL                                                                                \
-    _Pragma("clang loop vectorize(assume_safety) vectorize_width(4) interleave_count(1) "          \
-            "unroll(disable)")
+#define IN_PARALLEL _Pragma("clang loop vectorize(assume_safety) vectorize_width(4)") ONE_AT_A_TIME
+#define ONE_AT_A_TIME _Pragma("clang loop interleave_count(1) unroll(disable)")
 #define ACROSS_LANES UNROLL
 #else
 #define IN_PARALLEL _Pragma("omp simd")
