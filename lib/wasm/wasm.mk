@@ -12,7 +12,7 @@ INFLATE = adler32 crc32 inffast inflate inftrees zutil
 
 # Only the stages are worth their size in speed.
 OPTIMISE = -Oz -Dalways_inline=unused
-$(STAGES:=.bc) crc32.o inffast.o decoder.wasm: private OPTIMISE = -O2
+$(STAGES:=.bc) crc32.o inffast.o decoder.wasm: private OPTIMISE = -O2 -fno-unroll-loops
 
 # Clang prefers the name wasm32-wasip1, under which Debian 12 has no C library.
 COMPILE = $(CLANG) --target=wasm32-wasi -Wno-deprecated $(OPTIMISE) -flto -msimd128 $(FEATURES)

@@ -73,7 +73,7 @@ def test_a_picture_is_shown_exactly_with_its_header(viewer, files):
 def test_a_clip_steps_seeks_and_plays(viewer, page, files, clip, name):
     shell(f"test -e {name} || dctile copy clip.dcti {name}", files)
     page.set_input_files("#clip-file", files / name)
-    viewer["place"].to_have_text("frame 0 of 12")
+    viewer["place"].to_have_text("frame 0 (0 to 11)")
     viewer.shows(clip[0])
     for key in "ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft":
         page.keyboard.press(key)
@@ -126,7 +126,7 @@ def test_a_clip_compares_with_another_frame_by_frame(viewer, page, files):
     viewer.drop("clip.dcti")
     page.set_input_files("#original-file", files / "clip.dcti")
     page.fill("#seek", "7")
-    viewer["place"].to_have_text("frame 7 of 12")
+    viewer["place"].to_have_text("frame 7 (0 to 11)")
     viewer["psnr"].to_contain_text("Identical")
     viewer.drop("photo.png")
     viewer["message"].to_contain_text("No PSNR: the original is")
@@ -169,7 +169,7 @@ def test_bad_files_get_the_librarys_message_and_leave_no_old_picture(viewer, fil
 def test_damage_is_shown_and_named(viewer, page, files, clip):
     (files / "cut.dcti").write_bytes((files / "clip.dcti").read_bytes()[:-50])
     viewer.drop("cut.dcti")
-    viewer["place"].to_have_text("frame 0 of 12")
+    viewer["place"].to_have_text("frame 0 (0 to 11)")
     page.fill("#seek", "11")
     viewer["message"].to_contain_text("the lost rows were filled in (rows 128 to 192 of frame 11)")
     page.click("#back")

@@ -21,7 +21,7 @@ function named(code: number | undefined, names: Record<number, string>): string 
 }
 
 function bytes(count: number): string {
-  return `${count.toLocaleString("en")} bytes`;
+  return count === 1 ? "1 byte" : `${count.toLocaleString("en")} bytes`;
 }
 
 function rate([frames, seconds]: Ratio): string {
@@ -69,7 +69,7 @@ export function headerRows(info: Info): [string, string][] {
     ["Coding", coding(info)],
     ["Frame", bytes(info.size)],
     ["Bits a pixel", (8 * info.size / (info.width * info.height)).toFixed(3)],
-    ["Slices", `${info.slices} of ${info.sliceRows} rows`],
+    ["Slices", `${info.slices}, of up to ${info.sliceRows} rows`],
     ["Format", `version ${info.version}`],
     ["Range", info.range],
     ["Matrix", named(info.matrix, MATRICES)],

@@ -64,8 +64,8 @@ export class FilePlayer implements Player {
   }
 
   get place(): string {
-    const count = `${this.count}${this.clip.complete ? "" : "+"}`;
-    return this.count > 1 ? `frame ${this.number} of ${count}` : "";
+    const last = `${this.count - 1}${this.clip.complete ? "" : "+"}`;
+    return this.count > 1 ? `frame ${this.number} (0 to ${last})` : "";
   }
 
   get playing(): boolean {
