@@ -41,4 +41,5 @@ include bindings/ffmpeg/ffmpeg.am
 include bindings/gdk-pixbuf/gdk-pixbuf.am
 include bindings/gstreamer/gstreamer.am
 include bindings/python/python.am
+include bindings/web/web.am
 include debian/debian.am

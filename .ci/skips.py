@@ -27,10 +27,11 @@ def find_skips(work: Path) -> Iterator[str]:
             yield str(program)
         for pattern in CMOCKA, UNITTEST:
             yield from (f"{program}:{test}" for test in set(re.findall(pattern, log, re.MULTILINE)))
-    if (results := work / "results" / "pytest.xml").exists():
+    for results in (work / "results").glob("*.xml"):
         for case in ElementTree.parse(results).iter("testcase"):
             if case.find("skipped") is not None:
-                yield f"python/{case.attrib['classname'].split('.')[-1]}:{case.attrib['name']}"
+                module = case.attrib["classname"].split(".")[-1]
+                yield f"{results.stem}/{module}:{case.attrib['name']}"
 
 
 def main() -> int:

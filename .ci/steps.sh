@@ -16,7 +16,8 @@ nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc || true)
 cuda_home=${nvcc%/bin/nvcc}
 nvjpeg=$work/nvjpeg/nvidia/cu13 nvjpeg2k=$work/nvjpeg/nvidia/nvjpeg2k
 # Tests of packaging need no fast code, and forced inlining is most of the time to compile at -O0.
-quick_build=(--without-cuda --without-gstreamer CFLAGS=-O0 CPPFLAGS=-Dalways_inline=unused)
+quick_build=(--without-cuda --without-gstreamer --without-gdk-pixbuf CFLAGS=-O0
+    CPPFLAGS=-Dalways_inline=unused)
 
 # Just enough for a lane to start compiling.
 prepare() {
@@ -31,7 +32,8 @@ prepare() {
 need_tools() (
     flock 9
     [[ -e $results/installed ]] && return
-    install_packages "${test_packages[@]}" "${arm_packages[@]}" \
+    install_packages "${test_packages[@]}" "${arm_packages[@]}" "${web_packages[@]}" \
+        "${web_test_packages[@]}" debhelper lintian \
         clang-format-22 clang-tidy-22 shellcheck abigail-tools python3-dev \
         jq groff-base parallel python3-torch python3-pytest python3-pil \
         libgstreamer-plugins-base1.0-dev gstreamer1.0-plugins-base gstreamer1.0-tools \
@@ -51,7 +53,8 @@ need_tools() (
 step_tests() {
     need_tools
     # The code is the same as by default. abidiff needs the types, but not where variables live.
-    scripts/test --enable-werror --with-ffmpeg --with-gstreamer --prefix="$work/prefix" \
+    scripts/test --enable-werror --with-ffmpeg --with-gstreamer --with-gdk-pixbuf \
+        --prefix="$work/prefix" \
         ${nvcc:+--with-nvjpeg="$nvjpeg" --with-nvjpeg2k="$nvjpeg2k"} \
         CFLAGS='-O2 -g -fno-var-tracking' CXXFLAGS=-O2
 }
@@ -126,7 +129,19 @@ step_distcheck() {
 step_python() {
     need_tools
     DCTILE_CONFIGURE="--enable-werror ${quick_build[*]}" DCTILE_TORCH_PYTHON=/usr/bin/python3 \
-        bindings/python/check --junit-xml="$results/pytest.xml"
+        bindings/python/check --junit-xml="$results/python.xml"
+}
+
+step_debs() {
+    need_tools
+    scripts/test-debs
+}
+
+# The build has tsc check the TypeScript. The last line checks the one script that is run as it is.
+step_web() {
+    need_tools
+    WERROR=-Werror bindings/web/check --junit-xml="$results/web.xml"
+    env -C bindings/web deno check benchmark/measure.js
 }
 
 step_sanitizers() {
@@ -173,14 +188,20 @@ configured() {
 step_tidy() {
     local status=0 flags python
     need_tools
-    read -r -a flags <<<"$(configured VECTOR_CFLAGS) $(configured 'GSTREAMER\(_CUDA\)\?_CFLAGS' | xargs | sed 's/\(^\| \)-I/ -isystem /g')"
+    read -r -a flags <<<"$(configured VECTOR_CFLAGS) $(
+        configured '\(GSTREAMER\(_CUDA\)\?\|PIXBUF\)_CFLAGS' | xargs | sed 's/\(^\| \)-I/ -isystem /g'
+    )"
     python=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
     # No package provides GPUJPEG's headers.
-    git ls-files '*.c' ':!tools/bench/peer_gpujpeg.c' ':!tests/emulation' ':!bindings/ffmpeg' |
+    git ls-files '*.c' ':!tools/bench/peer_gpujpeg.c' ':!tests/emulation' ':!bindings/ffmpeg' \
+        ':!lib/wasm' ':!bindings/web' |
         tidy -std=c11 "${flags[@]}" -isystem "$python" -isystem "$cuda_home/include" \
             -isystem "$nvjpeg/include" -isystem "$nvjpeg2k/include" || status=1
     read -r -a flags <<<"$(configured VECTOR_CFLAGS) $(configured WIDE_CFLAGS)"
     echo lib/cpu/vector/levels.c | tidy -std=c11 "${flags[@]}" || status=1
+    git ls-files 'lib/wasm/*.c' 'bindings/web/*.c' lib/cpu/vector/finish.c |
+        tidy -std=c11 --target=wasm32-wasi -Wno-deprecated -msimd128 -iquote lib/wasm -Ilib/wasm \
+            -include lib/wasm/config.h || status=1
     git ls-files 'tests/emulation/*.c' | tidy -std=c11 -Itests/emulation || status=1
     # FFmpeg's config.h has to come before ours.
     git ls-files 'bindings/ffmpeg/*.c' | tidy -std=c17 -iquote "$build_dir/ffmpeg/objects" \
@@ -211,6 +232,12 @@ step_mypy() {
     need_tools
     scripts_of python py | grep -v -E '(^|/)tests/' |
         xargs python3 -m mypy --scripts-are-modules tests/format/decode.py tests/install/abi.py
+}
+
+step_javascript() {
+    need_tools
+    env -C bindings/web deno lint
+    env -C bindings/web deno fmt --check
 }
 
 step_shellcheck() {

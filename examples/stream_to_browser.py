@@ -111,9 +111,7 @@ def main() -> None:
     )
     page = options.page.read_text(encoding="utf-8")
     with broadcast(page, options.host, options.port, options.origin) as newest:
-        print(
-            f"On {options.device}. Open http://localhost:{options.port}/?live", flush=True
-        )
+        print(f"On {options.device}. Open http://localhost:{options.port}/?live", flush=True)
         start = time.monotonic()
         while True:
             seconds = time.monotonic() - start

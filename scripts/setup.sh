@@ -8,10 +8,11 @@ build_dir=$(realpath -m "${BUILD_DIR:-$source_dir/build}")
 build_packages=(build-essential autoconf automake libtool pkg-config zlib1g-dev libpng-dev
     libavformat-dev libjpeg-dev liblcms2-dev)
 # Tests that need more than these skip themselves. .ci/steps.sh installs the rest.
-test_packages=(libcmocka-dev libturbojpeg0-dev ffmpeg python3 python3-venv)
+test_packages=(libcmocka-dev libturbojpeg0-dev ffmpeg python3 python3-venv libgdk-pixbuf-2.0-dev
+    libgdk-pixbuf2.0-bin shared-mime-info)
 # shellcheck disable=SC2034 # for bindings/web/build and .ci/steps.sh
 web_packages=(make clang-22 lld-22 libclang-rt-22-dev-wasm32 wasi-libc nodejs node-typescript esbuild
-    zopfli)
+    openssl zopfli)
 # shellcheck disable=SC2034 # for bindings/web/check and .ci/steps.sh
 web_test_packages=(chromium ffmpeg python3-dev python3-pil python3-pytest python3-torch python3-venv)
 # shellcheck disable=SC2034 # for scripts/test-arm and .ci/steps.sh

@@ -1,4 +1,6 @@
 // Times the package on the engine that runs this, in turns with the native library behind speed.py.
+// @ts-check
+// @ts-types="../dist/types/index.d.ts"
 import { decode, fuses } from "../dist/index.js";
 
 const ROUNDS = 8, CALLS = 5;

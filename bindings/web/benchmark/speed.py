@@ -113,7 +113,7 @@ def run(engine: str, server: Server) -> None:
     for row in report["rows"]:
         name, native = row["name"], row["native"]
         pixels = server.decoder.decode(server.frames[name])
-        if hashlib.sha256(pixels).digest() != bytes(row["digest"]):
+        if hashlib.sha256(pixels.tobytes()).digest() != bytes(row["digest"]):
             raise SystemExit(f"{name}: the pixels differ")
         times = (
             f"{way} {row[way]:5.1f} ms, {row[way] / native:.1f}x" for way in ("reused", "fresh")

@@ -153,7 +153,7 @@ test("tiles cover each plane, and hold most of the bits", async () => {
   assert.deepEqual(small.find((tile) => tile.blocks[0]).blocks, [8, 8, 8, 8]);
 });
 
-test("the package has the library's version", async () => {
+test("the package has the library's version", () => {
   const { version } = JSON.parse(source("bindings/web/package.json"));
   assert.equal(String(command("--version")).split(/[\s,]/)[1], version);
 });
