@@ -16,6 +16,7 @@
  *   dctile_decode_setup(), dctile_decode_async()
  *
  *   dctile_read_info(), dctile_find_frame()        headers, and the next good one after damage
+ *   dctile_locate_slices()                         where the parts lie that damage spoils whole
  *   dctile_decoded_metadata()                      what holds for the pixels that a decode gives
  *   dctile_check_frame(), dctile_retag()           check or change a frame without decoding it
  *   dctile_read_tiles()     the blocks and bits of each tile
@@ -580,6 +581,14 @@ static inline dctile_info dctile_info_default(void) {
 
 /* Checks the header at `data` and describes its frame. Only the header need be present. */
 DCTILE_API dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info);
+
+/* Checks the header at `data` and says where its slices belong, as a sender needs to know who cuts
+ * the frame into packets. Slice s is the bytes from offsets[s] to before offsets[s + 1], so the
+ * first offset is the header's size and the last is the frame's. `count` is the room in offsets[]:
+ * with less than dctile_info's slices + 1, nothing is written and the status is
+ * DCTILE_ERROR_BUFFER. Only the header need be present. */
+DCTILE_API dctile_status dctile_locate_slices(const void *data, size_t size, uint64_t *offsets,
+                                              size_t count);
 
 /* A search for the next frame after damage. Start from zeros, and keep one for a whole stream. */
 typedef struct dctile_search {

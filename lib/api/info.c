@@ -59,6 +59,21 @@ dctile_status dctile_read_info(const void *data, size_t size, dctile_info *info)
     return DCTILE_OK;
 }
 
+dctile_status dctile_locate_slices(const void *data, size_t size, uint64_t *offsets, size_t count) {
+    frame_header header;
+    if (!data || !offsets)
+        return DCTILE_ERROR_ARGUMENT;
+    const dctile_status status = dcti_read_header(data, size, &header);
+    if (status != DCTILE_OK)
+        return status;
+    if (count <= (size_t)header.slices)
+        return DCTILE_ERROR_BUFFER;
+    offsets[0] = header.header_size;
+    for (int slice = 0; slice < header.slices; slice++)
+        offsets[slice + 1] = offsets[slice] + slice_length(data, &header, slice);
+    return DCTILE_OK;
+}
+
 uint8_t dctile_assumed_matrix(uint32_t width, uint32_t height) {
     return (uint8_t)assumed_matrix(width, height);
 }

@@ -44,6 +44,28 @@ static decoded concealed(dctile_bytes frame) {
     return try_decode(&frame, 1, &options, info_of(frame).format);
 }
 
+static void the_header_alone_says_where_the_slices_lie(void) {
+    const sliced given = in_slices(DCTILE_LAYOUT_YUV420, DCTILE_PACK_HUFFMAN, SCENE, 1);
+    const size_t size = given.at[0];
+    const uint8_t *header = scratch_copy(given.frame.data, size);
+    uint64_t offsets[SLICES + 2] = {0};
+    assert_status(dctile_locate_slices(header, size, offsets, SLICES), DCTILE_ERROR_BUFFER);
+    assert_status(dctile_locate_slices(header, size - 1, offsets, SLICES + 1),
+                  DCTILE_ERROR_TRUNCATED);
+    assert_status(
+        dctile_locate_slices(with_flipped_bit(given.frame, 8 * 17).data, size, offsets, SLICES + 1),
+        DCTILE_ERROR_CHECKSUM);
+    assert_status(dctile_locate_slices(NULL, size, offsets, SLICES + 1), DCTILE_ERROR_ARGUMENT);
+    assert_status(dctile_locate_slices(header, size, NULL, SLICES + 1), DCTILE_ERROR_ARGUMENT);
+    assert_int_equal(offsets[0], 0);
+
+    assert_ok(dctile_locate_slices(header, size, offsets, SLICES + 1));
+    for (int s = 0; s <= SLICES; s++)
+        assert_int_equal(offsets[s], given.at[s]);
+    assert_int_equal(offsets[SLICES], given.frame.size);
+    assert_int_equal(offsets[SLICES + 1], 0);
+}
+
 static void a_slice_from_another_frame_is_damage(void) {
     const sliced black = in_slices(DCTILE_LAYOUT_GRAY, DCTILE_PACK_HUFFMAN, FLAT, 0),
                  white = in_slices(DCTILE_LAYOUT_GRAY, DCTILE_PACK_HUFFMAN, FLAT, 1);
@@ -129,6 +151,7 @@ static void slice_rows_are_checked_and_kept_within_the_limit(void) {
 }
 
 const test seals_tests[] = {
+    TEST(the_header_alone_says_where_the_slices_lie),
     TEST(a_slice_from_another_frame_is_damage),
     TEST(whole_slices_are_found_after_bytes_move),
     TEST(damaged_rows_can_keep_what_the_output_has),
