@@ -15,8 +15,9 @@ typedef struct GstDctileDec {
     dctile_decode_options options;
     gchar *region;
 
-    gint fps_n, fps_d;  /* of the input caps, for frames without a rate */
-    dctile_shape shape; /* that `format` was chosen for */
+    gint fps_n, fps_d;    /* of the input caps, for frames without a rate */
+    gboolean expect_loss; /* likewise: see LOSS_FIELD */
+    dctile_shape shape;   /* that `format` was chosen for */
     GstVideoFormat format;
     gboolean on_cuda;
     GstVideoInfo video;
@@ -40,6 +41,7 @@ typedef struct job {
     dctile_info info;
     dctile_decode_options options;
     dctile_picture picture; /* that it decodes to, without the planes */
+    gboolean quiet; /* damage is concealed only because the caps expect it, and is no news */
 } job;
 
 /* Posts an error or a warning that says which frame is meant. After a seek its number is unknown,
@@ -229,9 +231,10 @@ static GstFlowReturn decode_pixels(GstDctileDec *self, job *work) {
     }
     if (status == DCTILE_CONCEALED) {
         GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
-        report(self, work, GST_MESSAGE_WARNING, "concealed %u damaged slice%s in rows %u to %u",
-               result.damaged_slices, result.damaged_slices == 1 ? "" : "s", result.damaged_top,
-               result.damaged_bottom - 1);
+        if (!work->quiet)
+            report(self, work, GST_MESSAGE_WARNING, "concealed %u damaged slice%s in rows %u to %u",
+                   result.damaged_slices, result.damaged_slices == 1 ? "" : "s", result.damaged_top,
+                   result.damaged_bottom - 1);
     }
     /* Holding the buffer itself could starve a small pool. */
     gst_clear_buffer(&self->previous);
@@ -282,6 +285,8 @@ static GstFlowReturn decode_buffer(GstDctileDec *self, GstVideoCodecFrame *frame
     }
     if (!gather_options(self, &work.options))
         return GST_FLOW_ERROR;
+    work.quiet = self->expect_loss && !work.options.conceal;
+    work.options.conceal |= self->expect_loss;
     if (!gst_buffer_map(frame->input_buffer, &input, GST_MAP_READ))
         return FAIL(self, &work, "its buffer cannot be read");
     work.coded = (dctile_bytes){input.data, input.size};
@@ -306,6 +311,7 @@ static gboolean set_format(GstVideoDecoder *decoder, GstVideoCodecState *input) 
     const gboolean steady = !GST_VIDEO_INFO_FLAG_IS_SET(&input->info, GST_VIDEO_FLAG_VARIABLE_FPS);
     self->fps_n = steady ? input->info.fps_n : 0;
     self->fps_d = steady ? input->info.fps_d : 1;
+    self->expect_loss = expects_loss(input->caps);
     /* Negotiating again lets the base class pass on the HDR fields of these caps. */
     gst_video_info_init(&self->video);
     return TRUE;

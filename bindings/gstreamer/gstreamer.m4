@@ -11,7 +11,8 @@ AC_SUBST([gstplugindir])
 have_gstreamer=no
 AS_IF([test "$with_gstreamer" = no], [gstreamer_summary=no],
       [test "$enable_shared" = no], [gstreamer_summary="no, it needs shared libraries"],
-      [PKG_CHECK_MODULES([GSTREAMER], [gstreamer-base-1.0 >= 1.18 gstreamer-video-1.0 >= 1.18],
+      [PKG_CHECK_MODULES([GSTREAMER],
+           [gstreamer-base-1.0 >= 1.18 gstreamer-rtp-1.0 >= 1.18 gstreamer-video-1.0 >= 1.18],
            [have_gstreamer=yes gstreamer_summary=yes],
            [gstreamer_summary="no, it needs the headers of gst-plugins-base 1.18 or later"])])
 AS_IF([test "$with_gstreamer" = yes && test "$have_gstreamer" = no],

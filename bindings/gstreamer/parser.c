@@ -34,6 +34,7 @@ typedef struct GstDctileParse {
 
     dctile_search search;
     gboolean in_bytes;     /* upstream has no times of its own */
+    gboolean expect_loss;  /* its caps have LOSS_FIELD */
     gboolean measured;     /* `total` has been asked for */
     gboolean flushed;      /* the next segment follows no other */
     gboolean new_stream;   /* a stream has started, and its segment has yet to come */
@@ -230,7 +231,9 @@ static piece examine(GstDctileParse *self, GstBaseParseFrame *frame, dctile_byte
     const gsize lookahead = self->total ? USUAL_HEADER_BYTES : 0;
     g_mutex_unlock(&self->lock);
 
-    const piece found = split(&self->search, bytes, GST_BASE_PARSE_DRAINING(self), lookahead);
+    /* Slices that a network has lost will not turn up in the next buffer. */
+    const gboolean last = GST_BASE_PARSE_DRAINING(self) || self->expect_loss;
+    const piece found = split(&self->search, bytes, last, lookahead);
     if (found.kind == PIECE_UNKNOWN)
         return found;
     if (found.kind == PIECE_FRAME && self->in_bytes)
@@ -241,7 +244,8 @@ static piece examine(GstDctileParse *self, GstBaseParseFrame *frame, dctile_byte
     GST_BUFFER_FLAG_UNSET(frame->buffer, GST_BUFFER_FLAG_DELTA_UNIT | GST_BUFFER_FLAG_CORRUPTED);
     if (found.kind == PIECE_DAMAGE) /* as a delta unit, it is no place for a seek to land */
         GST_BUFFER_FLAG_SET(frame->buffer, GST_BUFFER_FLAG_DELTA_UNIT);
-    if (found.kind == PIECE_DAMAGE || found.size != found.info.frame_size)
+    if (found.kind == PIECE_DAMAGE || found.size != found.info.frame_size ||
+        (self->expect_loss && dctile_check_frame(bytes.data, found.size) != DCTILE_OK))
         GST_BUFFER_FLAG_SET(frame->buffer, GST_BUFFER_FLAG_CORRUPTED);
     return found;
 }
@@ -283,6 +287,7 @@ static gboolean set_sink_caps(GstBaseParse *parse, GstCaps *caps) {
     g_mutex_lock(&self->lock);
     self->caps_rate = make_ratio(numerator, denominator);
     g_mutex_unlock(&self->lock);
+    self->expect_loss = expects_loss(caps);
     return TRUE;
 }
 
@@ -406,6 +411,7 @@ static gboolean start(GstBaseParse *parse) {
     GstDctileParse *self = (GstDctileParse *)parse;
     forget_stream(self);
     self->caps_rate = (dctile_ratio){0};
+    self->expect_loss = FALSE;
     self->in_bytes = self->flushed = TRUE;
     return TRUE;
 }

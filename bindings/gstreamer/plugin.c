@@ -12,6 +12,12 @@ void add_pad_templates(GstElementClass *class, GstCaps *sink, GstCaps *source) {
     gst_caps_unref(source);
 }
 
+gboolean expects_loss(const GstCaps *caps) {
+    gboolean expected = FALSE;
+    gst_structure_get_boolean(gst_caps_get_structure(caps, 0), LOSS_FIELD, &expected);
+    return expected;
+}
+
 /* The magic alone counts for something, so that a damaged or newer file reaches the decoder, which
  * can say what is wrong with it. */
 static void find_type(GstTypeFind *find, G_GNUC_UNUSED gpointer unused) {
@@ -33,7 +39,11 @@ static gboolean register_features(GstPlugin *plugin) {
         gst_element_register(plugin, "dctileenc", GST_RANK_PRIMARY, gst_dctile_enc_get_type()) &&
         gst_element_register(plugin, "dctiledec", GST_RANK_PRIMARY, gst_dctile_dec_get_type()) &&
         gst_element_register(plugin, "dctileparse", GST_RANK_PRIMARY + 1,
-                             gst_dctile_parse_get_type());
+                             gst_dctile_parse_get_type()) &&
+        gst_element_register(plugin, "rtpdctilepay", GST_RANK_SECONDARY,
+                             gst_rtp_dctile_pay_get_type()) &&
+        gst_element_register(plugin, "rtpdctiledepay", GST_RANK_SECONDARY,
+                             gst_rtp_dctile_depay_get_type());
     gst_caps_unref(caps);
     return registered;
 }

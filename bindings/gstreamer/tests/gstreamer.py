@@ -73,7 +73,10 @@ gst = declare(
     gst_element_get_state=(INT, P, P, P, U64),
     gst_element_query_duration=(INT, P, INT, P),
     gst_element_seek=(INT, P, c.c_double, INT, INT, INT, I64, INT, I64),
+    gst_element_send_event=(INT, P, P),
     gst_element_set_state=(INT, P, INT),
+    gst_event_new_flush_start=(P,),
+    gst_event_new_flush_stop=(P, INT),
     gst_init=(None, P, P),
     gst_message_parse_error=(None, P, P, P),
     gst_message_parse_warning=(None, P, P, P),
@@ -98,6 +101,7 @@ class Frame:
     duration: int
     flags: int
     caps: dict
+    decoding_time: int
 
 
 def take_frame(sample):
@@ -107,7 +111,8 @@ def take_frame(sample):
     text = gst.gst_caps_to_string(gst.gst_sample_get_caps(sample))
     fields = [field.split("=", 1) for field in c.string_at(text).decode().split(", ")[1:]]
     caps = {name: value.split(")", 1)[1] for name, value in fields}
-    frame = Frame(data.raw, buffer[0].pts, buffer[0].duration, buffer[0].flags, caps)
+    head = buffer[0]
+    frame = Frame(data.raw, head.pts, head.duration, head.flags, caps, head.dts)
     gst.g_free(text)
     gst.gst_mini_object_unref(sample)
     return frame
@@ -149,6 +154,12 @@ class Pipeline:
     def set(self, element, name, value):
         gst.gst_util_set_object_arg(self.element(element), name.encode(), str(value).encode())
 
+    def count(self, element, name):
+        """A property of 64 bits."""
+        value = U64()
+        gst.g_object_get(P(self.element(element)), name.encode(), c.byref(value), None)
+        return value.value
+
     def push(self, data, time=NO_TIME, flags=0, planes=None):
         """Feeds the appsrc named "source". `planes` become a GstVideoMeta."""
         buffer = gst.gst_buffer_new_allocate(None, len(data), None)
@@ -166,6 +177,11 @@ class Pipeline:
 
     def end(self):
         gst.gst_app_src_end_of_stream(self.element("source"))
+
+    def flush(self):
+        self.settle()  # a flush during a change of state can leave the sink paused
+        for event in gst.gst_event_new_flush_start(), gst.gst_event_new_flush_stop(1):
+            gst.gst_element_send_event(self.element("source"), event)
 
     def settle(self):
         state = gst.gst_element_get_state(self.pipeline, None, None, HANG_SECONDS * SECOND)
