@@ -3,7 +3,7 @@
 // @ts-types="../dist/types/index.d.ts"
 import { decode, fuses } from "../dist/index.js";
 
-const ROUNDS = 8, CALLS = 5;
+const ROUNDS = 30, CALLS = 2;
 
 /** @param {() => Promise<unknown>} work */
 async function quickest(work) {
