@@ -26,6 +26,8 @@ prepare() {
     export PATH=$build_dir/venv/bin:$PATH
     # libtool runs once for each file, and dash takes half of bash's time over it.
     export CONFIG_SHELL=/bin/sh
+    # Tests start Python hundreds of times, and it would compile SciPy and the like at each.
+    unset PYTHONDONTWRITEBYTECODE
 }
 
 # The first step to call this installs everything else, and the other lane waits for it.
@@ -53,8 +55,9 @@ need_tools() (
 step_tests() {
     need_tools
     # The code is the same as by default. abidiff needs the types, but not where variables live.
+    # A GPU takes a minute to compile for, and these three are on both sides of every #if in cuda/.
     scripts/test --enable-werror --with-ffmpeg --with-gstreamer --with-gdk-pixbuf \
-        --prefix="$work/prefix" \
+        --prefix="$work/prefix" CUDA_ARCHS='75 90 120' \
         ${nvcc:+--with-nvjpeg="$nvjpeg" --with-nvjpeg2k="$nvjpeg2k"} \
         CFLAGS='-O2 -g -fno-var-tracking' CXXFLAGS=-O2
 }
@@ -148,7 +151,7 @@ step_sanitizers() {
     local tests build=$work/sanitizers
     local cflags='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
     build_dir=$build build --enable-werror --without-cuda --disable-shared \
-        CFLAGS="$cflags" CXXFLAGS="$cflags"
+        CFLAGS="$cflags" CXXFLAGS="$cflags" CPPFLAGS=-Dalways_inline=unused
     need_tools
     # These are slow here, and repeat on larger input or in another order what the others run, or
     # run none of this build's code.
