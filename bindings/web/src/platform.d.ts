@@ -5,7 +5,7 @@ declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array
 
 declare class VideoFrame {
   constructor(data: BufferSource, init: {
-    format: "RGBA" | "RGBX";
+    format: "RGBA";
     codedWidth: number;
     codedHeight: number;
     displayWidth: number;

@@ -25,7 +25,7 @@ function decode(codec: Codec, { bytes, options, number }: Job): Answer {
   const claimed = info.aspect ? info.aspect[0] / info.aspect[1] : 1;
   const aspect = Math.max(claimed, 1 / claimed) <= MOST_ASPECT ? claimed : 1;
   const frame = new VideoFrame(rgbaOf(decoded), {
-    format: info.alpha ? "RGBA" : "RGBX",
+    format: "RGBA", // also when opaque, since WebKit cannot copy from RGBX
     codedWidth: width,
     codedHeight: height,
     displayWidth: Math.round(width * Math.max(aspect, 1)),
