@@ -18,15 +18,20 @@ import dctile
 def port():
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, SOURCE / "examples/stream_to_browser.py", DIST / "viewer.html"]
+    # A test that runs in the background would pass on its ignoring of interrupts.
+    command = ["env", "--default-signal=INT", sys.executable]
+    command += [SOURCE / "examples/stream_to_browser.py", DIST / "viewer.html"]
     command += ["--port", str(port), "--size", "320", "180", "--rate", "50"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        assert f"http://localhost:{port}/?live" in server.stdout.readline()
-        yield port
-        # A page that is still open must not keep it running.
-        with watch(port):
-            server.send_signal(signal.SIGINT)
-            assert server.wait(60) == 0
+        try:
+            assert f"http://localhost:{port}/?live" in server.stdout.readline()
+            yield port
+            # A page that is still open must not keep it running.
+            with watch(port):
+                server.send_signal(signal.SIGINT)
+                assert server.wait(60) == 0
+        finally:
+            server.kill()
 
 
 def watch(port):
