@@ -1,6 +1,8 @@
 /* The API: pictures and their metadata. */
 #include "api/picture.h"
 
+#include <stdio.h>
+
 #include "api/context.h"
 #include "format/chunks.h"
 
@@ -89,10 +91,7 @@ static void mark_signed(uint32_t depth, byte_buffer *chunks) {
     uint8_t rest[MOST_SIGNED_BYTES] = {[9] = 2, [11] = '0'}, *terms = rest + 13;
     put_big_endian(rest, 4, -half);
     put_big_endian(rest + 4, 4, half - 1);
-    /* In decimal. printf() would make the WebAssembly module ask for files. */
-    for (uint32_t peak = 2 * half - 1, power = 10000; power; power /= 10)
-        if (peak >= power)
-            *terms++ = (uint8_t)('0' + peak / power % 10);
+    terms += snprintf((char *)terms, sizeof rest - 13, "%u", 2 * half - 1);
     replace_chunk(chunks, (dctile_bytes){(const uint8_t *)SIGNED_NAME, TYPE_BYTES},
                   (dctile_bytes){(const uint8_t *)SIGNED_NAME, sizeof SIGNED_NAME},
                   (dctile_bytes){rest, (size_t)(terms - rest)});

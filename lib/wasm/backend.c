@@ -45,14 +45,7 @@ static void close_cpu(void *self) {
 dctile_status dcti_cpu_open(const dctile_context_options *options, const tables *shared,
                             thread_pool *pool, const backend **calls, void **self) {
     static const backend decoding = {.close = close_cpu, .decode = dcti_cpu_decode};
-    static const cpu_stages stages = {.inflate = dcti_vector_inflate,
-                                      .read_tokens = dcti_vector_read_tokens,
-                                      .synthesise = dcti_vector_synthesise,
-                                      .restore = dcti_vector_restore,
-                                      .add_slope = dcti_vector_add_slope,
-                                      .filter = dcti_vector_filter,
-                                      .deliver = dcti_vector_deliver,
-                                      .convert = dcti_vector_convert};
+    static const cpu_stages stages = {VECTOR_DECODING_STAGES};
     static shortcuts lookup;
     static cpu_context cpu;
     (void)options;

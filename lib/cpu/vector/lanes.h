@@ -112,6 +112,9 @@ SHARED uint64_t load_64(const uint8_t *from) {
 #else
 #include "cpu/vector/neon.h"
 #endif
+#if LANES == 4
+#include "cpu/vector/four_lanes.h"
+#endif
 
 /* loose_fma() in each lane. */
 SHARED floats loose_multiply_add(floats a, floats b, floats addend) {

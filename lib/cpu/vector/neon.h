@@ -1,4 +1,4 @@
-/* The functions of avx2.h, for NEON. */
+/* The functions of avx2.h, for NEON, but for those in four_lanes.h. */
 #ifndef DCTILE_CPU_VECTOR_NEON_H
 #define DCTILE_CPU_VECTOR_NEON_H
 
@@ -44,20 +44,6 @@ SHARED void transpose(floats *v) {
     }
 }
 
-SHARED void load_columns(const float *from, int pitch, floats *columns) {
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        columns[i] = load_floats(from + i * pitch);
-    transpose(columns);
-}
-
-SHARED void store_columns(float *to, int pitch, floats *columns) {
-    transpose(columns);
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        store_floats(to + i * pitch, columns[i]);
-}
-
 SHARED uint32_t mark_lanes(ints truths) {
     return vaddvq_u32((uints)truths & (uints){1, 2, 4, 8});
 }
@@ -69,17 +55,6 @@ SHARED uints keep_marked(const uint8_t (*orders)[8], uint32_t marks, uints v) {
 
 SHARED ints pick_bytes(const uint8_t *from, uints pattern) {
     return (ints)vqtbl1q_u8(vld1q_u8(from), (uint8x16_t)pattern);
-}
-
-SHARED uints load_packed(const uint8_t *from, int step) {
-    uint8x16_t bytes = {0};
-    uints pattern;
-    memcpy(&bytes, from, (size_t)step * LANES);
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        pattern[i] = (0x03020100U + 0x01010101U * (uint32_t)(i * step)) |
-                     (uint32_t)(0x80808080ULL << 8 * step);
-    return step == 4 ? (uints)bytes : (uints)vqtbl1q_u8(bytes, (uint8x16_t)pattern);
 }
 
 SHARED void store_packed(uint8_t *to, int step, uints v) {

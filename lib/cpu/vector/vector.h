@@ -39,6 +39,13 @@ struct shortcuts {
     uint16_t contexts[2][SIZES][TILE_AREA + 1];
 };
 
+/* The part of their table that decodes to a picture, which is all that WebAssembly has. */
+#define VECTOR_DECODING_STAGES                                                                     \
+    .inflate = dcti_vector_inflate, .read_tokens = dcti_vector_read_tokens,                        \
+    .synthesise = dcti_vector_synthesise, .restore = dcti_vector_restore,                          \
+    .add_slope = dcti_vector_add_slope, .filter = dcti_vector_filter,                              \
+    .deliver = dcti_vector_deliver, .convert = dcti_vector_convert
+
 extern const cpu_stages dcti_vector_stages;
 #ifndef WIDE_STAGES
 extern const cpu_stages dcti_wide_stages;

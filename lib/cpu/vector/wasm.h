@@ -1,4 +1,4 @@
-/* The functions of avx2.h that decoding needs, for WebAssembly's SIMD. */
+/* The functions of avx2.h that decoding needs, for WebAssembly, but for those in four_lanes.h. */
 #ifndef DCTILE_CPU_VECTOR_WASM_H
 #define DCTILE_CPU_VECTOR_WASM_H
 
@@ -35,37 +35,12 @@ SHARED void transpose(floats *v) {
     }
 }
 
-SHARED void load_columns(const float *from, int pitch, floats *columns) {
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        columns[i] = load_floats(from + i * pitch);
-    transpose(columns);
-}
-
-SHARED void store_columns(float *to, int pitch, floats *columns) {
-    transpose(columns);
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        store_floats(to + i * pitch, columns[i]);
-}
-
 SHARED uint32_t mark_lanes(ints truths) {
     return wasm_i32x4_bitmask(truths);
 }
 
 SHARED ints pick_bytes(const uint8_t *from, uints pattern) {
     return wasm_i8x16_swizzle(wasm_v128_load(from), (v128_t)pattern);
-}
-
-SHARED uints load_packed(const uint8_t *from, int step) {
-    v128_t bytes = {0};
-    uints pattern;
-    memcpy(&bytes, from, (size_t)step * LANES);
-    UNROLL
-    for (int i = 0; i < LANES; i++)
-        pattern[i] = (0x03020100U + 0x01010101U * (uint32_t)(i * step)) |
-                     (uint32_t)(0x80808080ULL << 8 * step);
-    return (uints)(step == 4 ? bytes : wasm_i8x16_swizzle(bytes, (v128_t)pattern));
 }
 
 SHARED void store_packed(uint8_t *to, int step, uints v) {
