@@ -20,7 +20,8 @@ CFLAGS = -std=c11 -D_GNU_SOURCE -DNDEBUG -DPACKAGE_VERSION='"$(VERSION)"' -inclu
 	-I$(ROOT)/lib/wasm -I$(ROOT)/lib -isystem $(ZLIB) -ffp-contract=off -fno-math-errno \
 	-Wall -Wextra -Wshadow $(WERROR)
 STRIP = -Wl,--strip-all,--compress-relocations
-LDFLAGS = -nostartfiles -Wl,--no-entry $(STRIP)
+# As a reactor, a module has no exit, at which libc would flush files and so import them.
+LDFLAGS = -mexec-model=reactor $(STRIP)
 
 all: decoder.wasm probe.wasm
 

@@ -6,6 +6,7 @@ import { MOST_PIXELS, type Region } from "./options.js";
 /** native/exports.c. Those that take a size read so many bytes from where input() says. */
 interface Exports {
   memory: WebAssembly.Memory;
+  _initialize(): void;
   open(): number;
   statusText(status: number): number;
   input(size: number): number;
@@ -79,6 +80,7 @@ export class Codec {
     const codec = new Codec();
     const instance = await WebAssembly.instantiate(module, { host: codec.host() });
     codec.exports = instance.exports as unknown as Exports;
+    codec.exports._initialize();
     codec.check(STATUSES[codec.exports.open()]);
     return codec;
   }
