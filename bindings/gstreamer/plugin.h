@@ -26,6 +26,9 @@
     "application/x-rtp, media = (string) video, encoding-name = (string) " RTP_ENCODING            \
     ", clock-rate = (int) " G_STRINGIFY(RTP_CLOCK_RATE)
 #define RTP_RATE_FIELD "exactframerate"
+/* The default max-bytes of both ends, so that a sender refuses what a receiver would drop. It is 13
+ * Gbit/s at 24 frames a second. */
+#define RTP_MAX_BYTES (64 << 20)
 
 #define ELEMENT_AUTHOR "The dctile project"
 

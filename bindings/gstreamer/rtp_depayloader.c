@@ -6,10 +6,6 @@
 #include "properties.h"
 #include "rtp_reassembler.h"
 
-enum {
-    USUAL_MAX_BYTES = 64 << 20, /* 13 Gbit/s at 24 frames a second */
-};
-
 typedef struct GstRtpDctileDepay {
     GstRTPBaseDepayload parent;
 
@@ -132,7 +128,7 @@ static void install_properties(GObjectClass *class) {
         class, offsetof(GstRtpDctileDepay, max_bytes),
         g_param_spec_uint64("max-bytes", "Maximum bytes",
                             "Drop larger frames, and hold packets of at most twice this", 1,
-                            G_MAXUINT32, USUAL_MAX_BYTES,
+                            G_MAXUINT32, RTP_MAX_BYTES,
                             G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS |
                                 GST_PARAM_MUTABLE_READY));
     install_count(class, offsetof(reception_counts, repaired_packets), "repaired-packets",

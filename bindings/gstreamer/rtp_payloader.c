@@ -17,7 +17,9 @@ enum {
 typedef struct GstRtpDctilePay {
     GstRTPBasePayload parent;
 
-    gint parity; /* the property */
+    /* The properties. */
+    gint parity;
+    guint64 max_bytes;
 
     guint frames;            /* sent since the element was made */
     GstClockTime frame_time; /* by the rate of the caps, or GST_CLOCK_TIME_NONE */
@@ -51,7 +53,10 @@ static const char *make_payloads(GstRtpDctilePay *self, GstBuffer *frame, GPtrAr
     G_STATIC_ASSERT(MIN_PAYLOAD_BYTES == 33);
     GST_OBJECT_LOCK(self);
     const packet_options options = {.payload_bytes = mtu - header, .group_pieces = self->parity};
+    const guint64 max_bytes = self->max_bytes;
     GST_OBJECT_UNLOCK(self);
+    if (gst_buffer_get_size(frame) > max_bytes)
+        return "it is larger than max-bytes; raise that here and on rtpdctiledepay";
     GstMapInfo map;
     if (!gst_buffer_map(frame, &map, GST_MAP_READ))
         return "its buffer cannot be read";
@@ -130,6 +135,11 @@ static void gst_rtp_dctile_pay_class_init(GstRtpDctilePayClass *class) {
         g_param_spec_int("parity", "Parity",
                          "Add a packet for every so many, which restores one of them; 0 adds none",
                          0, MAX_GROUP_PIECES, USUAL_GROUP_PIECES, LIVE_PROPERTY));
+    g_object_class_install_property(
+        object, offsetof(GstRtpDctilePay, max_bytes),
+        g_param_spec_uint64("max-bytes", "Maximum bytes",
+                            "Fail on a larger frame, which the receiver's max-bytes would drop", 1,
+                            G_MAXUINT32, RTP_MAX_BYTES, LIVE_PROPERTY));
 
     GstElementClass *element = GST_ELEMENT_CLASS(class);
     add_pad_templates(element, gst_caps_from_string(FRAME_CAPS "; " FROM_CONTAINER_CAPS),

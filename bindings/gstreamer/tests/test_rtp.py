@@ -279,6 +279,8 @@ class BadInput(RtpCase):
             (noise(100), "", "not a dctile frame"),
             (frame[:17] + b"\xff" + frame[18:], "", "checksum"),
             (frame, "mtu=44", "mtu is too small"),
+            (frame, f"max-bytes={len(frame) - 1}", "larger than max-bytes"),
+            (frame + bytes(64 << 20), "", "larger than max-bytes; raise that here and on"),
         ]:
             self.assertEqual(self.feed(f"{FRAMES} ! rtpdctilepay {options}", [given]), [])
             self.assertRegex(self.errors[0], f"^Cannot send frame 0: .*{cause}")
