@@ -1,11 +1,12 @@
-/* Pixels across the bus, between pinned host memory and the workspace. The rows of a tile are too
- * short for the bus, so this stage moves whole rows of the frame: a warp owns one at a time.
+/* Bytes across the bus, between pinned host memory and the workspace, where the copy engine will
+ * not do: for many small frames, and where only the device knows what is to move. The rows of a
+ * tile are too short for the bus, so a warp owns a whole row of the frame at a time.
  *
  * It lasts far longer than the others and needs few threads. So it does not let the next stage in
  * early, which would keep other streams' work off the device. */
-#include "cuda/shared/kernel.cuh"
+#include "cuda/decode/open.cuh"
 
-constexpr int THREADS = 256, BLOCKS = 64, IN_FLIGHT = 4;
+constexpr int THREADS = 256, BLOCKS = 16, IN_FLIGHT = 4;
 
 DEVICE void ferry_row(const uint8_t *from, uint8_t *to, uint32_t bytes) {
     const uint32_t vectors = bytes / 16;
@@ -30,7 +31,7 @@ static __global__ void __launch_bounds__(THREADS)
     const frame_state &frame = *state_of(&space, frame_index());
     await_stream();
     if ((job.when == FERRY_IF_SIZING && frame.rate.phase != PHASE_SIZE) ||
-        (job.when == FERRY_IF_DECODED && frame.status != DCTILE_OK))
+        (job.when == FERRY_IF_REFUSED && frame.status == DCTILE_OK))
         return;
     for (int p = 0; p < job.count; p++) {
         const ferried_plane &plane = job.planes[p];
@@ -42,7 +43,43 @@ static __global__ void __launch_bounds__(THREADS)
     }
 }
 
+/* Copies a coded frame if it has room, so that the later stages need not wait for the bus at every
+ * step. Concealment may look for slices in all the bytes that there are. */
+static __global__ void __launch_bounds__(THREADS) fetch(ARGUMENT decode_args args) {
+    constexpr uint32_t ROW_BYTES = IN_FLIGHT * WARP * 16;
+    const workspace &space = args.batch.space;
+    await_stream();
+    const dctile_bytes frame = find_given_frame(args);
+    uint32_t header_size;
+    uint64_t size = frame.size;
+    const bool sized =
+        args.see.conceal || peek_sizes(frame.data, frame.size, &header_size, &size) == DCTILE_OK;
+    const uint32_t lead = (uintptr_t)frame.data % 16, head = (16 - lead) % 16;
+    const bool fits = sized && size <= frame.size && size >= head &&
+                      lead + size <= (uint64_t)args.batch.grid.units * RIM_BYTES;
+    uint8_t *copy = frame_space(&space, frame_index()) + space.rims + lead;
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        *fetched_of(&space, frame_index()) =
+            fits ? fetched_frame{{copy, size}, (uintptr_t)frame.data - (uintptr_t)copy}
+                 : fetched_frame{frame, 0};
+    if (!fits)
+        return;
+    if (blockIdx.x == 0 && threadIdx.x < head)
+        copy[threadIdx.x] = frame.data[threadIdx.x];
+    for (uint64_t at = head + (blockIdx.x * (THREADS / WARP) + warp_index()) * ROW_BYTES; at < size;
+         at += (uint64_t)gridDim.x * (THREADS / WARP) * ROW_BYTES)
+        ferry_row(frame.data + at, copy + at,
+                  size - at < ROW_BYTES ? (uint32_t)(size - at) : ROW_BYTES);
+}
+
+static dim3 ferry_grid(const batch_args &batch) {
+    return dim3(divide_up(BLOCKS, max_int(batch.frames, 1)), 1, batch.frames);
+}
+
 void dcti_ferry(queue *to, const batch_args *batch, const ferrying *job) {
-    launch(to, ferry, dim3(divide_up(BLOCKS, max_int(batch->frames, 1)), 1, batch->frames), THREADS,
-           batch->space, *job);
+    launch(to, ferry, ferry_grid(*batch), THREADS, batch->space, *job);
+}
+
+void dcti_fetch(queue *to, const decode_args *args) {
+    launch(to, fetch, ferry_grid(args->batch), THREADS, *args);
 }

@@ -299,12 +299,16 @@ DEVICE bool locate_group(const decode_args &args, const frame_state &frame, loca
     head.dc = wrap_dc(before[SUM_DC] + group.extra_before + difference);
     uint32_t lead;
     const uint32_t *raw_words = from.raw_words(SECTION_TOKEN_BITS, lead);
+    if (args.fetches && frame.header.filtered)                /* the rims will overwrite the copy */
+        raw_words = (const uint32_t *)((uintptr_t)raw_words + // NOLINT(performance-no-int-to-ptr)
+                                       fetched_of(&work, frame_index())->way_back);
     located_unit located = {digest_head(frame.header, unit.plane, head),
                             {raw_words, lead + unit_sum(bits), slice.places[0]}};
     located.digest.counts = counts;
     if (unit.exists && leads) {
         heads_of(&work, frame_index())[unit.in_frame] = head;
         located_of(&work, frame_index())[unit.in_frame] = located;
+        rims_saved_of(&work, frame_index())[unit.in_frame] = 0;
     }
     return right && (index > 0 || threadIdx.x >= MAX_SECTIONS ||
                      adds_up(from, (int)threadIdx.x, args.batch.grid.planes));

@@ -9,7 +9,7 @@
 #include "cuda/shared/crc.cuh"
 #include "cuda/shared/state.cuh"
 
-DEVICE dctile_bytes find_frame(const decode_args &args) {
+DEVICE dctile_bytes find_given_frame(const decode_args &args) {
     const frame_batch &input = args.input;
     if (!input.offsets)
         return {input.input + frame_index() * input.capacity, input.capacity};
@@ -17,6 +17,11 @@ DEVICE dctile_bytes find_frame(const decode_args &args) {
     if (offset > input.capacity)
         return {input.input, 0};
     return {input.input + offset, args.sizes ? args.sizes[frame_index()] : input.capacity - offset};
+}
+
+DEVICE dctile_bytes find_frame(const decode_args &args) {
+    return args.fetches ? fetched_of(&args.batch.space, frame_index())->bytes
+                        : find_given_frame(args);
 }
 
 struct slice_table {

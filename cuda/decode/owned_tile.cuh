@@ -23,7 +23,7 @@ static quick_target plan_quick_target(const view &see, const target &to) {
     const bool fits = to.kind == TARGET_RGB
                           ? first.step == (to.fills_alpha ? 4 : 3)
                           : to.kind != TARGET_LUMA && first.step == 1 && !to.fills_alpha;
-    if (!fits || pixels.bytes != 1 || see.shift || (see.measures && to.kind != TARGET_CHROMA) ||
+    if (!fits || pixels.bytes != 1 || (see.measures && to.kind != TARGET_CHROMA) ||
         (origin | first.pitch | first.stride) % 16)
         return {};
     return {origin, {(to.x.begin + TILE - 1) / TILE, to.x.end / TILE}, first.step};
@@ -44,7 +44,8 @@ struct tile_list {
     bool has_halo; /* tiles that only a filter would need */
 };
 
-static tile_list list_tiles(const decode_args &args, span targets, int halo) {
+static tile_list list_tiles(const decode_args &args, span targets) {
+    const int halo = args.see.shift ? 0 : FILTER_HALO;
     tile_list list = {targets, {}, 0, false};
     for (int t = targets.begin; t < targets.end; t++) {
         const target &to = args.see.target[t];
@@ -72,9 +73,9 @@ struct owned_tile {
     int plane, unit;
 };
 
-/* With the target's plane `k`. */
+/* With the target's first plane. */
 template <int PLANES>
-DEVICE owned_tile find_tile(const decode_args &args, const tile_list &list, int index, int k) {
+DEVICE owned_tile find_tile(const decode_args &args, const tile_list &list, int index) {
     int t = 0, first = 0;
     NO_UNROLL
     for (; PLANES == 1 && index >= list.of[t].end; t++)
@@ -84,10 +85,9 @@ DEVICE owned_tile find_tile(const decode_args &args, const tile_list &list, int 
     const int down = tiles.across.quotient(index - first);
     const int column = tiles.left + index - first - down * (int)tiles.across.by,
               row = tiles.top + down;
-    /* The planes of RGB are alike. */
-    const int p = PLANES == 1 ? to.plane : k;
-    const plane_grid &plane = args.batch.grid.plane[PLANES == 1 ? p : 1];
-    const int first_unit = PLANES == 1 ? plane.first_unit : p * plane.first_unit;
+    const int p = PLANES == 1 ? to.plane : 0;
+    const plane_grid &plane = args.batch.grid.plane[p];
+    const int first_unit = PLANES == 1 ? plane.first_unit : 0;
     return {to, tiles.quick, column, row, p, first_unit + row * plane.columns + column};
 }
 

@@ -277,26 +277,66 @@ DEVICE bool store_quickly(const decode_args &args, const owned_tile &own, uint32
     return true;
 }
 
+/* At a smaller scale a tile's rows are too short for vectors, and a thread takes a pixel at a time.
+ * Only for bytes, of one channel or mixed from RGB's planes. */
+template <int PLANES, int WARPS>
+DEVICE void store_small(const decode_args &args, const owned_tile &own, const shared_tile *tiles) {
+    const view &see = args.see;
+    const target &to = own.to;
+    const surface &pixels = to.kind == TARGET_CHROMA ? see.chroma : see.out;
+    const tile_window window = window_of(see, own);
+    const int x = (int)threadIdx.x & ((TILE >> see.shift) - 1),
+              rows = WARPS * WARP / TILE << see.shift,
+              top = window.y.begin + (int)(threadIdx.x << see.shift) / TILE;
+    if (x < window.x.begin || x >= window.x.end || top >= window.y.end)
+        return;
+    const colour_matrix matrix = state_of(&args.batch.space, frame_index())->matrix;
+    const auto address = [&](int c) {
+        return sample_address(&pixels, c, frame_index(), window.left + x, window.top + top);
+    };
+    uint8_t *at[PLANES];
+    UNROLL
+    for (int c = 0; c < PLANES; c++)
+        at[c] = address(PLANES == 3 ? c : to.channel);
+    NO_UNROLL
+    for (int y = top; y < window.y.end; y += rows) {
+        const float *from = &tiles->at[y * PITCH + x];
+        UNROLL
+        for (int c = 0; c < PLANES; c++) {
+            const float value = PLANES == 1 ? *from
+                                            : mix(matrix.to_rgb[c], *from, from[TILE * PITCH],
+                                                  from[2 * TILE * PITCH]);
+            *at[c] = (uint8_t)round_sample(value, UINT8_MAX);
+            at[c] += rows * pixels.channel[PLANES == 3 ? c : to.channel].pitch;
+        }
+        if (to.fills_alpha)
+            store_sample(&pixels, pixels.channels - 1, frame_index(), window.left + x,
+                         window.top + y, UINT8_MAX);
+    }
+}
+
 /* All threads of the block call this, each warp with its tiles complete. `traits` are the frame's.
  */
-template <int PLANES, int WARPS>
+template <int PLANES, int WARPS, bool SCALED>
 DEVICE void store_tiles(const decode_args &args, const owned_tile &own, uint32_t traits, int warp,
                         shared_tile *tiles) {
     __syncthreads();
-    if (store_quickly<PLANES, WARPS>(args, own, traits, warp, tiles))
+    if (!SCALED && store_quickly<PLANES, WARPS>(args, own, traits, warp, tiles))
         return;
+    if (SCALED && args.see.out.bytes == 1 && own.to.kind != TARGET_LUMA && !(traits & TRAIT_LIFTED))
+        return store_small<PLANES, WARPS>(args, own, tiles);
     const frame_state &frame = *state_of(&args.batch.space, frame_index());
     const view &see = args.see;
     const target &to = own.to;
     const tile_window window = window_of(see, own);
     if (PLANES == 3) {
         const bool mixes = !see.measures && !(traits & TRAIT_LIFTED);
-        const int bytes = !mixes ? 0 : packed_pixel_bytes(see.out);
+        const int bytes = !mixes || SCALED ? 0 : packed_pixel_bytes(see.out);
         if (bytes == 3)
             return store_packed<3>(see.out, frame.matrix, window, tiles);
         if (bytes == 4 && to.fills_alpha)
             return store_packed<4>(see.out, frame.matrix, window, tiles);
-        if (mixes && store_deep(see.out, frame.matrix, window, tiles))
+        if (mixes && !SCALED && store_deep(see.out, frame.matrix, window, tiles))
             return;
         if (mixes && !to.fills_alpha && has_whole_samples(see.out, 0) &&
             has_whole_samples(see.out, 1) && has_whole_samples(see.out, 2))

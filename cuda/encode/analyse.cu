@@ -34,8 +34,8 @@ DEVICE float decode_first_plane(const encode_args &args, const tile_place &place
     place_pairs(*args.batch.tables, head, pairs_of(&work, frame_index(), unit), space.scratch.at,
                 space.chosen);
     __syncwarp();
-    place_dcs(0, partition_of(head.mode), dc, space.chosen);
-    inverse_transform<false>(0, partition_of(head.mode), OWN_ROWS, space.chosen);
+    place_dcs(partition_of(head.mode), dc, space.chosen);
+    inverse_transform(partition_of(head.mode), OWN_ROWS, space.chosen);
     finish_tile(space.chosen.at, PITCH, in_fields(head.mode), 0, false);
     __syncwarp();
     return dc / TILE;

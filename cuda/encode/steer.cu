@@ -7,6 +7,7 @@ DEVICE void prepare_pass(const encode_args &args, frame_state &state) {
         state.header.step = state.rate.step;
         state.status = state.rate.phase == PHASE_ERROR ? DCTILE_OK : DCTILE_ERROR_SETUP;
         state.error = {};
+        state.leftovers[0] = state.leftovers[1] = 0;
     }
     __syncwarp();
     prepare_planes(state, state.header, args.batch.grid.planes);
@@ -62,6 +63,24 @@ static __global__ void steer(ARGUMENT stage_work<MIXED, encode_args> given, TABL
         after_error_pass(&state.rate, &args.constants->goal, state.error);
     prepare_pass(args, state);
 }
+
+#if HAS_LOOPS
+constexpr int TEST_THREADS = 256;
+
+static __global__ void test_search(ARGUMENT workspace space, int frames,
+                                   cudaGraphConditionalHandle condition) {
+    bool goes_on = false;
+    FOR_TEAM (frame, frames)
+        goes_on |= state_of(&space, frame)->rate.phase == PHASE_SIZE;
+    goes_on = __syncthreads_or(goes_on);
+    if (threadIdx.x == 0)
+        cudaGraphSetConditional(condition, goes_on);
+}
+
+void dcti_test_search(queue *to, const batch_args *batch, cudaGraphConditionalHandle condition) {
+    launch(to, test_search, dim3(1), TEST_THREADS, batch->space, batch->frames, condition);
+}
+#endif
 
 void dcti_begin(queue *to, const encode_args *args) {
     launch_stage(to, KERNEL(begin), dim3(1, 1, args->batch.frames), WARP, *args);

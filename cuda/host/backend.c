@@ -102,6 +102,7 @@ static void close_cuda(void *self) {
                                          cuda->pixels,
                                          cuda->bytes,
                                          cuda->small};
+        dcti_free_loop(&cuda->encoder.search);
         for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
             cudaFree(buffers[i].data);
         cudaFreeHost(cuda->gathered.data);

@@ -5,7 +5,7 @@
 #include <cuda.h>
 #include <sys/types.h>
 
-#include "cuda/shared/stages.h"
+#include "cuda/host/loop.h"
 
 /* What places can reach. */
 #define MAX_FRAME_SPACE ((size_t)PLACE_BYTES << 32)
@@ -38,6 +38,7 @@ typedef struct cuda_encoder {
     device_buffer memory; /* the constants, and then the frames */
     encode_args args;
     const coefficient_weights *weighed; /* the host's copy of the weights that it holds, or NULL */
+    launch_loop search;                 /* for a set-up with a byte limit: its later passes */
 } cuda_encoder;
 
 typedef struct cuda_decoder {
@@ -126,14 +127,26 @@ memory_kind dcti_cuda_locate(const cuda_context *cuda, const void *pointer, int 
  */
 bool dcti_cuda_reaches(const cuda_context *cuda, void *stream, const void *pointer,
                        size_t alignment);
-/* Also says whether they are all in pinned memory. */
+/* These also say whether all that is in pinned memory. */
+bool dcti_cuda_reaches_bytes(const cuda_context *cuda, void *stream, const void *bytes,
+                             bool *pinned);
 bool dcti_cuda_reaches_planes(const cuda_context *cuda, void *stream, const pixel_planes *pixels,
                               bool *pinned);
 
-/* If pinned pixels can be ferried to between two offsets of the workspace, or outwards from there,
- * this leads them there and gives the copy to make. Otherwise that has no planes. */
-ferrying dcti_plan_ferry(pixel_planes *pixels, const workspace *space, size_t begin, size_t end,
-                         bool outwards);
+/* If pinned pixels can have a copy between two offsets of the workspace, this leads them there and
+ * gives the way in. Otherwise that has no planes. */
+ferrying dcti_plan_ferry(pixel_planes *pixels, const workspace *space, size_t begin, size_t end);
+/* Both take the way in. */
+void dcti_bring_pixels(cuda_context *cuda, queue *to, const batch_args *batch, ferrying job);
+void dcti_send_pixels(cuda_context *cuda, queue *to, const batch_args *batch, ferrying job);
+
+/* Gives a batch its workspace, after `skip` bytes. After a failure there is room for no frame. */
+cudaError_t dcti_place_batch(const cuda_context *cuda, device_buffer *memory, workspace space,
+                             size_t batch, size_t skip, const frame_grid *grid, batch_args *result);
+
+static inline surface_room room_at(const workspace *space, size_t offset) {
+    return (surface_room){space->base ? space->base + offset : NULL, space->stride, 0};
+}
 
 /* Waits for the caller's work that may be writing or reading the buffer. *awaited is the device
  * that the call last waited for, or at first -1. */
@@ -148,10 +161,13 @@ void dcti_make_device_tables(const tables *rules, device_tables *result);
 /* Makes them if the context has none for such a plan. NULL without memory. */
 const coefficient_weights *dcti_cuda_weights(cuda_context *cuda, const encode_plan *plan);
 
-/* The stages in their order, for arguments that have their workspace. */
+/* The stages in their order, for arguments that have their workspace. `search` may be NULL. */
 encode_args dcti_encode_args(const encode_plan *plan, const uint8_t *header);
 void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set, bool pinned,
-                                encode_args *args);
+                                launch_loop *search, encode_args *args);
+/* Decodes the units that an encoder has made, and compares them with its pixels. */
+void dcti_enqueue_measuring(cuda_context *cuda, queue *to, const encode_plan *plan,
+                            const encode_args *args);
 void dcti_enqueue_decode_stages(cuda_context *cuda, queue *to, decode_plan plan, surface out,
                                 decode_args *args);
 /* These give a queue that only loads every stage that a plan, or frames of a shape, could run. */
@@ -167,7 +183,7 @@ cudaError_t dcti_cuda_place_encoder(cuda_context *cuda, cuda_encoder *encoder,
                                     const encode_plan *plan, const uint8_t *header, size_t batch);
 cudaError_t dcti_cuda_place_decoder(const cuda_context *cuda, cuda_decoder *decoder,
                                     const frame_grid *grid, size_t batch);
-dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const cuda_encoder *encoder,
+dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, cuda_encoder *encoder,
                                        const encode_set *set, int frames, void *stream);
 /* `sizes` is NULL, or the bytes that each frame has. */
 dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const cuda_decoder *decoder,

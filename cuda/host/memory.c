@@ -21,6 +21,18 @@ cudaError_t dcti_cuda_reserve(device_buffer *buffer, size_t bytes) {
     return grow(buffer, bytes, cudaMalloc, cudaFree);
 }
 
+cudaError_t dcti_place_batch(const cuda_context *cuda, device_buffer *memory, workspace space,
+                             size_t batch, size_t skip, const frame_grid *grid,
+                             batch_args *result) {
+    const cudaError_t error = space.stride > MAX_FRAME_SPACE
+                                  ? cudaErrorMemoryAllocation
+                                  : dcti_cuda_reserve(memory, skip + batch * space.stride);
+    space.base = error == cudaSuccess ? memory->data + skip : NULL;
+    *result = (batch_args){space, (const device_tables *)cuda->tables.data, *grid,
+                           space.base ? (int)batch : 0};
+    return error;
+}
+
 /* Pinning takes milliseconds, so it leaves room for a somewhat larger batch. */
 cudaError_t dcti_cuda_reserve_pinned(device_buffer *buffer, size_t bytes) {
     return grow(buffer, bytes > buffer->capacity ? bytes + bytes / 4 : bytes, cudaMallocHost,
@@ -80,26 +92,28 @@ static bool belongs_to_a_graph(void *stream, const void *pointer) {
     return unreadable;
 }
 
-static bool reaches_kind(memory_kind kind, void *stream, const void *pointer) {
-    return kind == MEMORY_HOST ? belongs_to_a_graph(stream, pointer) : kind != MEMORY_ELSEWHERE;
+bool dcti_cuda_reaches_bytes(const cuda_context *cuda, void *stream, const void *bytes,
+                             bool *pinned) {
+    int device;
+    const memory_kind kind = bytes ? dcti_cuda_locate(cuda, bytes, &device) : MEMORY_DEVICE;
+    *pinned = kind == MEMORY_PINNED;
+    return kind == MEMORY_HOST ? belongs_to_a_graph(stream, bytes) : kind != MEMORY_ELSEWHERE;
 }
 
 bool dcti_cuda_reaches(const cuda_context *cuda, void *stream, const void *pointer,
                        size_t alignment) {
-    int device;
-    const memory_kind kind = pointer ? dcti_cuda_locate(cuda, pointer, &device) : MEMORY_DEVICE;
-    return (uintptr_t)pointer % alignment == 0 && reaches_kind(kind, stream, pointer);
+    return (uintptr_t)pointer % alignment == 0 &&
+           dcti_cuda_reaches_bytes(cuda, stream, pointer, &(bool){0});
 }
 
 bool dcti_cuda_reaches_planes(const cuda_context *cuda, void *stream, const pixel_planes *pixels,
                               bool *pinned) {
     *pinned = true;
     for (uint32_t p = 0; p < pixels->geometry.planes; p++) {
-        int device;
-        const memory_kind kind = dcti_cuda_locate(cuda, pixels->data[p], &device);
-        *pinned &= kind == MEMORY_PINNED;
-        if (!reaches_kind(kind, stream, pixels->data[p]))
+        bool own;
+        if (!pixels->data[p] || !dcti_cuda_reaches_bytes(cuda, stream, pixels->data[p], &own))
             return false;
+        *pinned &= own;
     }
     return true;
 }

@@ -26,7 +26,8 @@ static void refuse(mixing *mix, dctile_result *result, dctile_status status) {
 /* ---- Decoding ---- */
 
 static workspace decode_space(const decode_plan *plan) {
-    return dcti_decode_workspace(&plan->grid, dcti_early_surface_bytes(plan));
+    const size_t early = dcti_early_surface_bytes(plan);
+    return dcti_decode_workspace(&plan->grid, early, dcti_surface_bytes(plan) - early);
 }
 
 /* Three stages, two rounds of two, and two after the tiles. */
@@ -57,9 +58,9 @@ dctile_status dcti_cuda_mixed_decode_setup(cuda_context *cuda, const mixed_limit
         {TILE, TILE, 8, DCTILE_SAMPLING_GRAY, 0}};
     for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) {
         const frame_grid grid = make_grid(&samples[i]);
-        /* No plan has more in its surfaces than deep chroma and deep RGBA. */
-        const size_t surfaces = (size_t)TILE * grid.shape.height * (2 + 4) * sizeof(uint16_t),
-                     own = dcti_decode_workspace(&grid, surfaces).stride;
+        /* No plan has more in its surfaces than deep chroma and deep RGBA, or later that again. */
+        const size_t plane = (size_t)TILE * grid.shape.height * sizeof(uint16_t),
+                     own = dcti_decode_workspace(&grid, (2 + 4) * plane, 4 * plane).stride;
         spaces[i % 2] = own > spaces[i % 2] ? own : spaces[i % 2];
         dcti_load_decode_stages(cuda, &load, &(batch_args){.grid = grid, .frames = 1});
     }
@@ -142,7 +143,7 @@ void dcti_mix_encode(mixing *mix, const encode_set *given) {
     dcti_add_to_table(table, zeros, sizeof zeros);
     if (set.controls)
         set.controls = dcti_add_to_table(table, set.controls, sizeof *set.controls);
-    dcti_enqueue_encode_stages(mix->cuda, &mix->to, &set, false, &args);
+    dcti_enqueue_encode_stages(mix->cuda, &mix->to, &set, false, NULL, &args);
 }
 
 dctile_status dcti_cuda_mixed_encode_setup(cuda_context *cuda, const mixed_limits *limits,

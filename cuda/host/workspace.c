@@ -16,6 +16,7 @@ static workspace common_arrays(const frame_grid *grid, size_t slices, size_t sli
     space.slices = add_array(&space, slices, slice_bytes);
     space.damage = add_array(&space, slices, sizeof(int32_t));
     space.heads = add_array(&space, (size_t)grid->units, sizeof(unit_head));
+    space.leftovers = add_array(&space, (size_t)grid->units, sizeof(int32_t));
     return space;
 }
 
@@ -39,13 +40,13 @@ workspace dcti_encode_workspace(const encode_plan *plan) {
     /* These two are free until the tokens are written, and ferried pixels may lie across them. */
     space.symbols = space.surfaces =
         add_array(&space, piece_bytes > chroma_bytes ? piece_bytes : chroma_bytes, 1);
-    space.packed = add_array(&space, slices, space.packed_stride);
+    space.packed = space.rims = add_array(&space, slices, space.packed_stride);
     space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
     return space;
 }
 
 /* A frame may have slices of any height, so this allows for the most slices and the most groups. */
-workspace dcti_decode_workspace(const frame_grid *grid, size_t surface_bytes) {
+workspace dcti_decode_workspace(const frame_grid *grid, size_t early_bytes, size_t later_bytes) {
     const size_t slices = (size_t)slice_count(&grid->shape, SLICE_ROW_STEP),
                  units = (size_t)grid->units;
     size_t groups = 0;
@@ -59,12 +60,16 @@ workspace dcti_decode_workspace(const frame_grid *grid, size_t surface_bytes) {
     const size_t symbols = units * MAX_UNIT_SYMBOLS + slices * symbol_room(1);
     workspace space = common_arrays(grid, slices, sizeof(slice_contents));
     space.symbols = add_array(&space, symbols, 1);
+    space.fetched = add_array(&space, 1, sizeof(fetched_frame));
     space.ends = add_array(&space, slices, sizeof(uint64_t));
     space.tokens = add_array(&space, units, sizeof(located_unit));
     space.weights = add_array(&space, symbols / 16 + 1, sizeof(uint32_t));
     space.sums = add_array(&space, groups * GROUP_SUMS, sizeof(uint32_t));
-    space.pairs = add_array(&space, units * TILE_AREA, sizeof(uint32_t));
-    space.surfaces = add_array(&space, surface_bytes, 1);
+    space.rims_saved = add_array(&space, units, 1);
+    const size_t tile_bytes = units * (UNIT_MAP_BYTES + RIM_BYTES);
+    space.maps = add_array(&space, tile_bytes > later_bytes ? tile_bytes : later_bytes, 1);
+    space.rims = space.maps + units * UNIT_MAP_BYTES;
+    space.surfaces = add_array(&space, early_bytes, 1);
     return space;
 }
 

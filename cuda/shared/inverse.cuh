@@ -48,37 +48,48 @@ enum row_pass {
     NO_ROWS
 };
 
-template <int SHIFT> DEVICE void inverse_passes(int partition, row_pass rows, shared_tile &tile) {
+/* One pass along a row, or down a column, of a tile at scale 1 / 2^SHIFT. The line lies in one
+ * `half` of the tile. */
+template <int SHIFT>
+DEVICE void inverse_pass(bool along_row, int partition, int half, float *row, float *column) {
     constexpr int SIDE = TILE >> SHIFT;
-    const int half = (lane_index() << SHIFT) / 16 % 2;
     float line[SIDE];
+    if (along_row) {
+        UNROLL
+        for (int x = 0; x < SIDE; x += 4)
+            load_four(row + x, line + x);
+    } else {
+        UNROLL
+        for (int y = 0; y < SIDE; y++)
+            line[y] = column[y * PITCH];
+    }
+    const int first = along_row ? 2 * half : half, second = first + 2 - along_row;
+    inverse_line(SHIFT, quarter_size(partition, first), quarter_size(partition, second), line);
+    if (along_row) {
+        UNROLL
+        for (int x = 0; x < SIDE; x += 4)
+            store_four(row + x, line + x);
+    } else {
+        UNROLL
+        for (int y = 0; y < SIDE; y++)
+            column[y * PITCH] = line[y];
+    }
+}
+
+DEVICE void inverse_transform(int partition, row_pass rows, shared_tile &tile) {
+    const int half = lane_index() / 16;
     float *row = rows == ALSO_NEXT_ROWS ? (&tile)[half].at + lane_index() % 16 * PITCH
                                         : tile.at + lane_index() * PITCH;
     /* One copy of the butterflies serves both passes, which keeps the code in the cache. */
     NO_UNROLL
     for (int pass = rows == NO_ROWS; pass < 2; pass++) {
         __syncwarp();
-        if (pass == 0) {
-            UNROLL
-            for (int x = 0; x < SIDE; x += 4)
-                load_four(row + x, line + x);
-        } else {
-            load_column(tile, line, SIDE);
-        }
-        const int first = pass == 0 ? 2 * half : half, second = first + 1 + pass;
-        inverse_line(SHIFT, quarter_size(partition, first), quarter_size(partition, second), line);
-        if (pass == 0) {
-            UNROLL
-            for (int x = 0; x < SIDE; x += 4)
-                store_four(row + x, line + x);
-        } else {
-            store_column(tile, line, SIDE);
-        }
+        inverse_pass<0>(pass == 0, partition, half, row, tile.at + lane_index());
     }
 }
 
 /* Gives each block its DC. The pairs are in place, and the warp has met since. */
-DEVICE void place_dcs(int shift, int partition, float dc, shared_tile &tile) {
+DEVICE void place_dcs(int partition, float dc, shared_tile &tile) {
     if (partition == WHOLE) {
         if (lane_index() == 0)
             tile.at[0] = dc * dct_norm(TILE, 0, 0);
@@ -86,11 +97,11 @@ DEVICE void place_dcs(int shift, int partition, float dc, shared_tile &tile) {
     }
     if (lane_index() == 0) {
         tile.at[0] = dc;
-        haar(tile.at, PITCH, 16 >> shift);
+        haar(tile.at, PITCH, 16);
     }
     __syncwarp();
     if (lane_index() < 4)
-        spread_dc(tile.at, PITCH, shift, partition, lane_index());
+        spread_dc(tile.at, PITCH, 0, partition, lane_index());
 }
 
 /* What the transform would make of one block with nothing but its DC. */
@@ -101,16 +112,24 @@ DEVICE void spread_corner(shared_tile &tile) {
     fill_tile(tile, value);
 }
 
-template <bool SCALED>
-DEVICE void inverse_transform(int shift, int partition, row_pass rows, shared_tile &tile) {
-    if (!SCALED || shift == 0)
-        inverse_passes<0>(partition, rows, tile);
-    else if (shift == 1)
-        inverse_passes<1>(partition, OWN_ROWS, tile);
-    else if (shift == 2)
-        inverse_passes<2>(partition, OWN_ROWS, tile);
-    else
-        inverse_passes<3>(partition, OWN_ROWS, tile);
+/* The DCs and the transform at a smaller scale, for which half a warp will do. Each half has its
+ * own arguments, and may have no tile. */
+template <int SHIFT> DEVICE void inverse_by_halves(int partition, float dc, float *tile) {
+    constexpr int SIDE = TILE >> SHIFT;
+    const int i = tile ? lane_index() % 16 : WARP;
+    if (i == 0)
+        tile[0] = dc;
+    if (i == 0 && partition != WHOLE)
+        haar(tile, PITCH, SIDE / 2);
+    __syncwarp();
+    if (i < 4)
+        spread_dc(tile, PITCH, SHIFT, partition, i);
+    UNROLL
+    for (int pass = 0; pass < 2; pass++) {
+        __syncwarp();
+        if (i < SIDE)
+            inverse_pass<SHIFT>(pass == 0, partition, i / (SIDE / 2), tile + i * PITCH, tile + i);
+    }
 }
 
 #endif

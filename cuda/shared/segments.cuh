@@ -176,9 +176,10 @@ DEVICE uint32_t peek_raw(const uint32_t *words, uint32_t at, uint32_t last) {
     return funnel(__ldg(words + at / 32), __ldg(words + min_u32(at + 32, last) / 32), at);
 }
 
-/* Decoding: a unit's maps take the place of its pairs. Only blocks with tokens have one. */
+/* Decoding: a unit has room for a map in each cell. Only blocks with tokens have one. */
 DEVICE block_map *maps_of(const workspace &space, int unit) {
-    return (block_map *)pairs_of(&space, frame_index(), unit);
+    return (block_map *)(frame_space(&space, frame_index()) + space.maps) + (size_t)unit * CELLS;
 }
+static_assert(CELLS * sizeof(block_map) == UNIT_MAP_BYTES, "the workspace has room");
 
 #endif

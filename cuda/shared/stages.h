@@ -2,8 +2,8 @@
  *
  *   encode  [unpack] -> [survey] -> [begin] -> [ferry] -> [narrow] -> analyse -> direct
  *           -> write_tokens -> deflate -> [steer] -> assemble
- *   decode  [resync] -> inflate -> locate -> [check_runs] -> synthesise -> filter -> [shrink]
- *           -> [convert] -> [resize] -> [ferry]
+ *   decode  [fetch] -> [resync] -> inflate -> locate -> synthesise -> filter -> [shrink]
+ *           -> [convert] -> [resize] -> [ferry], with [check_runs] before or beside synthesise
  *
  * Stages meet only in the workspace. The last axis of every grid counts the frames of a batch, if
  * those are alike; merge.h is for others. */
@@ -17,6 +17,14 @@
 #include "cuda/shared/merge.h"
 #include "cuda/shared/workspace.h"
 #include "plan/backend.h"
+
+/* Whether the device can repeat a pass by itself: see cuda/host/loop.c. Some of the drivers that a
+ * build with CUDA 12 runs on could not link the kernel for that. */
+#if CUDART_VERSION >= 13000 && !defined DCTILE_EMULATED
+#define HAS_LOOPS 1
+#else
+#define HAS_LOOPS 0
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -84,6 +92,7 @@ typedef struct queue {
     bool overlaps;   /* a kernel may start while the one before it drains; loading finds that out */
     int processors;
     merger *merges; /* NULL, or what notes the launches of a frame among others that differ */
+    struct launch_loop *loop; /* NULL, or the graph that takes them */
 } queue;
 
 typedef struct batch_args {
@@ -143,12 +152,12 @@ typedef struct decode_args {
     frame_batch input;
     const uint64_t *sizes;  /* NULL, or the bytes that each frame has */
     dctile_result *results; /* NULL when rate control only measures */
+    bool fetches;           /* the frames are in pinned memory */
 } decode_args;
 
 /* Rows of bytes between pinned memory and the workspace. They begin on multiples of 16. */
 typedef struct ferried_plane {
-    const uint8_t *from;
-    uint8_t *to;
+    uint8_t *from, *to;
     ptrdiff_t from_pitch, to_pitch;
     size_t from_stride, to_stride;
     uint32_t bytes, rows;
@@ -157,7 +166,7 @@ typedef struct ferried_plane {
 typedef enum ferry_condition {
     FERRY_ALWAYS,
     FERRY_IF_SIZING, /* the frame's search is in PHASE_SIZE */
-    FERRY_IF_DECODED
+    FERRY_IF_REFUSED /* the frame has not been decoded */
 } ferry_condition;
 
 typedef struct ferrying {
@@ -178,6 +187,13 @@ void dcti_deflate(queue *to, const encode_args *args);
 void dcti_steer(queue *to, const encode_args *args);
 void dcti_assemble(queue *to, const encode_args *args);
 
+#if HAS_LOOPS
+/* Sets a while node's condition: whether any frame's search for a size goes on. */
+void dcti_test_search(queue *to, const batch_args *batch, cudaGraphConditionalHandle condition);
+void dcti_loop_launch(queue *to, const struct cudaKernelNodeParams *launch);
+#endif
+
+void dcti_fetch(queue *to, const decode_args *args);
 void dcti_resync(queue *to, const decode_args *args);
 void dcti_inflate(queue *to, const decode_args *args);
 void dcti_locate(queue *to, const decode_args *args);

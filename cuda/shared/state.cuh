@@ -43,6 +43,13 @@ DEVICE void mark_damage(const workspace &space, int slice, int32_t status) {
     state_of(&space, frame_index())->damaged = 1;
 }
 
+/* Damage that is found while tiles are being decoded. Their warps must agree on `damaged`, so it
+ * leaves that alone. */
+DEVICE void mark_wrong_run(const workspace &space, int slice) {
+    damage_of(&space, frame_index())[slice] = DCTILE_ERROR_CORRUPT;
+    state_of(&space, frame_index())->wrong_runs = 1;
+}
+
 DEVICE bool sits_out(const encode_args &args) {
     return args.steered && state_of(&args.batch.space, frame_index())->rate.phase != args.phase;
 }

@@ -1,7 +1,7 @@
 /* Device memory between the stages: what it holds, and where.
  *
  * Each frame of a batch has a stretch of its own, laid out by its shape. The units of a frame are
- * numbered plane by plane, and each has TILE_AREA words for its pairs. */
+ * numbered plane by plane. */
 #ifndef DCTILE_CUDA_SHARED_WORKSPACE_H
 #define DCTILE_CUDA_SHARED_WORKSPACE_H
 
@@ -87,10 +87,11 @@ typedef struct frame_state {
     frame_header header;
     colour_matrix matrix;
 
-    span slices;      /* those that the view needs */
-    int wrong_runs;   /* synthesise has found a damaged slice */
-    uint32_t groups;  /* in a full slice */
-    uint32_t tickets; /* groups claimed so far */
+    span slices;           /* those that the view needs */
+    int wrong_runs;        /* a slice was found damaged while the tiles were being decoded */
+    uint32_t groups;       /* in a full slice */
+    uint32_t tickets;      /* groups claimed so far */
+    uint32_t leftovers[2]; /* see leftover_count() */
     frame_error error;
     frame_guess guess; /* of the probe under way */
     rate_state rate;
@@ -208,6 +209,18 @@ enum {
     MAX_SURVEYS = 1024
 };
 
+/* Decoding: what a unit has for the maps of its blocks, and for the samples at its edges. */
+enum {
+    UNIT_MAP_BYTES = 32 * CELLS,
+    RIM_BYTES = sizeof(float) * 4 * FILTER_HALO * TILE,
+};
+
+/* Decoding: a frame in pinned memory. Its bytes are a copy in the room of the rims, if they fit. */
+typedef struct fetched_frame {
+    dctile_bytes bytes;
+    uintptr_t way_back; /* from an address in those to the caller's */
+} fetched_frame;
+
 /* Offsets of the arrays within a frame's stretch. */
 typedef struct workspace {
     uint8_t *base;
@@ -215,12 +228,15 @@ typedef struct workspace {
     size_t slices; /* slice_state or slice_contents for each slice, after one frame_state */
     size_t damage; /* int32_t for each slice */
     size_t heads;  /* unit_head for each unit; a decoder counts quads in place of pairs */
-    /* Encoding: a unit's pairs, and then its group's raw bits. Decoding: its blocks' maps. Then, in
-     * a frame with a filter, its samples. Last, the pixels between two stages after the tiles. */
-    size_t pairs;
+    size_t pairs;  /* encoding: TILE_AREA words for a unit's pairs, and then its group's raw bits */
+    size_t maps; /* decoding. Later, with the rims, the pixels between two stages after the tiles */
+    size_t rims; /* for the filter; an encoder measures before it packs streams there */
+    size_t rims_saved; /* decoding: a byte for each unit */
+    size_t leftovers;  /* the numbers in their list of tiles that are still to be filtered */
     size_t symbols;
     size_t surfaces; /* of a decode_plan; an encoder measures before it writes symbols there */
     size_t unpacked; /* encoding: the planes of a layout of words */
+    size_t fetched;  /* decoding: a fetched_frame */
     size_t ends;     /* decoding: uint64_t for each slice, from resync */
     size_t tokens;   /* decoding: located_unit for each unit */
     size_t sums;     /* decoding: GROUP_SUMS words for each group of each slice */
@@ -258,6 +274,10 @@ SHARED int32_t *damage_of(const workspace *space, int frame) {
     return (int32_t *)(frame_space(space, frame) + space->damage);
 }
 
+SHARED fetched_frame *fetched_of(const workspace *space, int frame) {
+    return (fetched_frame *)(frame_space(space, frame) + space->fetched);
+}
+
 SHARED uint64_t *ends_of(const workspace *space, int frame) {
     return (uint64_t *)(frame_space(space, frame) + space->ends);
 }
@@ -279,6 +299,14 @@ SHARED unit_head *heads_of(const workspace *space, int frame) {
 
 SHARED uint32_t *pairs_of(const workspace *space, int frame, int unit) {
     return (uint32_t *)(frame_space(space, frame) + space->pairs) + (size_t)unit * TILE_AREA;
+}
+
+SHARED uint8_t *rims_saved_of(const workspace *space, int frame) {
+    return frame_space(space, frame) + space->rims_saved;
+}
+
+SHARED int32_t *leftovers_of(const workspace *space, int frame) {
+    return (int32_t *)(frame_space(space, frame) + space->leftovers);
 }
 
 SHARED uint32_t *group_sums_of(const workspace *space, int frame, int groups, int slice) {
@@ -324,11 +352,13 @@ SHARED size_t encoder_constants_bytes(const encode_plan *plan) {
 #ifndef __cplusplus
 /* Lay out a frame's stretch, leaving the base NULL. */
 workspace dcti_encode_workspace(const encode_plan *plan);
-workspace dcti_decode_workspace(const frame_grid *grid, size_t surface_bytes);
+/* Its surfaces take so many bytes while the tiles are decoded, and so many more afterwards. */
+workspace dcti_decode_workspace(const frame_grid *grid, size_t early_bytes, size_t later_bytes);
 
-/* The same with room for any plan. */
+/* The same with room for any plan that does not resize. What such a plan has later is at most of
+ * half the size, and fits where the tiles had their maps and rims. */
 static inline workspace any_decode_workspace(const frame_grid *grid) {
-    return dcti_decode_workspace(grid, dcti_most_surface_bytes(&grid->shape));
+    return dcti_decode_workspace(grid, dcti_most_surface_bytes(&grid->shape), 0);
 }
 #endif
 

@@ -11,7 +11,8 @@
 
 /* A tile with its halo. Rows and columns that may not be read repeat the nearest that may. */
 enum {
-    WINDOW = TILE + 2 * FILTER_HALO
+    WINDOW = TILE + 2 * FILTER_HALO,
+    FILTER_SPAN = 1 + 2 * FILTER_HALO, /* the samples of a row that one column reads */
 };
 
 /* How much a unit of difference in the patch lowers the share. The strength is not 0. */
@@ -20,8 +21,12 @@ SHARED float filter_resistance(const frame_header *header, int plane, int offset
     return 1.0F / (step * ((float)header->strength[plane] * (9.0F / 32)));
 }
 
-SHARED float flux(float difference, float patch, float resistance, bool between_tiles) {
-    const float share = fmaf(patch, between_tiles ? -0.7F * resistance : -resistance, 1.0F);
+SHARED float across_edge(float resistance, bool between_tiles) {
+    return between_tiles ? 0.7F * resistance : resistance;
+}
+
+SHARED float flux(float difference, float patch, float resistance) {
+    const float share = fmaf(patch, -resistance, 1.0F);
 #ifdef __CUDA_ARCH__
     return difference * __saturatef(share); /* the same, as it is never above 1, and free */
 #else
@@ -29,42 +34,71 @@ SHARED float flux(float difference, float patch, float resistance, bool between_
 #endif
 }
 
-/* Filters column x of a tile, sliding down the window a row at a time. */
-SHARED void filter_column(const float *window, int pitch, int x, float resistance, float *out,
-                          int out_pitch) {
-    /* For each of the last three rows: sums of three absolute differences, and the differences. */
-    float left[3] = {0}, right[3] = {0}, down[3] = {0};
-    float to_left[3] = {0}, to_right[3] = {0}, to_next[3] = {0}, centre[3] = {0};
-    float previous[3] = {0}, from_above = 0, sideways = 0;
+/* What a row has around one column: the differences to the samples beside it and to the one above,
+ * and for each of those its sum with the two next to it in the row, without signs. */
+typedef struct row_differences {
+    float to_left, to_right, to_above;
+    float left, right, above;
+    float samples[3];
+} row_differences;
+
+/* The filter of one column, which slides down the window a row at a time. */
+typedef struct column_filter {
+    float resistance, left_resistance, right_resistance;
+    row_differences before, last;
+    float sideways, from_above; /* the fluxes of the row `before` */
+} column_filter;
+
+/* For column x of a tile. */
+SHARED column_filter begin_filter(int x, float resistance) {
+    const row_differences none = {0, 0, 0, 0, 0, 0, {0, 0, 0}};
+    const column_filter column = {resistance,
+                                  across_edge(resistance, x == 0),
+                                  across_edge(resistance, x == TILE - 1),
+                                  none,
+                                  none,
+                                  0,
+                                  0};
+    return column;
+}
+
+/* Takes the next row's samples around the column, and returns the result for the row two above.
+ * `ends_tile` says that that is the last row of a tile. */
+SHARED float filter_step(column_filter *column, const float *p, bool ends_tile) {
+    const row_differences before = column->before, last = column->last;
+    const float to_left = p[2] - p[1], to_right = p[3] - p[2], to_above = p[2] - last.samples[1],
+                inner = fabsf(to_left) + fabsf(to_right);
+    const row_differences now = {to_left,
+                                 to_right,
+                                 to_above,
+                                 inner + fabsf(p[1] - p[0]),
+                                 inner + fabsf(p[4] - p[3]),
+                                 fabsf(p[1] - last.samples[0]) + fabsf(to_above) +
+                                     fabsf(p[3] - last.samples[2]),
+                                 {p[1], p[2], p[3]}};
+    const float to_below = flux(last.to_above, before.above + last.above + now.above,
+                                across_edge(column->resistance, ends_tile));
+    const float result =
+        fmaf(column->sideways + (to_below - column->from_above), 0.25F, before.samples[1]);
+    column->sideways =
+        flux(last.to_right, before.right + last.right + now.right, column->right_resistance) -
+        flux(last.to_left, before.left + last.left + now.left, column->left_resistance);
+    column->from_above = to_below;
+    column->before = last;
+    column->last = now;
+    return result;
+}
+
+/* Filters column x of a tile, from its window. */
+SHARED void filter_column(const float *window, int x, float resistance, float *tile) {
+    column_filter column = begin_filter(x, resistance);
     UNROLL
     for (int row = 0; row < WINDOW; row++) {
-        const float *at = window + row * pitch + x + FILTER_HALO;
-        const float p[5] = {at[-2], at[-1], at[0], at[1], at[2]};
-        const int now = row % 3, last = (row + 2) % 3, before = (row + 1) % 3;
-        const float pending = sideways;
-
-        to_left[now] = p[2] - p[1];
-        to_right[now] = p[3] - p[2];
-        centre[now] = p[2];
-        const float inner = fabsf(to_left[now]) + fabsf(to_right[now]);
-        left[now] = inner + fabsf(p[1] - p[0]);
-        right[now] = inner + fabsf(p[4] - p[3]);
-        sideways = flux(to_right[last], right[before] + right[last] + right[now], resistance,
-                        x == TILE - 1) -
-                   flux(to_left[last], left[before] + left[last] + left[now], resistance, x == 0);
-
-        /* Vertical differences are kept under the lower of their two rows. */
-        to_next[now] = p[2] - previous[1];
-        down[now] = fabsf(p[1] - previous[0]) + fabsf(to_next[now]) + fabsf(p[3] - previous[2]);
-        UNROLL
-        for (int i = 0; i < 3; i++)
-            previous[i] = p[i + 1];
         const int y = row - 2 * FILTER_HALO;
-        const float to_below = flux(to_next[last], down[before] + down[last] + down[now],
-                                    resistance, y == -1 || y == TILE - 1);
+        const float result =
+            filter_step(&column, window + row * WINDOW + x, y == -1 || y == TILE - 1);
         if (y >= 0)
-            out[y * out_pitch + x] = fmaf(pending + (to_below - from_above), 0.25F, centre[before]);
-        from_above = to_below;
+            tile[y * TILE + x] = result;
     }
 }
 

@@ -62,7 +62,7 @@ static bool has_stage(dctile_context *context, const char *name) {
 }
 
 /* The rows end within a vector. A byte limit takes several passes, each of which needs the pixels.
- */
+ * Lone frames and large ones go by the copy engine, and the others by a kernel. */
 static void pinned_pixels_are_ferried_in_whole_rows(void) {
     const dctile_layout layouts[] = {DCTILE_LAYOUT_RGB,  DCTILE_LAYOUT_NV12, DCTILE_LAYOUT_YUV420,
                                      DCTILE_LAYOUT_P010, DCTILE_LAYOUT_BGRA, DCTILE_LAYOUT_UYVY};
@@ -71,9 +71,9 @@ static void pinned_pixels_are_ferried_in_whole_rows(void) {
     profiling.profile = 1;
     dctile_context *context = open_with(&profiling);
     for (size_t i = 0; i < COUNT(layouts); i++) {
-        canvas images = scenes(
-            format_of(i ? 54 : 700, 34, layouts[i] == DCTILE_LAYOUT_P010 ? 10 : 8, layouts[i]), 2,
-            ALIGNED);
+        const uint32_t depth = layouts[i] == DCTILE_LAYOUT_P010 ? 10 : 8;
+        canvas images = scenes(format_of(i ? 54 : 700, i ? 34 : 126, depth, layouts[i]),
+                               i == 2 || i == 3 ? 1 : 2, ALIGNED);
         dctile_encode_options options = at_quality(90);
         options.max_bytes = i % 2 ? 500 : 0;
         pipeline line = new_pipeline(context, &images, &options, bound_of(&images, &options),
@@ -96,6 +96,76 @@ static void a_frame_that_is_refused_leaves_pinned_pixels_alone(void) {
     assert_status(line.restored.results->status, DCTILE_ERROR_NOT_DCTILE);
     for (size_t i = 0; i < line.restored.image.bytes; i++)
         assert_int_equal(line.restored.image.memory[i], UNTOUCHED);
+}
+
+/* The device copies a frame if it has room, which lossless noise has not. The filter needs that
+ * room too. A capacity that cuts the frame short must show as it does elsewhere. */
+static void pinned_frames_of_any_size_are_decoded(void) {
+    for (int i = 0; i < 8; i++) {
+        const canvas image =
+            painted(format_of(96, 64, 8, DCTILE_LAYOUT_RGB), i % 4 == 1 ? NOISE : SCENE, 0);
+        dctile_encode_options options = i % 4 == 1 ? losslessly() : at_quality(40);
+        options.effort = i % 4 == 2 ? 3 : 2;
+        dctile_decode_options decoding = into_layout(0);
+        decoding.conceal = i >= 4;
+        note(CASE, "case: %d", i);
+        pipeline line = new_pipeline(tested, &image, &options, bound_of(&image, &options), decoding,
+                                     PINNED, PACKED);
+        assert_ok(enqueue_encode(tested, &line, NULL));
+        pull(&line.encode_results);
+        if (i % 4 == 3)
+            line.coded.capacity = line.coded.results->size - 1;
+        assert_ok(enqueue_decode(tested, &line, NULL));
+        pull(&line.decode_results);
+        if (i % 4 == 3)
+            assert_status(line.restored.results->status,
+                          decoding.conceal ? DCTILE_CONCEALED : DCTILE_ERROR_TRUNCATED);
+        else
+            assert_pipeline_right(&line, &options);
+    }
+}
+
+/* The frames of a batch need different numbers of passes. The second call follows the first at
+ * once, with other buffers and fewer frames. */
+static void searches_of_any_length_follow_each_other(void) {
+    const pattern kinds[] = {FLAT, NOISE, CHECKERS, SCENE, SPECKLE};
+    const dctile_format format =
+        format_of(by_workload(64, 200, 640), by_workload(40, 100, 480), 8, DCTILE_LAYOUT_RGB);
+    dctile_encode_options options = dctile_encode_options_default();
+    options.max_bytes = format.width * format.height / 5;
+    cudaStream_t stream = new_stream();
+    for (place first = ON_DEVICE; first < PLACES; first++) {
+        const canvas images[] = {blank_batch(format, 3, ALIGNED), blank_batch(format, 2, ALIGNED)};
+        for (uint32_t i = 0; i < COUNT(kinds); i++) {
+            const canvas frame = frame_of(&images[i / 3], i % 3);
+            paint(&frame, kinds[i], i);
+        }
+        const pipeline fewer = new_pipeline(tested, &images[1], &options, options.max_bytes,
+                                            into_layout(0), first ? ON_DEVICE : PINNED, ALIGNED),
+                       more = new_pipeline(tested, &images[0], &options, options.max_bytes,
+                                           into_layout(0), first, ALIGNED);
+        assert_ok(enqueue_encode(tested, &more, stream));
+        assert_ok(enqueue_encode(tested, &fewer, stream));
+        assert_ok(enqueue_decode(tested, &more, stream));
+        assert_ok(enqueue_decode(tested, &fewer, stream));
+        assert_pipeline_right(&more, &options);
+        assert_pipeline_right(&fewer, &options);
+    }
+}
+
+/* Tiles pass their rims to each other through the workspace, where the last frame has left its own.
+ * In the widest frame they give up waiting, as the device cannot hold a row of them. */
+static void the_filter_reads_no_rim_of_an_earlier_frame(void) {
+    const uint32_t sizes[][2] = {{97, 65}, {1921, 1090}, {60001, 65}};
+    dctile_encode_options options = at_quality(40);
+    options.effort = 3;
+    for (size_t i = 0; i < (afforded == LARGE ? COUNT(sizes) : 1); i++)
+        for (uint32_t turn = 0; turn < 4; turn++) {
+            const dctile_layout layout = turn < 2 ? DCTILE_LAYOUT_RGB : DCTILE_LAYOUT_YUV420;
+            const canvas image =
+                painted(format_of(sizes[i][0], sizes[i][1], 8, layout), SCENE, turn);
+            assert_round_trip(&image, &options, into_layout(DCTILE_LAYOUT_RGB), ON_DEVICE, ALIGNED);
+        }
 }
 
 static void regions_scales_and_conversion_stay_inside_their_planes(void) {
@@ -478,6 +548,9 @@ const test async_tests[] = {
     TEST(every_mode_runs_in_device_and_in_pinned_memory),
     TEST(pinned_pixels_are_ferried_in_whole_rows),
     TEST(a_frame_that_is_refused_leaves_pinned_pixels_alone),
+    TEST(pinned_frames_of_any_size_are_decoded),
+    TEST(searches_of_any_length_follow_each_other),
+    TEST(the_filter_reads_no_rim_of_an_earlier_frame),
     TEST(regions_scales_and_conversion_stay_inside_their_planes),
     TEST(controls_are_read_from_the_device),
     TEST(a_failure_arrives_in_the_frames_own_result),

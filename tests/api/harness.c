@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_TESTS = 256,
+    MAX_TESTS = 512,
     MAX_HELD = 1 << 16,
     NOTE_SIZE = 256,
 };

@@ -138,7 +138,7 @@ static void a_buffer_one_byte_short_gives_the_size_needed(void) {
     }
 }
 
-static void the_workspace_is_at_most_six_frames_and_16_megabytes(void) {
+static void the_workspace_is_about_six_frames_to_encode_and_four_to_decode(void) {
     static const dctile_layout layouts[] = {DCTILE_LAYOUT_GRAY, DCTILE_LAYOUT_RGB,
                                             DCTILE_LAYOUT_RGBA, DCTILE_LAYOUT_NV12,
                                             DCTILE_LAYOUT_P210};
@@ -151,7 +151,7 @@ static void the_workspace_is_at_most_six_frames_and_16_megabytes(void) {
         assert_ok(dctile_encode_workspace(&format, NULL, 1, &encoding));
         assert_ok(dctile_decode_workspace(&geometry.shape, 1, &decoding));
         assert_between(encoding, 1, 6.0 * (double)geometry.bytes + 16e6);
-        assert_between(decoding, 1, 6.0 * (double)geometry.bytes + 16e6);
+        assert_between(decoding, 1, 4.0 * (double)geometry.bytes);
         assert_ok(dctile_encode_workspace(&format, NULL, 4, &batch));
         assert_between(batch, encoding, 4.0 * (double)encoding);
     }
@@ -253,7 +253,7 @@ const test size_tests[] = {
     TEST(noise_and_checkerboards_fit_the_bound_and_do_not_overflow),
     TEST_FROM(MEDIUM, whole_slices_of_noise_fit_the_bound),
     TEST(a_buffer_one_byte_short_gives_the_size_needed),
-    TEST(the_workspace_is_at_most_six_frames_and_16_megabytes),
+    TEST(the_workspace_is_about_six_frames_to_encode_and_four_to_decode),
     TEST(the_sizes_of_the_largest_frame_are_64_bit),
     TEST(rows_may_lie_more_than_4_gigabytes_apart),
     TEST_FROM(MEDIUM, a_frame_of_27200_by_13272_is_coded),

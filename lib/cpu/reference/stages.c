@@ -13,7 +13,7 @@ static void add_slope(int slope, float mean, int side, const float *luma, float 
 
 static void filter(const float *window, float resistance, float *tile) {
     for (int x = 0; x < TILE; x++)
-        filter_column(window, WINDOW, x, resistance, tile, TILE);
+        filter_column(window, x, resistance, tile);
 }
 
 static uint64_t deliver_tile(const sink *out, int column, int row, const float *tiles) {

@@ -17,7 +17,7 @@ void dcti_vector_add_slope(int slope, float mean, int side, const float *restric
 void dcti_vector_filter(const float *restrict window, float resistance, float *restrict tile) {
     IN_PARALLEL
     for (int x = 0; x < TILE; x++)
-        filter_column(window, WINDOW, x, resistance, tile, TILE);
+        filter_column(window, x, resistance, tile);
 }
 
 void dcti_vector_convert(const surface_pair *job, const recipe *how, int frame, int y) {

@@ -1,5 +1,17 @@
-/* The blocking transform: copies to and from the device, around the asynchronous one. */
+/* The transform on its own: asynchronous, and blocking with copies to and from the device. */
 #include "cuda/host/errand.h"
+
+dctile_status dcti_cuda_enqueue_transform(cuda_context *cuda, const transform_call *call,
+                                          void *stream) {
+    if (!dcti_cuda_reaches(cuda, stream, call->input.data, sizeof(float)) ||
+        !dcti_cuda_reaches(cuda, stream, call->output.data, sizeof(float)) ||
+        !dcti_cuda_reaches(cuda, stream, call->options.weights, sizeof(float)))
+        return DCTILE_ERROR_POINTER;
+    queue to = cuda->launches;
+    to.stream = stream;
+    dcti_transform(&to, call);
+    return dcti_cuda_status(cuda, to.error);
+}
 
 /* The planes are transformed in place, in room for whole blocks. */
 dctile_status dcti_cuda_transform(cuda_context *cuda, const transform_call *call) {

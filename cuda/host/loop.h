@@ -1,0 +1,37 @@
+/* Repeating a pass on the device, in the builds that can. */
+#ifndef DCTILE_CUDA_HOST_LOOP_H
+#define DCTILE_CUDA_HOST_LOOP_H
+
+#include "cuda/shared/stages.h"
+
+struct cuda_context;
+
+/* Every call of one set-up must enqueue the same kernels. */
+typedef struct repeated_pass {
+    void (*enqueue)(struct cuda_context *cuda, queue *to, const struct repeated_pass *pass);
+    const encode_args *args;
+    const ferrying *pixels;
+} repeated_pass;
+
+enum {
+    MAX_LOOP_LAUNCHES = 16
+};
+
+typedef struct launch_loop {
+    int next;
+#if HAS_LOOPS
+    cudaGraph_t graph, body;
+    cudaGraphExec_t exec; /* NULL if there is no loop */
+    cudaGraphConditionalHandle condition;
+    cudaGraphNode_t nodes[MAX_LOOP_LAUNCHES];
+#endif
+} launch_loop;
+
+/* Where the build or the driver has no while nodes, this succeeds and makes no loop. */
+cudaError_t dcti_make_loop(struct cuda_context *cuda, launch_loop *loop, const repeated_pass *pass);
+/* False if there is no loop, or the stream is being captured. Nothing has then been enqueued. */
+bool dcti_enqueue_loop(struct cuda_context *cuda, queue *to, launch_loop *loop,
+                       const repeated_pass *pass);
+void dcti_free_loop(launch_loop *loop);
+
+#endif
