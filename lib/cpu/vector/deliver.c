@@ -245,15 +245,16 @@ SHARED void gather_row(const colour_matrix *matrix, int peak, const float *luma,
 /* The samples of the output's channels for a vector of pixels. */
 SHARED void make_samples(tile_colour how, const colour_matrix *matrix, int peak,
                          const float *planes, int apart, ints *samples) {
-    const int channels = how == COLOUR_CHANNEL ? 1 : 3;
     const float *first = planes, *second = planes + apart, *third = planes + 2 * apart;
+    /* In the loop below this would become a copy in halves, which a whole load must wait for. */
+    if (how == COLOUR_CHANNEL)
+        samples[0] = round_samples(load_floats(first), peak);
     UNROLL
-    for (int c = 0; c < channels; c++) {
+    for (int c = 0; c < 3 && how != COLOUR_CHANNEL; c++) {
         ALIGNED float values[LANES];
         IN_PARALLEL
         for (int i = 0; i < LANES; i++)
-            values[i] = how == COLOUR_CHANNEL ? first[i]
-                        : how == COLOUR_REVERSIBLE
+            values[i] = how == COLOUR_REVERSIBLE
                             ? unreversed(c, first[i], second[i], third[i])
                             : mix(matrix->to_rgb[c], first[i], second[i], third[i]);
         samples[c] = round_samples(load_floats(values), peak);
