@@ -2,8 +2,8 @@
  * block decodes one such tile after another again, and filters it.
  *
  * Only the device knows whether a frame has a filter, so this stage always ends a decode, and it
- * reports the result. Its grid is no more than fills the device, which makes it cheap when there is
- * nothing else to do. */
+ * reports the result. Even an idle block takes time to start, so its grid is no more than fills the
+ * device, and less where few tiles are likely to be left. */
 #include "cuda/decode/filter.cuh"
 #include "cuda/decode/store.cuh"
 
@@ -51,10 +51,10 @@ static __global__ void RESIDENT(WARPS<PLANES> *WARP, LOOPING_BLOCKS<PLANES>)
 
 void dcti_filter(queue *to, const decode_args *args, span targets) {
     const bool rgb = target_planes(&args->see.target[targets.begin]) == 3;
-    const tile_list list = list_tiles(*args, targets);
-    const int frames = args->batch.frames,
-              resident = to->processors * (rgb ? LOOPING_BLOCKS<3> : LOOPING_BLOCKS<1>),
-              blocks = args->see.shift ? 1 : clamp_int(resident / frames, 1, list.count);
+    const tile_list list = list_tiles(*to, *args, targets);
+    const int frames = args->batch.frames, resident = rgb ? LOOPING_BLOCKS<3> : LOOPING_BLOCKS<1>,
+              wanted = to->processors * (list.waits ? resident / 3 : resident) / frames,
+              blocks = args->see.shift ? 1 : clamp_int(wanted, 1, list.count);
     launch_stage(to, rgb ? KERNEL(filter, 3) : KERNEL(filter, 1), dim3(blocks, 1, frames),
                  (rgb ? WARPS<3> : 1) * WARP, *args, list);
 }

@@ -42,11 +42,16 @@ struct tile_list {
     target_tiles of[MAX_PLANES]; /* from the first of those */
     int count;
     bool has_halo; /* tiles that only a filter would need */
+    bool waits;    /* a tile that is to be filtered waits for its neighbours */
 };
 
-static tile_list list_tiles(const decode_args &args, span targets) {
+/* Waiting pays if the device holds two rows of tiles at once. Most hold this much in a processor.
+ */
+constexpr int LEAST_RESIDENT_TILES = 6;
+
+static tile_list list_tiles(const queue &queued, const decode_args &args, span targets) {
     const int halo = args.see.shift ? 0 : FILTER_HALO;
-    tile_list list = {targets, {}, 0, false};
+    tile_list list = {targets, {}, 0, false, !args.see.measures}; /* an encoder clears no marks */
     for (int t = targets.begin; t < targets.end; t++) {
         const target &to = args.see.target[t];
         const plane_grid &plane = args.batch.grid.plane[to.plane];
@@ -58,6 +63,7 @@ static tile_list list_tiles(const decode_args &args, span targets) {
         span columns, rows;
         const int wanted = count_tiles(0, columns, rows), listed = count_tiles(halo, columns, rows);
         list.has_halo |= wanted < listed;
+        list.waits &= 2 * span_length(columns) <= LEAST_RESIDENT_TILES * queued.processors;
         list.count += listed;
         list.of[t - targets.begin] = {columns.begin, rows.begin, list.count,
                                       make_divider(span_length(columns)),

@@ -5,8 +5,8 @@
 #include "cuda/decode/store.cuh"
 
 /* A tile looks for its neighbours' rims for about 0.1 ms, in which one that has yet to start would
- * get as far. If so many tiles have done that in vain, the device cannot hold a row of them at
- * once, and the others do not wait. */
+ * get as far. If so many tiles have done that in vain, other work is keeping their neighbours off
+ * the device, and the rest do not wait. */
 constexpr int MOST_LOOKS = 256;
 constexpr uint32_t MOST_IN_VAIN = 32;
 
@@ -40,8 +40,7 @@ DEVICE bool await_rims(const decode_args &args, const tile_list &list, const own
     return false;
 }
 
-/* False if the tile is not to be stored now. An encoder does not clear the marks, so it leaves
- * every tile over. */
+/* False if the tile is not to be stored now. */
 template <int PLANES>
 DEVICE bool try_filter(const decode_args &args, const tile_list &list, const owned_tile &tile,
                        int index, int warp, shared_tile *tiles) {
@@ -49,13 +48,13 @@ DEVICE bool try_filter(const decode_args &args, const tile_list &list, const own
     extend_tiles<PLANES>(args, tile, warp, tiles);
     save_rims<PLANES>(args, tile, warp, tiles);
     __syncthreads();
-    if (threadIdx.x == 0 && !args.see.measures)
+    if (threadIdx.x == 0 && list.waits)
         release(rims_saved_of(&work, frame_index()) + tile.unit);
     if (window_of(args.see, tile).is_empty())
         return false;
     const halo_limits near = find_halo(args, tile);
     const bool filtered =
-        !args.see.measures && filter_tiles<PLANES>(args, tile, near, warp, tiles, [&](span rows) {
+        list.waits && filter_tiles<PLANES>(args, tile, near, warp, tiles, [&](span rows) {
             return await_rims(args, list, tile, near, rows);
         });
     const bool left_over = __syncthreads_or(!filtered);
@@ -97,7 +96,7 @@ static __global__ void RESIDENT(WARPS<PLANES> *WARP, BLOCKS_PER_PROCESSOR<PLANES
 void dcti_synthesise(queue *to, const decode_args *args, span targets) {
     const bool rgb = target_planes(&args->see.target[targets.begin]) == 3;
     const bool scaled = args->see.shift > 0;
-    const tile_list list = list_tiles(*args, targets);
+    const tile_list list = list_tiles(*to, *args, targets);
     launch_stage(to,
                  rgb ? (scaled ? KERNEL(synthesise, 3, true) : KERNEL(synthesise, 3, false))
                      : (scaled ? KERNEL(synthesise, 1, true) : KERNEL(synthesise, 1, false)),

@@ -154,7 +154,7 @@ static void searches_of_any_length_follow_each_other(void) {
 }
 
 /* Tiles pass their rims to each other through the workspace, where the last frame has left its own.
- * In the widest frame they give up waiting, as the device cannot hold a row of them. */
+ * In the widest frame they do not wait for each other, and all are decoded twice. */
 static void the_filter_reads_no_rim_of_an_earlier_frame(void) {
     const uint32_t sizes[][2] = {{97, 65}, {1921, 1090}, {60001, 65}};
     dctile_encode_options options = at_quality(40);
