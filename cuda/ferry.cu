@@ -26,8 +26,10 @@ DEVICE void ferry_row(const uint8_t *from, uint8_t *to, uint32_t bytes) {
         to[last] = from[last];
 }
 
+template <bool MIXED>
 static __global__ void __launch_bounds__(THREADS)
-    ferry(ARGUMENT workspace space, ARGUMENT ferrying job) {
+    ferry(ARGUMENT stage_work<MIXED, workspace, ferrying> given, TABLE table) {
+    const auto [block, space, job] = find_work(given, table);
     const frame_state &frame = *state_of(&space, frame_index());
     await_stream();
     if ((job.when == FERRY_IF_SIZING && frame.rate.phase != PHASE_SIZE) ||
@@ -37,8 +39,8 @@ static __global__ void __launch_bounds__(THREADS)
         const ferried_plane &plane = job.planes[p];
         const uint8_t *from = plane.from + frame_index() * plane.from_stride;
         uint8_t *to = plane.to + frame_index() * plane.to_stride;
-        for (uint32_t y = blockIdx.x * (THREADS / WARP) + warp_index(); y < plane.rows;
-             y += gridDim.x * (THREADS / WARP))
+        for (uint32_t y = block.x * (THREADS / WARP) + warp_index(); y < plane.rows;
+             y += block.columns * (THREADS / WARP))
             ferry_row(from + y * plane.from_pitch, to + y * plane.to_pitch, plane.bytes);
     }
 }
@@ -77,7 +79,7 @@ static dim3 ferry_grid(const batch_args &batch) {
 }
 
 void dcti_ferry(queue *to, const batch_args *batch, const ferrying *job) {
-    launch(to, ferry, ferry_grid(*batch), THREADS, batch->space, *job);
+    launch_stage(to, KERNEL(ferry), ferry_grid(*batch), THREADS, batch->space, *job);
 }
 
 void dcti_fetch(queue *to, const decode_args *args) {

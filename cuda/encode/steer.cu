@@ -65,7 +65,22 @@ static __global__ void steer(ARGUMENT stage_work<MIXED, encode_args> given, TABL
 }
 
 #if HAS_LOOPS
-constexpr int TEST_THREADS = 256;
+constexpr int LOOP_THREADS = 256;
+
+static __global__ void begin_loop(ARGUMENT workspace space, span absent, ARGUMENT loop_table table,
+                                  uint8_t *place) {
+    await_stream();
+    FOR_TEAM (i, sizeof table / 16)
+        ((uint4 *)place)[i] = ((const uint4 *)&table)[i];
+    FOR_TEAM (i, span_length(absent))
+        state_of(&space, absent.begin + i)->rate.phase = PHASE_DONE;
+}
+
+void dcti_begin_loop(queue *to, const batch_args *batch, int most, const loop_table *table,
+                     uint8_t *place) {
+    launch(to, begin_loop, dim3(1), LOOP_THREADS, batch->space, span{batch->frames, most}, *table,
+           place);
+}
 
 static __global__ void test_search(ARGUMENT workspace space, int frames,
                                    cudaGraphConditionalHandle condition) {
@@ -78,7 +93,7 @@ static __global__ void test_search(ARGUMENT workspace space, int frames,
 }
 
 void dcti_test_search(queue *to, const batch_args *batch, cudaGraphConditionalHandle condition) {
-    launch(to, test_search, dim3(1), TEST_THREADS, batch->space, batch->frames, condition);
+    launch(to, test_search, dim3(1), LOOP_THREADS, batch->space, batch->frames, condition);
 }
 #endif
 

@@ -99,7 +99,7 @@ queue dcti_cuda_start(cuda_context *cuda, void *stream) {
 }
 
 void dcti_cuda_mark(cuda_context *cuda, queue *to, const char *name) {
-    if (!cuda->profiles || to->loads_only || to->loop || to->error != cudaSuccess)
+    if (!cuda->profiles || to->loads_only || to->error != cudaSuccess)
         return;
     if (to->merges) {
         merged_launch *last = &to->merges->launches[max_int(to->merges->next - 1, 0)];

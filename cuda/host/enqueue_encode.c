@@ -92,14 +92,15 @@ static void enqueue_coding(cuda_context *cuda, queue *to, const encode_args *arg
     dcti_cuda_mark(cuda, to, "deflate");
 }
 
-/* The tokens of the pass before have overwritten any copy of the pixels. */
+/* The tokens of the pass before have overwritten any copy of the pixels. A loop serves calls with
+ * and without one. */
 static void enqueue_later_pass(cuda_context *cuda, queue *to, const repeated_pass *pass) {
-    if (pass->pixels->count || to->loop) {
-        dcti_ferry(to, &pass->args->batch, pass->pixels);
+    if (pass->pixels.count || pass->loops) {
+        dcti_ferry(to, &pass->args.batch, &pass->pixels);
         dcti_cuda_mark(cuda, to, "ferry");
     }
-    enqueue_coding(cuda, to, pass->args);
-    dcti_steer(to, pass->args);
+    enqueue_coding(cuda, to, &pass->args);
+    dcti_steer(to, &pass->args);
     dcti_cuda_mark(cuda, to, "steer");
 }
 
@@ -107,14 +108,14 @@ static void enqueue_later_pass(cuda_context *cuda, queue *to, const repeated_pas
  * loop, it enqueues every pass that one may take. */
 static void enqueue_size_search(cuda_context *cuda, queue *to, launch_loop *search, ferrying pixels,
                                 encode_args args) {
-    const repeated_pass later = {enqueue_later_pass, &args, &pixels};
     pixels.when = FERRY_IF_SIZING;
+    repeated_pass later = {enqueue_later_pass, args, pixels, false};
     dcti_steer(to, &args);
     dcti_cuda_mark(cuda, to, "steer");
     if (dcti_enqueue_loop(cuda, to, search, &later))
         return;
     for (int pass = 1; pass < MAX_SEARCH_PASSES; pass++) {
-        args.likely_idle = pass >= USUAL_PASSES;
+        later.args.likely_idle = pass >= USUAL_PASSES;
         enqueue_later_pass(cuda, to, &later);
     }
 }
@@ -237,8 +238,7 @@ dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan
     queue load = {.error = dcti_cuda_place_encoder(cuda, encoder, plan, header, batch),
                   .loads_only = true};
     dcti_free_loop(&encoder->search);
-    const ferrying none = {.count = 0};
-    const repeated_pass later = {enqueue_later_pass, &encoder->args, &none};
+    const repeated_pass later = {.enqueue = enqueue_later_pass, .args = encoder->args};
     if (load.error == cudaSuccess && plan->goal.max_bytes)
         load.error = dcti_make_loop(cuda, &encoder->search, &later);
     if (load.error == cudaSuccess)

@@ -2,55 +2,77 @@
  *
  *   test -> while { the pass's launches -> test }
  *
- * A set-up makes the nodes. Each call gives them its arguments and launches the graph, which costs
- * far less than enqueueing every pass that the search might take. */
+ * That costs far less than enqueueing every pass that the search might take. The graph never
+ * changes, because compute-sanitizer does not follow updates within a while node. So its kernels
+ * are those for frames that differ, which read their arguments from a table, and each call sends
+ * that. */
 #include "cuda/host/host.h"
 
 #if HAS_LOOPS
 
-void dcti_loop_launch(queue *to, const struct cudaKernelNodeParams *launch) {
-    launch_loop *loop = to->loop;
-    cudaGraphNode_t *node = &loop->nodes[loop->next];
-    const int earlier = loop->next++ > 1; /* in the body, which begins with the second node */
-    if (loop->next > MAX_LOOP_LAUNCHES)
-        to->error = cudaErrorInvalidValue;
-    else if (loop->exec)
-        to->error = cudaGraphExecKernelNodeSetParams(loop->exec, *node, launch);
-    else
-        to->error = cudaGraphAddKernelNode(node, loop->next == 1 ? loop->graph : loop->body,
-                                           earlier ? node - 1 : NULL, (size_t)earlier, launch);
+/* Leaves the launches in the context's merger. They have the grids of a full batch. */
+static cudaError_t note_pass(cuda_context *cuda, const launch_loop *loop, repeated_pass pass,
+                             loop_table *table) {
+    queue to = cuda->launches;
+    to.merges = &cuda->merger;
+    pass.args.batch.frames = loop->frames;
+    pass.loops = true;
+    dcti_begin_merging(to.merges, table->bytes, loop->table, sizeof table->bytes);
+    pass.enqueue(cuda, &to, &pass);
+    return dcti_end_merging(to.merges) ? to.error : cudaErrorInvalidValue;
 }
 
-static cudaError_t add_while(launch_loop *loop) {
+/* Adds to a graph the first so many of the noted launches, and then the test. */
+static cudaError_t capture(cuda_context *cuda, const launch_loop *loop, cudaGraph_t graph,
+                           int launches, const batch_args *batch) {
+    queue to = {0};
+    to.error = cudaStreamCreateWithFlags(&to.stream, cudaStreamNonBlocking);
+    if (to.error != cudaSuccess)
+        return to.error;
+    cudaError_t error = cudaStreamBeginCaptureToGraph(to.stream, graph, NULL, NULL, 0,
+                                                      cudaStreamCaptureModeRelaxed);
+    if (error == cudaSuccess) {
+        for (merged_launch *noted = cuda->merger.launches; launches-- > 0; noted++) {
+            noted->depth = (uint32_t)loop->frames;
+            noted->start(&to, noted, loop->table);
+        }
+        dcti_test_search(&to, batch, loop->condition);
+        error = cudaStreamEndCapture(to.stream, &graph);
+    }
+    cudaStreamDestroy(to.stream);
+    return to.error != cudaSuccess ? to.error : error;
+}
+
+static cudaError_t build_graph(cuda_context *cuda, launch_loop *loop, const batch_args *batch) {
     struct cudaGraphNodeParams form = {.type = cudaGraphNodeTypeConditional};
+    cudaGraphNode_t test, node;
+    cudaError_t error = cudaGraphConditionalHandleCreate(&loop->condition, loop->graph, 0, 0);
     form.conditional.handle = loop->condition;
     form.conditional.type = cudaGraphCondTypeWhile;
     form.conditional.size = 1;
-    cudaGraphNode_t node;
-    const cudaError_t error = cudaGraphAddNode(&node, loop->graph, loop->nodes, NULL, 1, &form);
-    loop->body = error == cudaSuccess ? form.conditional.phGraph_out[0] : NULL;
+    if (error == cudaSuccess)
+        error = capture(cuda, loop, loop->graph, 0, batch);
+    if (error == cudaSuccess)
+        error = cudaGraphGetRootNodes(loop->graph, &test, &(size_t){1});
+    if (error == cudaSuccess)
+        error = cudaGraphAddNode(&node, loop->graph, &test, NULL, 1, &form);
+    if (error == cudaSuccess)
+        error = capture(cuda, loop, form.conditional.phGraph_out[0], cuda->merger.count, batch);
     return error;
 }
 
-/* Makes the nodes if the loop has none, and otherwise updates them. */
-static cudaError_t fill_loop(cuda_context *cuda, launch_loop *loop, const repeated_pass *pass) {
-    queue to = cuda->launches;
-    to.loop = loop;
-    loop->next = 0;
-    dcti_test_search(&to, &pass->args->batch, loop->condition);
-    if (to.error == cudaSuccess && !loop->exec)
-        to.error = add_while(loop);
-    pass->enqueue(cuda, &to, pass);
-    dcti_test_search(&to, &pass->args->batch, loop->condition);
-    return to.error;
-}
-
 cudaError_t dcti_make_loop(cuda_context *cuda, launch_loop *loop, const repeated_pass *pass) {
-    cudaError_t error = cudaGraphCreate(&loop->graph, 0);
+    loop_table table;
+    queue load = {.error = cudaMalloc((void **)&loop->table, sizeof table), .loads_only = true};
+    loop->frames = pass->args.batch.frames;
+    dcti_begin_loop(&load, &pass->args.batch, loop->frames, &(loop_table){{0}}, NULL);
+    cudaError_t error = load.error;
     if (error == cudaSuccess)
-        error = cudaGraphConditionalHandleCreate(&loop->condition, loop->graph, 0, 0);
+        error = note_pass(cuda, loop, *pass, &table);
     if (error == cudaSuccess)
-        error = fill_loop(cuda, loop, pass);
+        error = cudaGraphCreate(&loop->graph, 0);
+    if (error == cudaSuccess)
+        error = build_graph(cuda, loop, &pass->args.batch);
     if (error == cudaSuccess)
         error = cudaGraphInstantiate(&loop->exec, loop->graph, 0);
     if (error == cudaSuccess)
@@ -64,14 +86,16 @@ cudaError_t dcti_make_loop(cuda_context *cuda, launch_loop *loop, const repeated
 }
 
 /* A caller's graph with a while node in it could not be cloned, or be part of another. */
-bool dcti_enqueue_loop(cuda_context *cuda, queue *to, launch_loop *loop,
+bool dcti_enqueue_loop(cuda_context *cuda, queue *to, const launch_loop *loop,
                        const repeated_pass *pass) {
-    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusActive;
+    enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusActive;
     if (loop && loop->exec && to->error == cudaSuccess)
-        to->error = cudaStreamIsCapturing(to->stream, &capture);
-    if (capture != cudaStreamCaptureStatusNone)
+        to->error = cudaStreamIsCapturing(to->stream, &status);
+    if (to->error != cudaSuccess || status != cudaStreamCaptureStatusNone)
         return false;
-    to->error = fill_loop(cuda, loop, pass);
+    loop_table table = {{0}};
+    to->error = note_pass(cuda, loop, *pass, &table);
+    dcti_begin_loop(to, &pass->args.batch, loop->frames, &table, loop->table);
     if (to->error == cudaSuccess)
         to->error = cudaGraphLaunch(loop->exec, to->stream);
     dcti_cuda_mark(cuda, to, "search");
@@ -83,6 +107,8 @@ void dcti_free_loop(launch_loop *loop) {
         cudaGraphExecDestroy(loop->exec);
     if (loop->graph)
         cudaGraphDestroy(loop->graph);
+    if (loop->table)
+        cudaFree(loop->table);
     *loop = (launch_loop){0};
 }
 
@@ -93,7 +119,7 @@ cudaError_t dcti_make_loop(cuda_context *cuda, launch_loop *loop, const repeated
     return cudaSuccess;
 }
 
-bool dcti_enqueue_loop(cuda_context *cuda, queue *to, launch_loop *loop,
+bool dcti_enqueue_loop(cuda_context *cuda, queue *to, const launch_loop *loop,
                        const repeated_pass *pass) {
     (void)cuda, (void)to, (void)loop, (void)pass;
     return false;

@@ -6,31 +6,28 @@
 
 struct cuda_context;
 
-/* Every call of one set-up must enqueue the same kernels. */
+/* Every call of one set-up must enqueue the same kernels, on the same grids. */
 typedef struct repeated_pass {
     void (*enqueue)(struct cuda_context *cuda, queue *to, const struct repeated_pass *pass);
-    const encode_args *args;
-    const ferrying *pixels;
+    encode_args args;
+    ferrying pixels;
+    bool loops; /* it is being noted for a loop */
 } repeated_pass;
 
-enum {
-    MAX_LOOP_LAUNCHES = 16
-};
-
 typedef struct launch_loop {
-    int next;
+    int frames;     /* of the set-up */
+    uint8_t *table; /* on the device */
 #if HAS_LOOPS
-    cudaGraph_t graph, body;
+    cudaGraph_t graph;
     cudaGraphExec_t exec; /* NULL if there is no loop */
     cudaGraphConditionalHandle condition;
-    cudaGraphNode_t nodes[MAX_LOOP_LAUNCHES];
 #endif
 } launch_loop;
 
 /* Where the build or the driver has no while nodes, this succeeds and makes no loop. */
 cudaError_t dcti_make_loop(struct cuda_context *cuda, launch_loop *loop, const repeated_pass *pass);
 /* False if there is no loop, or the stream is being captured. Nothing has then been enqueued. */
-bool dcti_enqueue_loop(struct cuda_context *cuda, queue *to, launch_loop *loop,
+bool dcti_enqueue_loop(struct cuda_context *cuda, queue *to, const launch_loop *loop,
                        const repeated_pass *pass);
 void dcti_free_loop(launch_loop *loop);
 

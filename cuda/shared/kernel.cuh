@@ -42,12 +42,6 @@ static void launch(queue *to, void (*kernel)(Arguments...), dim3 grid, int threa
         cudaFuncAttributes loaded = {};
         to->error = cudaFuncGetAttributes(&loaded, kernel);
         to->overlaps = loaded.ptxVersion >= 90;
-#if HAS_LOOPS
-    } else if (to->error == cudaSuccess && to->loop) {
-        void *each[] = {(void *)&arguments...};
-        const cudaKernelNodeParams node = {(void *)kernel, grid, dim3(threads), 0, each, nullptr};
-        dcti_loop_launch(to, &node);
-#endif
     } else if (to->error == cudaSuccess) {
         to->error = cudaLaunchKernelEx(&config, kernel, arguments...);
     }

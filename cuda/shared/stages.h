@@ -92,7 +92,6 @@ typedef struct queue {
     bool overlaps;   /* a kernel may start while the one before it drains; loading finds that out */
     int processors;
     merger *merges; /* NULL, or what notes the launches of a frame among others that differ */
-    struct launch_loop *loop; /* NULL, or the graph that takes them */
 } queue;
 
 typedef struct batch_args {
@@ -188,9 +187,16 @@ void dcti_steer(queue *to, const encode_args *args);
 void dcti_assemble(queue *to, const encode_args *args);
 
 #if HAS_LOOPS
+/* The arguments of a repeated pass, as in merge.h. It travels as a kernel's own argument. */
+typedef struct __attribute__((aligned(TABLE_ALIGNMENT))) loop_table {
+    uint8_t bytes[3584];
+} loop_table;
+
+/* Copies the table to `place`, and keeps the frames that the batch lacks, up to `most`, idle. */
+void dcti_begin_loop(queue *to, const batch_args *batch, int most, const loop_table *table,
+                     uint8_t *place);
 /* Sets a while node's condition: whether any frame's search for a size goes on. */
 void dcti_test_search(queue *to, const batch_args *batch, cudaGraphConditionalHandle condition);
-void dcti_loop_launch(queue *to, const struct cudaKernelNodeParams *launch);
 #endif
 
 void dcti_fetch(queue *to, const decode_args *args);
