@@ -96,6 +96,7 @@ static void close_cuda(void *self) {
     if (dcti_cuda_enter(cuda) == DCTILE_OK) {
         const device_buffer buffers[] = {cuda->tables,
                                          cuda->encoder.memory,
+                                         cuda->loop_table,
                                          cuda->decoder.memory,
                                          cuda->own_encoder.memory,
                                          cuda->own_decoder.memory,

@@ -91,6 +91,7 @@ typedef struct cuda_context {
 
     /* As set up. Captured graphs point into these, so only a set-up changes them. */
     cuda_encoder encoder;
+    device_buffer loop_table; /* for its search */
     cuda_decoder decoder;
     cuda_mixer mixed_encoder, mixed_decoder;
 

@@ -3,9 +3,10 @@
  *   test -> while { the pass's launches -> test }
  *
  * That costs far less than enqueueing every pass that the search might take. The graph never
- * changes, because compute-sanitizer does not follow updates within a while node. So its kernels
- * are those for frames that differ, which read their arguments from a table, and each call sends
- * that. */
+ * changes: its kernels are those for frames that differ, which read their arguments from a table,
+ * and each call sends that. */
+#include <stdlib.h>
+
 #include "cuda/host/host.h"
 
 #if HAS_LOOPS
@@ -62,8 +63,13 @@ static cudaError_t build_graph(cuda_context *cuda, launch_loop *loop, const batc
 }
 
 cudaError_t dcti_make_loop(cuda_context *cuda, launch_loop *loop, const repeated_pass *pass) {
+    /* compute-sanitizer sets this. Its racecheck, as of 2025.3, stalls or crashes in a while node.
+     */
+    if (getenv("NV_SANITIZER_INJECTION_PORT_BASE"))
+        return cudaSuccess;
     loop_table table;
-    queue load = {.error = cudaMalloc((void **)&loop->table, sizeof table), .loads_only = true};
+    queue load = {.error = dcti_cuda_reserve(&cuda->loop_table, sizeof table), .loads_only = true};
+    loop->table = cuda->loop_table.data;
     loop->frames = pass->args.batch.frames;
     dcti_begin_loop(&load, &pass->args.batch, loop->frames, &(loop_table){{0}}, NULL);
     cudaError_t error = load.error;
@@ -107,8 +113,6 @@ void dcti_free_loop(launch_loop *loop) {
         cudaGraphExecDestroy(loop->exec);
     if (loop->graph)
         cudaGraphDestroy(loop->graph);
-    if (loop->table)
-        cudaFree(loop->table);
     *loop = (launch_loop){0};
 }
 

@@ -24,7 +24,7 @@ typedef struct launch_loop {
 #endif
 } launch_loop;
 
-/* Where the build or the driver has no while nodes, this succeeds and makes no loop. */
+/* Where the build, the driver or a tool has no while nodes, this succeeds and makes no loop. */
 cudaError_t dcti_make_loop(struct cuda_context *cuda, launch_loop *loop, const repeated_pass *pass);
 /* False if there is no loop, or the stream is being captured. Nothing has then been enqueued. */
 bool dcti_enqueue_loop(struct cuda_context *cuda, queue *to, const launch_loop *loop,
