@@ -65,8 +65,6 @@ static __global__ void steer(ARGUMENT stage_work<MIXED, encode_args> given, TABL
 }
 
 #if HAS_LOOPS
-constexpr int LOOP_THREADS = 256;
-
 static __global__ void begin_loop(ARGUMENT workspace space, span absent, ARGUMENT loop_table table,
                                   uint8_t *place) {
     await_stream();
@@ -92,8 +90,8 @@ static __global__ void test_search(ARGUMENT workspace space, int frames,
         cudaGraphSetConditional(condition, goes_on);
 }
 
-void dcti_test_search(queue *to, const batch_args *batch, cudaGraphConditionalHandle condition) {
-    launch(to, test_search, dim3(1), LOOP_THREADS, batch->space, batch->frames, condition);
+const void *dcti_search_test(void) {
+    return (const void *)test_search;
 }
 #endif
 

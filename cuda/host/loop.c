@@ -23,48 +23,51 @@ static cudaError_t note_pass(cuda_context *cuda, const launch_loop *loop, repeat
     return dcti_end_merging(to.merges) ? to.error : cudaErrorInvalidValue;
 }
 
-/* Adds to a graph the first so many of the noted launches, and then the test. */
-static cudaError_t capture(cuda_context *cuda, const launch_loop *loop, cudaGraph_t graph,
-                           int launches, const batch_args *batch) {
-    queue to = {0};
-    to.error = cudaStreamCreateWithFlags(&to.stream, cudaStreamNonBlocking);
-    if (to.error != cudaSuccess)
-        return to.error;
-    cudaError_t error = cudaStreamBeginCaptureToGraph(to.stream, graph, NULL, NULL, 0,
-                                                      cudaStreamCaptureModeRelaxed);
-    if (error == cudaSuccess) {
-        for (merged_launch *noted = cuda->merger.launches; launches-- > 0; noted++) {
-            noted->depth = (uint32_t)loop->frames;
-            noted->start(&to, noted, loop->table);
-        }
-        dcti_test_search(&to, batch, loop->condition);
-        error = cudaStreamEndCapture(to.stream, &graph);
-    }
-    cudaStreamDestroy(to.stream);
-    return to.error != cudaSuccess ? to.error : error;
+/* Nodes that run one after another. They are not captured from a stream, because while that lasted,
+ * any thread's wait for the device would fail. */
+typedef struct node_chain {
+    cudaGraph_t graph;
+    cudaGraphNode_t last;
+    cudaError_t error;
+} node_chain;
+
+static void add_kernel(node_chain *chain, const void *kernel, dim3 grid, int threads, void **args) {
+    const struct cudaKernelNodeParams form = {.func = (void *)kernel,
+                                              .gridDim = grid,
+                                              .blockDim = {(unsigned)threads, 1, 1},
+                                              .kernelParams = args};
+    cudaGraphNode_t before = chain->last;
+    if (chain->error == cudaSuccess)
+        chain->error = cudaGraphAddKernelNode(&chain->last, chain->graph, before ? &before : NULL,
+                                              before != NULL, &form);
 }
 
-static cudaError_t build_graph(cuda_context *cuda, launch_loop *loop, const batch_args *batch) {
+static cudaError_t build_graph(merger *noted, launch_loop *loop, batch_args batch) {
     struct cudaGraphNodeParams form = {.type = cudaGraphNodeTypeConditional};
-    cudaGraphNode_t test, node;
-    cudaError_t error = cudaGraphConditionalHandleCreate(&loop->condition, loop->graph, 0, 0);
-    form.conditional.handle = loop->condition;
     form.conditional.type = cudaGraphCondTypeWhile;
     form.conditional.size = 1;
-    if (error == cudaSuccess)
-        error = capture(cuda, loop, loop->graph, 0, batch);
-    if (error == cudaSuccess)
-        error = cudaGraphGetRootNodes(loop->graph, &test, &(size_t){1});
-    if (error == cudaSuccess)
-        error = cudaGraphAddNode(&node, loop->graph, &test, NULL, 1, &form);
-    if (error == cudaSuccess)
-        error = capture(cuda, loop, form.conditional.phGraph_out[0], cuda->merger.count, batch);
-    return error;
+    void *test_args[] = {&batch.space, &batch.frames, &form.conditional.handle};
+    node_chain outer = {
+        loop->graph, NULL,
+        cudaGraphConditionalHandleCreate(&form.conditional.handle, loop->graph, 0, 0)};
+    add_kernel(&outer, dcti_search_test(), (dim3){1, 1, 1}, LOOP_THREADS, test_args);
+    cudaGraphNode_t node;
+    if (outer.error == cudaSuccess)
+        outer.error = cudaGraphAddNode(&node, loop->graph, &outer.last, NULL, 1, &form);
+    if (outer.error != cudaSuccess)
+        return outer.error;
+
+    /* The one frame that was noted stands for the batch, along the grid's last axis. */
+    node_chain body = {form.conditional.phGraph_out[0], NULL, cudaSuccess};
+    for (merged_launch *each = noted->launches; each < noted->launches + noted->count; each++)
+        add_kernel(&body, each->kernel, (dim3){(unsigned)each->blocks, 1, (unsigned)batch.frames},
+                   each->threads, (void *[]){&each->work, &loop->table});
+    add_kernel(&body, dcti_search_test(), (dim3){1, 1, 1}, LOOP_THREADS, test_args);
+    return body.error;
 }
 
 cudaError_t dcti_make_loop(cuda_context *cuda, launch_loop *loop, const repeated_pass *pass) {
-    /* compute-sanitizer sets this. Its racecheck, as of 2025.3, stalls or crashes in a while node.
-     */
+    /* compute-sanitizer sets this. Its racecheck 2025.3 stalls or crashes in a while node. */
     if (getenv("NV_SANITIZER_INJECTION_PORT_BASE"))
         return cudaSuccess;
     loop_table table;
@@ -78,7 +81,7 @@ cudaError_t dcti_make_loop(cuda_context *cuda, launch_loop *loop, const repeated
     if (error == cudaSuccess)
         error = cudaGraphCreate(&loop->graph, 0);
     if (error == cudaSuccess)
-        error = build_graph(cuda, loop, &pass->args.batch);
+        error = build_graph(&cuda->merger, loop, pass->args.batch);
     if (error == cudaSuccess)
         error = cudaGraphInstantiate(&loop->exec, loop->graph, 0);
     if (error == cudaSuccess)

@@ -20,7 +20,6 @@ typedef struct launch_loop {
 #if HAS_LOOPS
     cudaGraph_t graph;
     cudaGraphExec_t exec; /* NULL if there is no loop */
-    cudaGraphConditionalHandle condition;
 #endif
 } launch_loop;
 

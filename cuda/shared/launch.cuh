@@ -66,7 +66,7 @@ template <typename Args, typename Details> struct stage_kernel {
 template <typename Args, typename Details>
 static void start_merged(queue *to, const merged_launch *merged, const uint8_t *table) {
     launch(to, (decltype(stage_kernel<Args, Details>::mixed))merged->kernel,
-           dim3((uint32_t)merged->blocks, 1, merged->depth), merged->threads,
+           dim3((uint32_t)merged->blocks), merged->threads,
            stage_work<true, Args, Details>{merged->work}, table);
 }
 
@@ -90,7 +90,6 @@ static void launch_stage(queue *to, stage_kernel<Args, Details> kernel, dim3 gri
     like.kernel = (const void *)kernel.mixed;
     like.start = start_merged<Args, Details>;
     like.threads = threads;
-    like.depth = 1;
     if (!to->merges)
         launch(to, kernel.alike, grid, threads, stage_work<false, Args, Details>{args, details},
                no_table);

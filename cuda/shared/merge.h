@@ -42,8 +42,6 @@ typedef struct merged_launch {
     const void *kernel;
     void (*start)(struct queue *to, const struct merged_launch *launch, const uint8_t *table);
     int threads;
-    uint32_t
-        depth; /* of the grid: 1, unless the one frame noted stands for a batch that is alike */
     const char *ends_stage; /* for the profile, or NULL */
     merged_work work;
     uint64_t blocks;

@@ -195,8 +195,12 @@ typedef struct __attribute__((aligned(TABLE_ALIGNMENT))) loop_table {
 /* Copies the table to `place`, and keeps the frames that the batch lacks, up to `most`, idle. */
 void dcti_begin_loop(queue *to, const batch_args *batch, int most, const loop_table *table,
                      uint8_t *place);
-/* Sets a while node's condition: whether any frame's search for a size goes on. */
-void dcti_test_search(queue *to, const batch_args *batch, cudaGraphConditionalHandle condition);
+/* The kernel that sets a while node's condition: whether any frame's search for a size goes on. It
+ * takes a workspace, the number of frames and the condition's handle, and runs as one block. */
+const void *dcti_search_test(void);
+enum {
+    LOOP_THREADS = 256
+};
 #endif
 
 void dcti_fetch(queue *to, const decode_args *args);

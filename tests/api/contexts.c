@@ -127,15 +127,18 @@ static void the_number_of_cpu_threads_changes_nothing(void) {
 typedef struct job {
     pthread_t thread;
     canvas image, result;
+    dctile_encode_options options;
     encoded room;
 } job;
 
 static dctile_status code_repeatedly(dctile_context *context, job *work) {
     encoded *room = &work->room;
-    dctile_status status = dctile_encode_setup(context, &work->image.format, NULL, 1);
+    dctile_status status = DCTILE_OK;
     for (int round = afforded == SMALL ? 1 : 20; round > 0 && status == DCTILE_OK; round--) {
-        status = dctile_encode(context, &work->image.pixels, NULL, 1, room->output, room->capacity,
-                               room->results);
+        status = dctile_encode_setup(context, &work->image.format, &work->options, 1);
+        if (status == DCTILE_OK)
+            status = dctile_encode(context, &work->image.pixels, NULL, 1, room->output,
+                                   room->capacity, room->results);
         dctile_bytes frame = {room->output, room->capacity};
         if (status == DCTILE_OK)
             status = dctile_decode(context, &frame, 1, NULL, &work->result.pixels, NULL);
@@ -162,6 +165,9 @@ static void contexts_in_eight_threads_give_the_same_bytes(void) {
                                          i % 2 ? DCTILE_LAYOUT_RGB : DCTILE_LAYOUT_YUV420);
         jobs[i].image = painted(format, SCENE, i);
         jobs[i].result = blank(format);
+        jobs[i].options = dctile_encode_options_default();
+        jobs[i].options.effort = i % 3 ? 2 : 3;
+        jobs[i].options.max_bytes = i >= 6 ? jobs[i].image.bytes / 6 : 0;
         jobs[i].room = encoding_room(1, bound_of(&jobs[i].image, NULL));
     }
     size_t started = 0;
@@ -173,7 +179,7 @@ static void contexts_in_eight_threads_give_the_same_bytes(void) {
     assert_int_equal(started, COUNT(jobs));
     for (size_t i = 0; i < COUNT(jobs); i++) {
         assert_ok(jobs[i].room.status);
-        dctile_bytes frame = encode_on(reference, &jobs[i].image, NULL);
+        dctile_bytes frame = encode_on(reference, &jobs[i].image, &jobs[i].options);
         assert_same_bytes(frame_at(&jobs[i].room, 0), frame);
         canvas expected = decode_on(reference, frame, NULL);
         assert_same_samples(&jobs[i].result, &expected);
