@@ -95,7 +95,7 @@ static __global__ void RESIDENT(WARPS<PLANES> *WARP, BLOCKS_PER_PROCESSOR<PLANES
 
 void dcti_synthesise(queue *to, const decode_args *args, span targets) {
     const bool rgb = target_planes(&args->see.target[targets.begin]) == 3;
-    const bool scaled = args->see.shift > 0;
+    const bool scaled = args->see.shift != 0;
     const tile_list list = list_tiles(*to, *args, targets);
     launch_stage(to,
                  rgb ? (scaled ? KERNEL(synthesise, 3, true) : KERNEL(synthesise, 3, false))

@@ -247,10 +247,12 @@ SHARED void make_samples(tile_colour how, const colour_matrix *matrix, int peak,
                          const float *planes, int apart, ints *samples) {
     const float *first = planes, *second = planes + apart, *third = planes + 2 * apart;
     /* In the loop below this would become a copy in halves, which a whole load must wait for. */
-    if (how == COLOUR_CHANNEL)
+    if (how == COLOUR_CHANNEL) {
         samples[0] = round_samples(load_floats(first), peak);
+        return;
+    }
     UNROLL
-    for (int c = 0; c < 3 && how != COLOUR_CHANNEL; c++) {
+    for (int c = 0; c < 3; c++) {
         ALIGNED float values[LANES];
         IN_PARALLEL
         for (int i = 0; i < LANES; i++)
