@@ -112,6 +112,7 @@ DEVICE uint32_t transform_halves(const encode_args &args, float scale, shared_ti
     UNROLL
     for (int x = 0; x < NARROW_SIDE; x += 4)
         store_four(row + x, line + x);
+    __syncwarp();
     bool outgrown = false;
     UNROLL
     for (int u = 0; u < NARROW_SIDE; u++)
