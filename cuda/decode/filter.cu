@@ -38,13 +38,17 @@ static __global__ void RESIDENT(WARPS<PLANES> *WARP, LOOPING_BLOCKS<PLANES>)
     for (uint32_t i = block.x; i < count; i += block.columns) {
         const owned_tile tile =
             find_tile<PLANES>(args, list, leftovers_of(&work, frame_index())[i]);
-        if (__syncthreads_or(is_damaged(args, tile)))
-            continue;
-        fill_tiles<PLANES>(warp, 0, space.tiles);
-        decode_tile<PLANES, false>(args, tile, frame.traits, warp, space);
-        extend_tiles<PLANES>(args, tile, warp, space.tiles);
-        filter_tiles<PLANES>(args, tile, find_halo(args, tile), warp, space.tiles,
-                             [](span) { return true; });
+        /* Its slice may have proved damaged since. It is still stored, as its pixels may lie in the
+         * workspace, over those of an earlier frame. */
+        if (__syncthreads_or(is_damaged(args, tile))) {
+            fill_tiles<PLANES>(warp, concealment(&args.batch.grid, tile.plane), space.tiles);
+        } else {
+            fill_tiles<PLANES>(warp, 0, space.tiles);
+            decode_tile<PLANES, false>(args, tile, frame.traits, warp, space);
+            extend_tiles<PLANES>(args, tile, warp, space.tiles);
+            filter_tiles<PLANES>(args, tile, find_halo(args, tile), warp, space.tiles,
+                                 [](span) { return true; });
+        }
         store_tiles<PLANES, WARPS<PLANES>, false>(args, tile, frame.traits, warp, space.tiles);
     }
 }

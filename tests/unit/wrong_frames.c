@@ -1,4 +1,5 @@
 /* Frames with right checksums and wrong contents get the same answer from every back end. */
+#include "core/tokens.h"
 #include "in_place.h"
 #include "invent.h"
 #include "mutations.h"
@@ -167,7 +168,57 @@ static void every_back_end_gives_the_same_status_and_samples(void) {
     assert_between((double)run.accepted / (double)run.mutants, 0.15, 0.6);
 }
 
+/* Runs of 0 become runs of 1, which have as many raw bits. So only reading them shows a fault. */
+static void lengthen_runs(const frame_parts *parts) {
+    for (int stream = SECTION_TOKENS; stream < SECTION_COUNTS; stream++) {
+        const dctile_bytes given = parts->slices->symbols[stream];
+        if (given.size == 0)
+            continue;
+        uint8_t *symbols = scratch_copy(given.data, given.size);
+        for (size_t i = 0; i < given.size; i++)
+            symbols[i] += symbols[i] % RUN_CLASSES == 0;
+        set_symbols(parts->slices, stream, (dctile_bytes){symbols, given.size},
+                    parts->header.index_shift);
+    }
+}
+
+static size_t count_white(const canvas *image) {
+    size_t white = 0;
+    for (uint32_t y = 0; y < image->format.height; y++)
+        for (uint32_t x = 0; x < image->format.width; x++)
+            white += sample(image, 0, x, y) == peak(image);
+    return white;
+}
+
+/* A conversion takes the pixels through the workspace, where a white frame has just been. The wrong
+ * one is dark and filtered, and so wide that its tiles are left over for that stage. Its first
+ * slice has wrong runs, and its second a wrong seal. */
+static void a_wrong_frame_shows_nothing_of_the_frame_before(void) {
+    const dctile_format format = {by_workload(256, 256, 16384), 65, 8, DCTILE_LAYOUT_GRAY};
+    dctile_encode_options options = at_quality(90);
+    options.effort = 3;
+    options.slice_rows = 64;
+    const canvas dark = painted(format, NOISE, 0), white = painted(format, FLAT, 1);
+    for (size_t i = 0; i < dark.bytes; i++)
+        dark.memory[i] /= 4;
+    const frame_parts parts = take_apart(encode_on(reference, &dark, &options));
+    assert_true(parts.header.filtered);
+    lengthen_runs(&parts);
+
+    const dctile_bytes before = encode_on(reference, &white, NULL), sealed = put_together(&parts),
+                       wrong = with_flipped_bit(sealed, 8 * sealed.size - 1);
+    dctile_decode_options deeper = into_layout(DCTILE_LAYOUT_GRAY);
+    deeper.depth = 16;
+    const dctile_format output = decoded_format(before, &deeper);
+    const decoded first = decode_async_into(&parts.header.shape, &before, &deeper, blank(output)),
+                  second = decode_async_into(&parts.header.shape, &wrong, &deeper, blank(output));
+    assert_int_equal(count_white(&first.image), format.width * format.height);
+    assert_status(second.results->status, DCTILE_ERROR_CORRUPT);
+    assert_int_equal(count_white(&second.image), 0);
+}
+
 const test wrong_frame_tests[] = {
+    TEST(a_wrong_frame_shows_nothing_of_the_frame_before),
     TEST(every_back_end_gives_the_same_status_and_samples),
     {0},
 };
