@@ -89,8 +89,9 @@ DEVICE halo_limits find_halo(const decode_args &args, const owned_tile &tile) {
                   &state_of(&work, frame_index())->header, damage_of(&work, frame_index()),
                   slice_of(args, tile), &x, &y);
     const auto around = [](span samples, int own) {
-        return span{samples.begin<own * TILE ? -TILE : 0, samples.end>(own + 1) * TILE ? 2 * TILE
-                                                                                       : TILE};
+        const bool before = samples.begin < own * TILE;
+        const bool after = samples.end > (own + 1) * TILE;
+        return span{before ? -TILE : 0, after ? 2 * TILE : TILE};
     };
     return {around(x, tile.column), around(y, tile.row)};
 }
