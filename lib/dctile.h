@@ -797,7 +797,7 @@ DCTILE_API dctile_status dctile_decode_tensor(dctile_context *context, const dct
 
 /* These two allocate for calls of up to `count` pictures (1 to 65535) and `pixels` in all, where
  * each side of a frame counts as rounded up to DCTILE_TILE_SIDE. A call beyond that gives
- * DCTILE_ERROR_SETUP. They take up to 36 bytes of device memory for each pixel, and may be called
+ * DCTILE_ERROR_SETUP. They take about 36 bytes of device memory for each pixel, and may be called
  * again on the terms of dctile_encode_setup().
  *
  * `metadata` is the bytes of ICC profiles, Exif, PNG chunks and XMP that all pictures of a call
