@@ -11,12 +11,23 @@ constexpr int MOST_LOOKS = 256;
 constexpr uint32_t MOST_IN_VAIN = 32;
 
 /* Sets a mark once the block's earlier stores have arrived. __threadfence() would also empty the L1
- * cache, which holds the tables. Rims are read past that cache, so their readers need no fence. */
+ * cache, which holds the tables. */
 DEVICE void release(volatile uint8_t *mark) {
 #ifdef __CUDA_ARCH__
     asm volatile("st.release.gpu.global.u8 [%0], 1;" ::"l"(mark) : "memory");
 #else
     *mark = 1;
+#endif
+}
+
+/* Whether a mark is set. If so, later loads see what was stored before it. */
+DEVICE bool acquire(const volatile uint8_t *mark) {
+#ifdef __CUDA_ARCH__
+    uint32_t set;
+    asm volatile("ld.acquire.gpu.global.u8 %0, [%1];" : "=r"(set) : "l"(mark) : "memory");
+    return set;
+#else
+    return *mark;
 #endif
 }
 
@@ -32,8 +43,10 @@ DEVICE bool await_rims(const decode_args &args, const tile_list &list, const own
     const volatile uint32_t &in_vain = leftover_count(args, list);
     NO_UNROLL
     for (int look = 1; look <= MOST_LOOKS; look++) {
-        if (!__any_sync(ALL_LANES, !*saved))
+        if (!__any_sync(ALL_LANES, !acquire(saved))) {
+            __syncwarp(); /* each lane reads rims whose marks others have seen */
             return true;
+        }
         if (look % 16 == 0 && __any_sync(ALL_LANES, in_vain >= MOST_IN_VAIN))
             break;
     }
