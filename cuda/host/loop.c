@@ -18,7 +18,7 @@ static cudaError_t note_pass(cuda_context *cuda, const launch_loop *loop, repeat
     to.merges = &cuda->merger;
     pass.args.batch.frames = loop->frames;
     pass.loops = true;
-    dcti_begin_merging(to.merges, table->bytes, loop->table, sizeof table->bytes);
+    dcti_begin_merging(to.merges, table->bytes, cuda->loop_table.data, sizeof table->bytes);
     pass.enqueue(cuda, &to, &pass);
     return dcti_end_merging(to.merges) ? to.error : cudaErrorInvalidValue;
 }
@@ -42,7 +42,8 @@ static void add_kernel(node_chain *chain, const void *kernel, dim3 grid, int thr
                                               before != NULL, &form);
 }
 
-static cudaError_t build_graph(merger *noted, launch_loop *loop, batch_args batch) {
+static cudaError_t build_graph(cuda_context *cuda, launch_loop *loop, batch_args batch) {
+    merger *noted = &cuda->merger;
     struct cudaGraphNodeParams form = {.type = cudaGraphNodeTypeConditional};
     form.conditional.type = cudaGraphCondTypeWhile;
     form.conditional.size = 1;
@@ -61,7 +62,7 @@ static cudaError_t build_graph(merger *noted, launch_loop *loop, batch_args batc
     node_chain body = {form.conditional.phGraph_out[0], NULL, cudaSuccess};
     for (merged_launch *each = noted->launches; each < noted->launches + noted->count; each++)
         add_kernel(&body, each->kernel, (dim3){(unsigned)each->blocks, 1, (unsigned)batch.frames},
-                   each->threads, (void *[]){&each->work, &loop->table});
+                   each->threads, (void *[]){&each->work, &cuda->loop_table.data});
     add_kernel(&body, dcti_search_test(), (dim3){1, 1, 1}, LOOP_THREADS, test_args);
     return body.error;
 }
@@ -72,7 +73,6 @@ cudaError_t dcti_make_loop(cuda_context *cuda, launch_loop *loop, const repeated
         return cudaSuccess;
     loop_table table;
     queue load = {.error = dcti_cuda_reserve(&cuda->loop_table, sizeof table), .loads_only = true};
-    loop->table = cuda->loop_table.data;
     loop->frames = pass->args.batch.frames;
     dcti_begin_loop(&load, &pass->args.batch, loop->frames, &(loop_table){{0}}, NULL);
     cudaError_t error = load.error;
@@ -81,7 +81,7 @@ cudaError_t dcti_make_loop(cuda_context *cuda, launch_loop *loop, const repeated
     if (error == cudaSuccess)
         error = cudaGraphCreate(&loop->graph, 0);
     if (error == cudaSuccess)
-        error = build_graph(&cuda->merger, loop, pass->args.batch);
+        error = build_graph(cuda, loop, pass->args.batch);
     if (error == cudaSuccess)
         error = cudaGraphInstantiate(&loop->exec, loop->graph, 0);
     if (error == cudaSuccess)
@@ -104,7 +104,7 @@ bool dcti_enqueue_loop(cuda_context *cuda, queue *to, const launch_loop *loop,
         return false;
     loop_table table = {{0}};
     to->error = note_pass(cuda, loop, *pass, &table);
-    dcti_begin_loop(to, &pass->args.batch, loop->frames, &table, loop->table);
+    dcti_begin_loop(to, &pass->args.batch, loop->frames, &table, cuda->loop_table.data);
     if (to->error == cudaSuccess)
         to->error = cudaGraphLaunch(loop->exec, to->stream);
     dcti_cuda_mark(cuda, to, "search");

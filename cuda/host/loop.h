@@ -15,8 +15,7 @@ typedef struct repeated_pass {
 } repeated_pass;
 
 typedef struct launch_loop {
-    int frames;     /* of the set-up */
-    uint8_t *table; /* on the device */
+    int frames; /* of the set-up */
 #if HAS_LOOPS
     cudaGraph_t graph;
     cudaGraphExec_t exec; /* NULL if there is no loop */
