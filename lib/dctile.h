@@ -797,8 +797,8 @@ DCTILE_API dctile_status dctile_decode_tensor(dctile_context *context, const dct
 
 /* These two allocate for calls of up to `count` pictures (1 to 65535) and `pixels` in all, where
  * each side of a frame counts as rounded up to DCTILE_TILE_SIDE. A call beyond that gives
- * DCTILE_ERROR_SETUP. They take about 36 bytes of device memory for each pixel, and may be called
- * again on the terms of dctile_encode_setup().
+ * DCTILE_ERROR_SETUP. For each pixel they take about 30 bytes of device memory to encode and 27 to
+ * decode. They may be called again on the terms of dctile_encode_setup().
  *
  * `metadata` is the bytes of ICC profiles, Exif, PNG chunks and XMP that all pictures of a call
  * carry. Of the options, which may be NULL, it matters whether they have a byte limit or a PSNR
