@@ -104,14 +104,10 @@ DEVICE uint32_t transform_halves(const encode_args &args, float scale, shared_ti
     dct(NARROW_SIDE, line);
     store_column(tile, line, NARROW_SIDE);
     __syncwarp();
-    UNROLL
-    for (int x = 0; x < NARROW_SIDE; x += 4)
-        load_four(row + x, line + x);
+    load_along(row, line, NARROW_SIDE);
     dct(NARROW_SIDE, line);
     weigh_row(args, 1 + k, NARROW_SIZE, v, line, NARROW_SIDE);
-    UNROLL
-    for (int x = 0; x < NARROW_SIDE; x += 4)
-        store_four(row + x, line + x);
+    store_along(row, line, NARROW_SIDE);
     __syncwarp();
     bool outgrown = false;
     UNROLL

@@ -54,26 +54,16 @@ template <int SHIFT>
 DEVICE void inverse_pass(bool along_row, int partition, int half, float *row, float *column) {
     constexpr int SIDE = TILE >> SHIFT;
     float line[SIDE];
-    if (along_row) {
-        UNROLL
-        for (int x = 0; x < SIDE; x += 4)
-            load_four(row + x, line + x);
-    } else {
-        UNROLL
-        for (int y = 0; y < SIDE; y++)
-            line[y] = column[y * PITCH];
-    }
+    if (along_row)
+        load_along(row, line, SIDE);
+    else
+        load_down(column, line, SIDE);
     const int first = along_row ? 2 * half : half, second = first + 2 - along_row;
     inverse_line(SHIFT, quarter_size(partition, first), quarter_size(partition, second), line);
-    if (along_row) {
-        UNROLL
-        for (int x = 0; x < SIDE; x += 4)
-            store_four(row + x, line + x);
-    } else {
-        UNROLL
-        for (int y = 0; y < SIDE; y++)
-            column[y * PITCH] = line[y];
-    }
+    if (along_row)
+        store_along(row, line, SIDE);
+    else
+        store_down(column, line, SIDE);
 }
 
 DEVICE void inverse_transform(int partition, row_pass rows, shared_tile &tile) {

@@ -7,18 +7,6 @@
 
 using shared_tile = padded_tile;
 
-DEVICE void load_column(const shared_tile &tile, float *line, int length = TILE) {
-    UNROLL
-    for (int y = 0; y < length; y++)
-        line[y] = tile.at[y * PITCH + lane_index()];
-}
-
-DEVICE void store_column(shared_tile &tile, const float *line, int length = TILE) {
-    UNROLL
-    for (int y = 0; y < length; y++)
-        tile.at[y * PITCH + lane_index()] = line[y];
-}
-
 DEVICE void load_four(const float *from, float *to) {
     const float4 four = *(const float4 *)from;
     to[0] = four.x, to[1] = four.y, to[2] = four.z, to[3] = four.w;
@@ -28,16 +16,47 @@ DEVICE void store_four(float *to, const float *from) {
     *(float4 *)to = make_float4(from[0], from[1], from[2], from[3]);
 }
 
-DEVICE void load_row(const shared_tile &tile, float *line, int length = TILE) {
+/* Any lane's part of a column or of a row, from its first sample. */
+DEVICE void load_down(const float *first, float *line, int length) {
+    UNROLL
+    for (int y = 0; y < length; y++)
+        line[y] = first[y * PITCH];
+}
+
+DEVICE void store_down(float *first, const float *line, int length) {
+    UNROLL
+    for (int y = 0; y < length; y++)
+        first[y * PITCH] = line[y];
+}
+
+DEVICE void load_along(const float *first, float *line, int length) {
     UNROLL
     for (int x = 0; x < length; x += 4)
-        load_four(&tile.at[lane_index() * PITCH + x], line + x);
+        load_four(first + x, line + x);
+}
+
+DEVICE void store_along(float *first, const float *line, int length) {
+    UNROLL
+    for (int x = 0; x < length; x += 4)
+        store_four(first + x, line + x);
+}
+
+/* The column or row that has the lane's own number. */
+DEVICE void load_column(const shared_tile &tile, float *line, int length = TILE) {
+    load_down(tile.at + lane_index(), line, length);
+}
+
+DEVICE void store_column(shared_tile &tile, const float *line, int length = TILE) {
+    store_down(tile.at + lane_index(), line, length);
+}
+
+DEVICE void load_row(const shared_tile &tile, float *line) {
+    load_along(tile.at + lane_index() * PITCH, line, TILE);
 }
 
 DEVICE void store_row(shared_tile &tile, const float *line, span part = {0, TILE}) {
-    UNROLL
-    for (int x = part.begin; x < part.end; x += 4)
-        store_four(&tile.at[lane_index() * PITCH + x], line + x);
+    store_along(tile.at + lane_index() * PITCH + part.begin, line + part.begin,
+                part.end - part.begin);
 }
 
 DEVICE void fill_tile(shared_tile &tile, float value) {
