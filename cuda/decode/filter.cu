@@ -45,9 +45,9 @@ static __global__ void RESIDENT(WARPS<PLANES> *WARP, LOOPING_BLOCKS<PLANES>)
         } else {
             fill_tiles<PLANES>(warp, 0, space.tiles);
             decode_tile<PLANES, false>(args, tile, frame.traits, warp, space);
-            extend_tiles<PLANES>(args, tile, warp, space.tiles);
-            filter_tiles<PLANES>(args, tile, find_halo(args, tile), warp, space.tiles,
-                                 [](span) { return true; });
+            extend_tiles(args, tile, warp, space.tiles);
+            filter_tiles(args, tile, find_halo(args, tile), warp, space.tiles,
+                         [](span) { return true; });
         }
         store_tiles<PLANES, WARPS<PLANES>, false>(args, tile, frame.traits, warp, space.tiles);
     }

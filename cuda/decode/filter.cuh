@@ -27,7 +27,7 @@ DEVICE uint32_t &leftover_count(const decode_args &args, const tile_list &list) 
 }
 
 /* Calls visit(plane, unit, samples) for each plane that this warp has decoded. */
-template <int PLANES, typename Visit>
+template <typename Visit>
 DEVICE void each_own_plane(const decode_args &args, const owned_tile &tile, int warp,
                            shared_tile *tiles, Visit visit) {
     NO_UNROLL
@@ -36,7 +36,6 @@ DEVICE void each_own_plane(const decode_args &args, const owned_tile &tile, int 
 }
 
 /* Repeats a plane's last column and row to the end of its tile. The whole block calls it. */
-template <int PLANES>
 DEVICE void extend_tiles(const decode_args &args, const owned_tile &tile, int warp,
                          shared_tile *tiles) {
     const plane_grid &plane = args.batch.grid.plane[tile.plane];
@@ -44,7 +43,7 @@ DEVICE void extend_tiles(const decode_args &args, const owned_tile &tile, int wa
     __syncthreads();
     if (width >= TILE && height >= TILE)
         return;
-    each_own_plane<PLANES>(args, tile, warp, tiles, [&](int, int, float *at) {
+    each_own_plane(args, tile, warp, tiles, [&](int, int, float *at) {
         NO_UNROLL
         for (int x = width; x < TILE; x++)
             at[lane_index() * PITCH + x] = at[lane_index() * PITCH + width - 1];
@@ -56,10 +55,9 @@ DEVICE void extend_tiles(const decode_args &args, const owned_tile &tile, int wa
     });
 }
 
-template <int PLANES>
 DEVICE void save_rims(const decode_args &args, const owned_tile &tile, int warp,
                       shared_tile *tiles) {
-    each_own_plane<PLANES>(args, tile, warp, tiles, [&](int, int unit, const float *at) {
+    each_own_plane(args, tile, warp, tiles, [&](int, int unit, const float *at) {
         tile_rim &rim = *rim_of(args, unit);
         const int i = lane_index() / 8, x = lane_index() % 8 * 4;
         const float *row = at + lane_index() * PITCH;
@@ -179,13 +177,13 @@ DEVICE bool filter_in_place(const tile_rim *own, int columns, const halo_limits 
 }
 
 /* A warp's planes, which have been extended. False if it has given up. */
-template <int PLANES, typename Check>
+template <typename Check>
 DEVICE bool filter_tiles(const decode_args &args, const owned_tile &tile, const halo_limits &near,
                          int warp, shared_tile *tiles, Check has_rims) {
     const workspace &work = args.batch.space;
     const frame_header &header = state_of(&work, frame_index())->header;
     bool right = true, asked = false;
-    each_own_plane<PLANES>(args, tile, warp, tiles, [&](int plane, int unit, float *at) {
+    each_own_plane(args, tile, warp, tiles, [&](int plane, int unit, float *at) {
         const unit_head head = load_whole(heads_of(&work, frame_index()) + unit);
         if (!right || !header.strength[plane] || is_direct(head.mode))
             return;

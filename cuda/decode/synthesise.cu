@@ -54,22 +54,20 @@ DEVICE bool await_rims(const decode_args &args, const tile_list &list, const own
 }
 
 /* False if the tile is not to be stored now. */
-template <int PLANES>
 DEVICE bool try_filter(const decode_args &args, const tile_list &list, const owned_tile &tile,
                        int index, int warp, shared_tile *tiles) {
     const workspace &work = args.batch.space;
-    extend_tiles<PLANES>(args, tile, warp, tiles);
-    save_rims<PLANES>(args, tile, warp, tiles);
+    extend_tiles(args, tile, warp, tiles);
+    save_rims(args, tile, warp, tiles);
     __syncthreads();
     if (threadIdx.x == 0 && list.waits)
         release(rims_saved_of(&work, frame_index()) + tile.unit);
     if (window_of(args.see, tile).is_empty())
         return false;
     const halo_limits near = find_halo(args, tile);
-    const bool filtered =
-        list.waits && filter_tiles<PLANES>(args, tile, near, warp, tiles, [&](span rows) {
-            return await_rims(args, list, tile, near, rows);
-        });
+    const bool filtered = list.waits && filter_tiles(args, tile, near, warp, tiles, [&](span rows) {
+                              return await_rims(args, list, tile, near, rows);
+                          });
     const bool left_over = __syncthreads_or(!filtered);
     if (left_over && threadIdx.x == 0)
         leftovers_of(&work, frame_index())[atomicAdd(&leftover_count(args, list), 1)] = index;
@@ -96,7 +94,7 @@ static __global__ void RESIDENT(WARPS<PLANES> *WARP, BLOCKS_PER_PROCESSOR<PLANES
     /* Another block may find a wrong run at any time, and the warps must agree. */
     if (!damaged || !__syncthreads_or(is_damaged(args, tile))) {
         decode_tile<PLANES, SCALED>(args, tile, traits, warp, space);
-        if (filtered && !try_filter<PLANES>(args, list, tile, (int)block.x, warp, space.tiles))
+        if (filtered && !try_filter(args, list, tile, (int)block.x, warp, space.tiles))
             return;
     } else if (args.see.keeps || window_of(args.see, tile).is_empty()) {
         return;
