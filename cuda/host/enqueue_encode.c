@@ -106,8 +106,8 @@ static void enqueue_later_pass(cuda_context *cuda, queue *to, const repeated_pas
 
 /* After the first pass. The host cannot know when a search has ended, so unless the device can
  * loop, it enqueues every pass that one may take. */
-static void enqueue_size_search(cuda_context *cuda, queue *to, launch_loop *search, ferrying pixels,
-                                encode_args args) {
+static void enqueue_size_search(cuda_context *cuda, queue *to, const launch_loop *search,
+                                ferrying pixels, encode_args args) {
     pixels.when = FERRY_IF_SIZING;
     repeated_pass later = {enqueue_later_pass, args, pixels, false};
     dcti_steer(to, &args);
@@ -122,7 +122,8 @@ static void enqueue_size_search(cuda_context *cuda, queue *to, launch_loop *sear
 
 /* `pinned` is NULL, or the same pixels if they are in pinned memory. */
 static void enqueue_encode(cuda_context *cuda, queue *to, const encode_plan *plan, surface pixels,
-                           const pixel_planes *pinned, launch_loop *search, encode_args *args) {
+                           const pixel_planes *pinned, const launch_loop *search,
+                           encode_args *args) {
     const rate_goal *goal = &plan->goal;
     enqueue_input(cuda, to, plan, pixels, args);
     if (needs_survey(&goal->watch)) {
@@ -174,7 +175,7 @@ encode_args dcti_encode_args(const encode_plan *plan, const uint8_t *header) {
 }
 
 void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set, bool pinned,
-                                launch_loop *search, encode_args *args) {
+                                const launch_loop *search, encode_args *args) {
     const rate_goal *goal = &set->plan->goal;
     args->steered =
         set->controls || goal->wants_psnr || goal->max_bytes || needs_survey(&goal->watch);
@@ -248,7 +249,7 @@ dctile_status dcti_cuda_encode_setup(cuda_context *cuda, const encode_plan *plan
     return dcti_cuda_status(cuda, load.error);
 }
 
-dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, cuda_encoder *encoder,
+dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const cuda_encoder *encoder,
                                        const encode_set *set, int frames, void *stream) {
     bool pinned;
     if (!dcti_cuda_reaches_planes(cuda, stream, &set->pixels, &pinned) ||

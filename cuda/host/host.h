@@ -165,7 +165,7 @@ const coefficient_weights *dcti_cuda_weights(cuda_context *cuda, const encode_pl
 /* The stages in their order, for arguments that have their workspace. `search` may be NULL. */
 encode_args dcti_encode_args(const encode_plan *plan, const uint8_t *header);
 void dcti_enqueue_encode_stages(cuda_context *cuda, queue *to, const encode_set *set, bool pinned,
-                                launch_loop *search, encode_args *args);
+                                const launch_loop *search, encode_args *args);
 /* Decodes the units that an encoder has made, and compares them with its pixels. */
 void dcti_enqueue_measuring(cuda_context *cuda, queue *to, const encode_plan *plan,
                             const encode_args *args);
@@ -184,7 +184,7 @@ cudaError_t dcti_cuda_place_encoder(cuda_context *cuda, cuda_encoder *encoder,
                                     const encode_plan *plan, const uint8_t *header, size_t batch);
 cudaError_t dcti_cuda_place_decoder(const cuda_context *cuda, cuda_decoder *decoder,
                                     const frame_grid *grid, size_t batch);
-dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, cuda_encoder *encoder,
+dctile_status dcti_cuda_enqueue_encode(cuda_context *cuda, const cuda_encoder *encoder,
                                        const encode_set *set, int frames, void *stream);
 /* `sizes` is NULL, or the bytes that each frame has. */
 dctile_status dcti_cuda_enqueue_decode(cuda_context *cuda, const cuda_decoder *decoder,
